@@ -1,0 +1,29 @@
+"""Find anomalies with a person in the loop."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hilad.errors import HiladError
+
+if TYPE_CHECKING:
+    from hilad.learners.base import Learner, Pool
+    from hilad.session import Session
+
+__all__ = ["HiladError", "Learner", "Pool", "Session"]
+
+# Imported on first use, so that `hilad --help` loads neither NumPy nor Numba.
+_HOMES = {
+    "Learner": "hilad.learners.base",
+    "Pool": "hilad.learners.base",
+    "Session": "hilad.session",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hilad' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Read a table, type its columns and encode them as features."""
