@@ -31,7 +31,9 @@ def kernel(function: F) -> F:
 def fast_kernel(function: F) -> F:
     """Like `kernel`, but sums may be reordered and so vectorised. NaN and infinity still work."""
     flags = {"reassoc", "contract", "nsz"}
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+    return cast(
+        F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function)
+    )
 
 
 def thread_count() -> int:
@@ -84,3 +86,10 @@ def top(scores: NDArray[np.floating[Any]], count: int, allowed: Bools | None = N
         contenders = np.flatnonzero(values >= np.partition(values, rank)[rank])
         best = contenders[np.argsort(-values[contenders], kind="stable")[:count]]
     return best if among is None else among[best]
+
+
+def positions_in(kept: Ints, wanted: Ints) -> Ints:
+    """Where each wanted number stands in `kept`, which holds them all."""
+    positions = np.empty(kept.max(initial=0) + 1, np.int64)
+    positions[kept] = np.arange(len(kept))
+    return positions[wanted]

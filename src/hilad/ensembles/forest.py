@@ -1,0 +1,165 @@
+"""One flat layout and one traversal for every kind of tree.
+
+A tree is a list of leaves. Leaf 0 starts out as all of space, and each later leaf is cut off an
+earlier one: it takes that leaf's rows whose feature exceeds a threshold. Routing replays the cuts
+over a block of rows, each as one branch-free vector compare-and-select, and a row's leaf fits in
+one byte.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
+
+Leaves = NDArray[np.unsignedinteger[Any]]  # (trees, rows): each row's leaf within each tree
+Int32s = NDArray[np.int32]
+
+BLOCK_ROWS = 1024
+THREAD_ROWS = 4 * BLOCK_ROWS
+
+
+class Forest(NamedTuple):
+    """Arrays with one entry per leaf. Tree t owns the entries `starts[t]:starts[t + 1]`."""
+
+    starts: Ints
+    parent: Int32s  # the leaf, within the tree, that this one was cut off
+    feature: Int32s
+    threshold: Singles
+    cut_depth: Int32s  # the depth of the node that the cut divided
+    depth: Int32s
+    sampled: Int32s  # how many of the tree's sample rows fell here
+    log_share: Floats  # ln of the leaf's share of the root's volume; space trees only
+
+    @property
+    def trees(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def size(self) -> int:
+        """The number of leaves in all trees."""
+        return len(self.parent)
+
+    def route(self, columns: Singles) -> Leaves:
+        """The leaves of rows that are given as a C-contiguous (features, rows) array."""
+        narrow = np.diff(self.starts).max() <= 256
+        leaves = np.empty((self.trees, columns.shape[1]), np.uint8 if narrow else np.uint16)
+        cuts = (self.starts, self.parent, self.feature, self.threshold)
+        in_parallel(lambda a, b: _route(*cuts, columns, leaves, a, b), leaves.shape[1], THREAD_ROWS)
+        return leaves
+
+    def members(self, leaves: Leaves) -> Ints:
+        """Leaves numbered through the whole forest, as (rows, trees). Meant for a few rows."""
+        return np.ascontiguousarray(leaves.T) + self.starts[:-1]
+
+    def replaced(self, trees: Sequence[int], fresh: "Forest") -> "Forest":
+        """This forest with `fresh`'s trees in the given places."""
+        order = np.arange(self.trees)
+        order[list(trees)] = self.trees + np.arange(fresh.trees)
+        bounds = np.concatenate([self.starts, self.size + fresh.starts[1:]])
+        entries = np.concatenate([np.arange(bounds[tree], bounds[tree + 1]) for tree in order])
+        starts = np.concatenate([[0], np.cumsum(np.diff(bounds)[order])])
+        arrays = [np.concatenate(pair)[entries] for pair in zip(self[1:], fresh[1:], strict=True)]
+        return Forest(starts, *arrays)
+
+    def origins(self, earlier: "Forest", replaced: Sequence[int]) -> Ints:
+        """Each leaf's number in the forest that this one came from, or -1 in a replaced tree."""
+        tree = np.repeat(np.arange(self.trees), np.diff(self.starts))
+        numbers = np.arange(self.size) + (earlier.starts - self.starts)[tree]
+        return np.where(np.isin(tree, replaced), -1, numbers)
+
+    def boxes(self, members: Ints, features: int) -> tuple[Singles, Singles]:
+        """(leaves, features) bounds of the given leaves: a row is inside if lower < x <= upper."""
+        lower = np.full((len(members), features), -np.inf, np.float32)
+        upper = np.full((len(members), features), np.inf, np.float32)
+        firsts = self.starts[np.searchsorted(self.starts, members, side="right") - 1]
+        lasts = self.starts[np.searchsorted(self.starts, members, side="right")]
+        _bound(self.parent, self.feature, self.threshold, members, firsts, lasts, lower, upper)
+        return lower, upper
+
+
+def sum_leaves(starts: Ints, leaves: Leaves, values: Floats) -> Floats:
+    """For each row, the sum over trees of its leaf's value. `values` has one entry per leaf."""
+    sums = np.zeros(leaves.shape[1])
+    in_parallel(lambda a, b: _sum(starts, leaves, values, sums, a, b), len(sums), 4 * THREAD_ROWS)
+    return sums
+
+
+@kernel
+def weigh_leaves(starts: Ints, leaves: Leaves, weights: Floats) -> Floats:
+    """For each leaf, the sum of its rows' weights."""
+    totals = np.zeros(starts[-1])
+    for tree in range(len(leaves)):
+        into, held = totals[starts[tree] :], leaves[tree]
+        for row in range(len(held)):
+            into[held[row]] += weights[row]
+    return totals
+
+
+@kernel
+def _route(
+    starts: Ints,
+    parent: Int32s,
+    feature: Int32s,
+    threshold: Singles,
+    columns: Singles,
+    leaves: Leaves,
+    first: int,
+    last: int,
+) -> None:
+    narrow = leaves.dtype.type
+    for start in range(first, last, BLOCK_ROWS):
+        stop = min(start + BLOCK_ROWS, last)
+        for tree in range(len(starts) - 1):
+            at = leaves[tree, start:stop]
+            at[:] = 0
+            for entry in range(starts[tree] + 1, starts[tree + 1]):
+                values, limit = columns[feature[entry], start:stop], threshold[entry]
+                old, new = narrow(parent[entry]), narrow(entry - starts[tree])
+                for row in range(len(at)):
+                    at[row] = new if (at[row] == old) & (values[row] > limit) else at[row]
+
+
+@kernel
+def _sum(starts: Ints, leaves: Leaves, values: Floats, sums: Floats, first: int, last: int) -> None:
+    trees = len(leaves)
+    for start in range(first, last, THREAD_ROWS):
+        stop = min(start + THREAD_ROWS, last)
+        into = sums[start:stop]
+        # Four trees a sweep: the running sums are then loaded and stored a quarter as often.
+        for tree in range(0, trees - 3, 4):
+            a, b = leaves[tree, start:stop], leaves[tree + 1, start:stop]
+            c, d = leaves[tree + 2, start:stop], leaves[tree + 3, start:stop]
+            of_a, of_b = values[starts[tree] :], values[starts[tree + 1] :]
+            of_c, of_d = values[starts[tree + 2] :], values[starts[tree + 3] :]
+            for row in range(len(into)):
+                into[row] += (of_a[a[row]] + of_b[b[row]]) + (of_c[c[row]] + of_d[d[row]])
+        for tree in range(trees - trees % 4, trees):
+            a, of_a = leaves[tree, start:stop], values[starts[tree] :]
+            for row in range(len(into)):
+                into[row] += of_a[a[row]]
+
+
+@kernel
+def _bound(
+    parent: Int32s,
+    feature: Int32s,
+    threshold: Singles,
+    members: Ints,
+    firsts: Ints,
+    lasts: Ints,
+    lower: Singles,
+    upper: Singles,
+) -> None:
+    for box in range(len(members)):
+        # Undo the cuts, last first, following the leaf back to the root.
+        leaf = members[box] - firsts[box]
+        for entry in range(lasts[box] - 1, firsts[box], -1):
+            axis = feature[entry]
+            if entry - firsts[box] == leaf:
+                lower[box, axis] = max(lower[box, axis], threshold[entry])
+                leaf = parent[entry]
+            elif parent[entry] == leaf:
+                upper[box, axis] = min(upper[box, axis], threshold[entry])

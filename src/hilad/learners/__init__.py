@@ -1,0 +1,1 @@
+"""Learners rank rows and learn from verdicts. Arrays in, arrays out."""

@@ -1,0 +1,109 @@
+"""The learner protocol. It is public: subclass `Learner` to put your own through the same loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from hilad.compute import Bools, Floats, Ints, top
+from hilad.ensembles.forest import Forest
+from hilad.table.features import Features
+
+Memo = Callable[[str, Callable[[], NDArray[Any]]], NDArray[Any]]
+
+
+def no_memo(name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    return compute()
+
+
+@dataclass(frozen=True)
+class Pool:
+    """All that a learner is told about the rows held. It holds no labels."""
+
+    features: Features
+    """The rows held, labelled ones too, in order of id. Learners name them by position."""
+    background: Features
+    """What rows are like in general: `features` itself, or a uniform sample of a stream so far."""
+    forest: Forest
+    """The paper's isolation forest, which the drift test watches and renews."""
+    seed: int
+    stream: bool = False
+    memo: Memo = no_memo
+    """`memo(name, compute)` gives `compute()`, kept in the session file if there is one. It is for
+    costly arrays that depend on this pool alone."""
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Rows that join a stream's pool."""
+
+    pool: Pool
+    """The rows held before, followed by the new ones; the background and forest are up to date."""
+    window: Features
+    """The new rows alone."""
+    replaced: tuple[int, ...]
+    """The trees that the drift policy just replaced. Empty means: keep the model."""
+    number: int
+    """How many windows came before. Use it to seed any new randomness."""
+
+
+class Learner(ABC):
+    """Ranks rows, and learns from the verdicts that it asked for.
+
+    The loop builds one with no arguments, calls `fit` once, then `learn` once per answer or batch.
+    Results must depend only on those calls, never on which reading methods ran in between. On a
+    stream, the loop fits a new one for each window and repeats the lessons; see `StreamLearner`.
+    """
+
+    pool: Pool
+
+    def fit(self, pool: Pool) -> None:
+        """Study the unlabelled rows."""
+        self.pool = pool
+
+    @abstractmethod
+    def learn(self, rows: Ints, anomaly: Bools) -> None:
+        """Take verdicts on the rows at these positions. No row is told twice."""
+
+    @abstractmethod
+    def score(self, features: Features) -> Floats:
+        """One score for each of any rows, whatever the others. Higher is more anomalous."""
+
+    def scores(self) -> Floats:
+        """The scores of the pool's rows. The loop does not change the array."""
+        return self.score(self.pool.features)
+
+    def propose(self, count: int, allowed: Bools) -> Ints:
+        """Positions of the next `count` rows to ask about, best first, or all that are allowed."""
+        return top(self.scores(), count, allowed)
+
+    def priorities(self) -> Floats:
+        """How much each of the pool's rows deserves a place in a stream's memory."""
+        return self.scores()
+
+    def relevance(self) -> Floats | None:
+        """How much each leaf of `pool.forest` speaks for an anomaly, if this learner weighs them."""
+        return None
+
+    def snapshot(self) -> Self | None:
+        """A copy that later lessons leave as it is. With None, undo fits anew and replays.
+
+        The loop takes one before every lesson, and keeps the last few and every 64th, so it must be
+        quick and small. Once the loop goes back to a snapshot, it drops all later ones.
+        """
+        return None
+
+
+class StreamLearner(Learner):
+    """A learner that carries its model from window to window."""
+
+    @abstractmethod
+    def admit(self, arrival: Arrival) -> None:
+        """Take `arrival.pool` as the pool. The loop drops all earlier snapshots."""
+
+    @abstractmethod
+    def retain(self, pool: Pool, kept: Ints) -> None:
+        """Take `pool` as the pool: row i was at `kept[i]`. It follows each `admit`, and keeps
+        every labelled row."""

@@ -1,0 +1,179 @@
+"""Encode a typed table as the numbers that ensembles and learners see."""
+
+import zlib
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
+from hilad.table.profile import LevelProfile, NumberProfile, Profile
+from hilad.table.schema import Kind
+from hilad.table.table import Table
+
+FARTHEST = 1e12  # in units of a column's spread; its square still fits a float32
+MOST_FLAGGED_LEVELS = 16
+COMMON_GAPS = 0.01
+DAY = 86_400.0
+WEEK = 7 * DAY
+FIRST_MONDAY = 4 * DAY
+
+
+class Role(StrEnum):
+    VALUE = "value"  # (number - centre) / scale
+    GAP = "gap"  # 1 where the cell is empty
+    LEVEL = "level"  # 1 where the cell holds one common category
+    RARITY = "rarity"  # 0 for the commonest category, up to 1 for one never seen
+    TAG = "tag"  # a fixed number in (0, 1] for each category without a flag, else 0
+    HOUR = "hour"  # the part of the day gone by, from 0 to 1
+    WEEKDAY = "weekday"  # from 0 on Monday to 1 on Sunday
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Where one feature comes from."""
+
+    column: str
+    role: Role
+    centre: float = 0.0
+    scale: float = 1.0
+    level: str | None = None  # of a LEVEL feature; None flags the gaps
+
+
+@dataclass(frozen=True)
+class Features:
+    """Encoded rows: always finite, and the same whatever a column's unit or offset."""
+
+    columns: Singles  # (features, rows), C-contiguous
+    layout: tuple[Feature, ...]
+
+    def __len__(self) -> int:
+        return int(self.columns.shape[1])
+
+    @property
+    def rows(self) -> Singles:
+        """The same numbers as a (rows, features) view."""
+        return self.columns.T
+
+    def take(self, positions: Ints) -> "Features":
+        return replace(self, columns=self.columns.take(positions, axis=1))
+
+    def followed_by(self, later: "Features") -> "Features":
+        return replace(self, columns=np.concatenate([self.columns, later.columns], axis=1))
+
+
+class Encoder:
+    """Fixes the features from the first rows' profile, then encodes each row on its own.
+
+    With `timeless`, a clock column gives only its hour and weekday: on a stream its value would
+    make every window look like drift.
+    """
+
+    def __init__(self, profile: Profile, *, timeless: bool = False) -> None:
+        self._plans: list[_NumberPlan | _LevelPlan] = [
+            _NumberPlan(name, column, timeless)
+            if isinstance(column, NumberProfile)
+            else _LevelPlan(name, column)
+            for name, column in profile.items()
+        ]
+        if not any(plan.layout for plan in self._plans):
+            self._plans = Encoder(profile)._plans  # a clock is all there is
+        self.layout = tuple(feature for plan in self._plans for feature in plan.layout)
+        self._starts = np.cumsum([0, *(len(plan.layout) for plan in self._plans)]).tolist()
+
+    def encode(self, table: Table) -> Features:
+        columns = np.empty((len(self.layout), len(table)), np.float32)
+
+        def fill(first: int, last: int) -> None:
+            for index in range(first, last):
+                start, stop = self._starts[index : index + 2]
+                self._plans[index].fill(table, columns[start:stop])
+
+        in_parallel(fill, len(self._plans), 1 + 500_000 // max(len(table), 1))
+        return Features(columns, self.layout)
+
+
+class _NumberPlan:
+    def __init__(self, name: str, profile: NumberProfile, timeless: bool) -> None:
+        self._name, self._profile = name, profile
+        centre, scale = float(profile.centre), profile.spread
+        timed = profile.kind is Kind.TIME
+        span = profile.above + profile.below
+        wanted = {
+            Role.VALUE: not (timed and timeless and profile.rising),
+            Role.GAP: profile.gaps > 0,
+            Role.HOUR: timed and span >= 2 * DAY and bool(np.any(profile.sample % DAY)),
+            Role.WEEKDAY: timed and span >= 2 * WEEK,
+        }
+        self.layout = [
+            Feature(name, role, centre, scale) if role is Role.VALUE else Feature(name, role)
+            for role in wanted
+            if wanted[role]
+        ]
+        # Infinity, and a gap where gaps are rare, stand just outside the range: any tree that
+        # cuts off the extremes then cuts them off too. A common gap is ordinary.
+        self._top = min(profile.above / scale + 1, FARTHEST)
+        self._bottom = -min(profile.below / scale + 1, FARTHEST)
+        self._gap = 0.0 if profile.gaps >= COMMON_GAPS * profile.rows else self._bottom
+
+    def fill(self, table: Table, out: Singles) -> None:
+        values = table.numbers(self._name)
+        for feature, into in zip(self.layout, out, strict=True):
+            if feature.role is Role.VALUE:
+                numbers, centre = self._profile.as_floats(values)
+                _standardise(
+                    numbers, centre, feature.scale, self._gap, self._bottom, self._top, into
+                )
+            elif feature.role is Role.GAP:
+                into[:] = np.isnan(values)
+            else:
+                seconds = np.where(np.isfinite(values), values, feature.centre) - FIRST_MONDAY
+                hourly = feature.role is Role.HOUR
+                into[:] = seconds % DAY / DAY if hourly else seconds % WEEK // DAY / 6
+
+
+class _LevelPlan:
+    def __init__(self, name: str, profile: LevelProfile) -> None:
+        self._name, self._counts = name, profile.counts
+        levels = list(profile.counts)
+        self._most = profile.counts[levels[0]]
+        # One flag tells two levels apart.
+        self._flagged = levels[-1:] if len(levels) <= 2 else levels[:MOST_FLAGGED_LEVELS]
+        self._known = set(levels[:MOST_FLAGGED_LEVELS])
+        self.layout = [Feature(name, Role.LEVEL, level=level) for level in self._flagged]
+        if len(levels) > 2:
+            self.layout.append(Feature(name, Role.RARITY))
+        if len(levels) > MOST_FLAGGED_LEVELS:
+            self.layout.append(Feature(name, Role.TAG))
+
+    def fill(self, table: Table, out: Singles) -> None:
+        codes, names = table.categories(self._name)
+        levels: list[str | None] = [*names, None]  # a gap's code is -1
+        for feature, into in zip(self.layout, out, strict=True):
+            into[:] = self._per_level(feature, levels).astype(np.float32)[codes]
+
+    def _per_level(self, feature: Feature, levels: list[str | None]) -> NDArray[Any]:
+        if feature.role is Role.LEVEL:
+            return np.array([level == feature.level for level in levels])
+        if feature.role is Role.RARITY:
+            counts = np.array([self._counts.get(level, 0) for level in levels])
+            return np.asarray(1 - np.log1p(counts) / np.log1p(self._most))
+        return np.array([0.0 if level in self._known else _tag(level) for level in levels])
+
+
+def _tag(level: str | None) -> float:
+    return (zlib.crc32(repr(level).encode()) + 1) / 2**32
+
+
+@kernel
+def _standardise(
+    values: Floats, centre: float, scale: float, gap: float, bottom: float, top: float, out: Singles
+) -> None:
+    for row in range(len(values)):
+        value = values[row]
+        scaled = min(max((value - centre) / scale, -FARTHEST), FARTHEST)
+        scaled = top if value == np.inf else scaled
+        scaled = bottom if value == -np.inf else scaled
+        out[row] = scaled if value == value else gap

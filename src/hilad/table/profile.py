@@ -1,0 +1,105 @@
+"""What is usual in each column: the little that encoding and the fences need to know."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilad.compute import Floats, generator, in_parallel
+from hilad.table.schema import Kind
+from hilad.table.table import Table
+
+SAMPLE_ROWS = 1024
+LARGEST = float(np.finfo(np.float64).max)
+
+
+@dataclass(frozen=True)
+class NumberProfile:
+    kind: Kind
+    rows: int
+    gaps: int
+    centre: (
+        float  # a median that occurs; an int where the column holds integers too long for floats
+    )
+    below: float  # how far the finite values reach under the centre
+    above: float
+    sample: NDArray[Any]  # finite values, in row order
+    distances: Floats  # the sample's distances from the centre, ascending
+
+    @property
+    def spread(self) -> float:
+        """A positive distance that is typical of the column, whatever its outliers."""
+        typical = self.distances[int(0.9 * (len(self.distances) - 1))]
+        return float(typical or max(self.below, self.above) or abs(self.centre) or 1.0)
+
+    @property
+    def rising(self) -> bool:
+        """Whether the column mostly grows from row to row, as a clock does."""
+        return bool(np.sum(self.sample[1:] < self.sample[:-1]) <= len(self.sample) / 4)
+
+    def as_floats(self, values: NDArray[Any]) -> tuple[Floats, float]:
+        """Floats and their centre. Long integers are centred first, to keep their last digits."""
+        return _as_floats(values, self.centre)
+
+
+@dataclass(frozen=True)
+class LevelProfile:
+    rows: int
+    counts: dict[str | None, int]  # commonest first; None counts the gaps
+
+
+Profile = dict[str, NumberProfile | LevelProfile]
+
+
+def profile_of(table: Table) -> Profile:
+    """Profile the learned columns of a table that has at least one row."""
+    columns = table.schema.learned
+    picks = generator(0, "profile").choice(len(table), min(len(table), SAMPLE_ROWS), replace=False)
+    picks.sort()
+    found: Profile = {}
+
+    def profile(first: int, last: int) -> None:
+        for column in columns[first:last]:
+            if column.kind is Kind.CATEGORY:
+                found[column.name] = level_profile(table, column.name)
+            else:
+                found[column.name] = _number_profile(column.kind, table.numbers(column.name), picks)
+
+    in_parallel(profile, len(columns), 1 + 500_000 // len(table))
+    return {column.name: found[column.name] for column in columns}
+
+
+def level_profile(table: Table, name: str) -> LevelProfile:
+    codes, names = table.categories(name)
+    levels: list[str | None] = [None, *names]
+    counts = np.bincount(codes + 1, minlength=len(levels)).tolist()
+    present = [(level, count) for level, count in zip(levels, counts, strict=True) if count]
+    present.sort(key=lambda entry: (-entry[1], entry[0] or ""))
+    return LevelProfile(len(table), dict(present))
+
+
+def _number_profile(kind: Kind, values: NDArray[Any], picks: NDArray[Any]) -> NumberProfile:
+    rows, gaps = len(values), 0
+    low, high = values.min(), values.max()
+    if not (np.isfinite(low) and np.isfinite(high)):
+        gaps = int(np.isnan(values).sum())
+        values = values[np.isfinite(values)]
+        values = values if len(values) else np.zeros(1)
+        low, high = values.min(), values.max()
+        picks = np.unique(picks * len(values) // rows)
+    sample = values[picks]
+    centre = np.sort(sample)[(len(sample) - 1) // 2].item()
+    numbers, origin = _as_floats(sample, centre)
+    with np.errstate(over="ignore"):
+        distances = np.minimum(np.sort(np.abs(numbers - origin)), LARGEST)
+    below, above = min(centre - low.item(), LARGEST), min(high.item() - centre, LARGEST)
+    return NumberProfile(kind, rows, gaps, centre, float(below), float(above), sample, distances)
+
+
+def _as_floats(values: NDArray[Any], centre: float) -> tuple[Floats, float]:
+    if values.dtype.kind == "i" and isinstance(centre, int):
+        # Halves cannot overflow when they are subtracted.
+        halves = ((values >> 1) - (centre >> 1)).astype(np.float64)
+        return 2 * halves + ((values & 1) - (centre & 1)), 0.0
+    return values.astype(np.float64, copy=False), float(centre)
