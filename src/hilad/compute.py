@@ -4,6 +4,7 @@ Kernels release the GIL and run on an ordinary thread pool. Numba's own `paralle
 its portable backend aborts when two threads enter it, as a web server's or Dask worker's do.
 """
 
+import logging
 import os
 import zlib
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,6 +36,23 @@ def fast_kernel(function: F) -> F:
     return cast(
         F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function)
     )
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the wait. Numba sends this event only for a kernel that is not in its cache."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.told and started.data["dispatcher"].__module__.startswith("hilad."):
+            self.told = True
+            logging.getLogger("hilad").warning("hilad: compiling kernels, once per install...")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def thread_count() -> int:

@@ -90,7 +90,7 @@ class Learner(ABC):
     def snapshot(self) -> Self | None:
         """A copy that later lessons leave as it is. With None, undo fits anew and replays.
 
-        The loop takes one before every lesson, and keeps the last few and every 64th, so it must be
+        The loop takes one after every lesson, and keeps the last few and every 64th, so it must be
         quick and small. Once the loop goes back to a snapshot, it drops all later ones.
         """
         return None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
+from hilad.ensembles.registry import ENSEMBLES
 from hilad.errors import SettingsError, choose
 from hilad.learners.base import Learner
 from hilad.learners.online import Online
@@ -33,6 +34,7 @@ def method_name(method: str | Factory) -> str:
 
 def learner_factory(method: str | Factory, ensemble: str = "iforest") -> Factory:
     """What builds the learner for a name, a `module:Class` path, or a class."""
+    choose("ensemble", ensemble, ENSEMBLES)
     if ensemble != "iforest":
         if method not in WITH_ENSEMBLE:
             raise SettingsError(

@@ -8,7 +8,6 @@ import numpy as np
 from hilad.compute import Bools, Floats, Ints, generator
 from hilad.ensembles.registry import ENSEMBLES, Recipe
 from hilad.ensembles.trees import IsolationEnsemble
-from hilad.errors import choose
 from hilad.learners.base import Arrival, Pool, StreamLearner
 from hilad.table.features import Features
 
@@ -19,12 +18,14 @@ class Unsupervised(StreamLearner):
     feedback: ClassVar[bool] = False
 
     def __init__(self, ensemble: str = "iforest") -> None:
-        self._build = choose("ensemble", ensemble, ENSEMBLES)
+        self._name = ensemble
 
     def fit(self, pool: Pool) -> None:
         self.pool = pool
         rng = generator(pool.seed, "ensemble")
-        self.ensemble = self._build(Recipe(pool.background, pool.forest, rng, self.feedback))
+        self.ensemble = ENSEMBLES[self._name](
+            Recipe(pool.background, pool.forest, rng, self.feedback)
+        )
         self.votes = self.ensemble.vote(pool.features)
         self.set_weights(self.uniform())
 

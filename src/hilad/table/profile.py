@@ -19,6 +19,7 @@ class NumberProfile:
     kind: Kind
     rows: int
     gaps: int
+    finite: int
     centre: (
         float  # a median that occurs; an int where the column holds integers too long for floats
     )
@@ -80,12 +81,14 @@ def level_profile(table: Table, name: str) -> LevelProfile:
 
 
 def _number_profile(kind: Kind, values: NDArray[Any], picks: NDArray[Any]) -> NumberProfile:
-    rows, gaps = len(values), 0
+    rows = finite = len(values)
+    gaps = 0
     low, high = values.min(), values.max()
     if not (np.isfinite(low) and np.isfinite(high)):
         gaps = int(np.isnan(values).sum())
         values = values[np.isfinite(values)]
-        values = values if len(values) else np.zeros(1)
+        finite = len(values)
+        values = values if finite else np.zeros(1)
         low, high = values.min(), values.max()
         picks = np.unique(picks * len(values) // rows)
     sample = values[picks]
@@ -94,7 +97,9 @@ def _number_profile(kind: Kind, values: NDArray[Any], picks: NDArray[Any]) -> Nu
     with np.errstate(over="ignore"):
         distances = np.minimum(np.sort(np.abs(numbers - origin)), LARGEST)
     below, above = min(centre - low.item(), LARGEST), min(high.item() - centre, LARGEST)
-    return NumberProfile(kind, rows, gaps, centre, float(below), float(above), sample, distances)
+    return NumberProfile(
+        kind, rows, gaps, finite, centre, float(below), float(above), sample, distances
+    )
 
 
 def _as_floats(values: NDArray[Any], centre: float) -> tuple[Floats, float]:

@@ -1,0 +1,5 @@
+"""The command line. Commands import the library when they run, so that help is instant."""
+
+from hilad.cli.app import app, main
+
+__all__ = ["app", "main"]

@@ -1,0 +1,6 @@
+"""Notice that a stream has changed, renew the trees that it outdated, and say what moved."""
+
+from hilad.drift.columns import ColumnShift
+from hilad.drift.monitor import POLICIES, DriftReport, Monitor
+
+__all__ = ["POLICIES", "ColumnShift", "DriftReport", "Monitor"]

@@ -1,0 +1,46 @@
+"""The paper's test: each tree is a histogram, and drift shows as KL divergence in many trees."""
+
+import numpy as np
+
+from hilad.compute import Floats, Ints
+from hilad.ensembles.forest import Forest, Leaves, weigh_leaves
+
+ALPHA = 0.05
+CALIBRATION_SPLITS = 10
+SMOOTHING = 1e-16
+
+
+def leaf_counts(forest: Forest, leaves: Leaves) -> Floats:
+    return weigh_leaves(forest.starts, leaves, np.ones(leaves.shape[1]))
+
+
+def divergences(forest: Forest, reference: Floats, observed: Floats) -> Floats:
+    """Per tree, KL(reference ‖ observed) between two sets of leaf counts."""
+    p, q = _shares(forest, reference), _shares(forest, observed)
+    return np.add.reduceat(p * np.log(p / q), forest.starts[:-1])
+
+
+def _shares(forest: Forest, counts: Floats) -> Floats:
+    rows = counts.sum() / forest.trees
+    return np.asarray((counts + SMOOTHING / rows) / rows)
+
+
+def threshold(forest: Forest, leaves: Leaves, window_rows: int, rng: np.random.Generator) -> float:
+    """The divergence that one tree in twenty reaches between random parts of the reference.
+
+    Fewer rows leave more leaves empty, so a short window is held against a part of its own size.
+    """
+    rows = leaves.shape[1]
+    everything = leaf_counts(forest, leaves)
+    total = np.zeros(forest.trees)
+    for _ in range(CALIBRATION_SPLITS):
+        picks = rng.choice(rows, min(window_rows, rows // 2), replace=False)
+        part = leaf_counts(forest, leaves.take(picks, axis=1))
+        total += divergences(forest, everything - part, part)
+    return float(np.quantile(total / CALIBRATION_SPLITS, 1 - ALPHA))
+
+
+def drifted_trees(per_tree: Floats, limit: float) -> Ints:
+    """The trees over the limit, or none if chance could explain that many."""
+    flagged = np.flatnonzero(per_tree > limit + 1e-12)
+    return flagged if len(flagged) >= int(2 * ALPHA * len(per_tree)) else flagged[:0]

@@ -1,0 +1,95 @@
+"""Watch window after window, and keep the isolation forest fit for the latest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hilad.compute import Ints, generator
+from hilad.drift.columns import ColumnShift, moved_columns
+from hilad.drift.divergence import divergences, drifted_trees, leaf_counts, threshold
+from hilad.ensembles.growing import SAMPLE_ROWS, grow_isolation
+from hilad.table import Table
+from hilad.table.features import Features
+
+FEWEST_TESTED = 32
+
+# Which trees to replace, given those that drifted and the window in which each tree was grown.
+POLICIES: dict[str, Callable[[Ints, Ints], Ints]] = {
+    "kl": lambda drifted, born: drifted,
+    "fixed": lambda drifted, born: np.sort(np.argsort(born, kind="stable")[: len(born) // 5]),
+    "none": lambda drifted, born: drifted[:0],
+}
+
+
+@dataclass(frozen=True)
+class DriftReport:
+    window: int  # counted from 0
+    drifted: bool = False
+    trees: tuple[int, ...] = ()  # those replaced
+    columns: tuple[ColumnShift, ...] = ()  # those that moved, most first
+
+    def __str__(self) -> str:
+        if not self.drifted:
+            return f"window {self.window}: no drift"
+        moved = "; ".join(map(str, self.columns[:3])) or "columns now combine in other ways"
+        return f"window {self.window} drifted: {moved}"
+
+    def to_dict(self) -> dict[str, Any]:
+        columns = [vars(shift) for shift in self.columns]
+        return vars(self) | {"trees": list(self.trees), "columns": columns}
+
+
+class Monitor:
+    def __init__(self, table: Table, features: Features, seed: int, policy: str = "kl") -> None:
+        self._seed, self._policy = seed, policy
+        self.forest = grow_isolation(features.columns, generator(seed, "forest"))
+        self._born = np.zeros(self.forest.trees, np.int64)
+        self._refer_to(table, features, 0)
+
+    def _refer_to(self, table: Table, features: Features, window: int) -> None:
+        self._reference, self._since = table, window
+        self._flat_row = features.columns[:, :1].copy()
+        self._leaves = self.forest.route(features.columns)
+        self._counts = leaf_counts(self.forest, self._leaves)
+        self._thresholds: dict[int, float] = {}
+
+    def check(self, table: Table, features: Features, window: int) -> DriftReport:
+        """Test a window against the reference, then replace trees as the policy says."""
+        known, rows = len(self._reference), len(table)
+        flat = self.forest.size == self.forest.trees
+        if flat:  # trees with no cuts cannot diverge, so any change counts
+            same = np.all(features.columns == self._flat_row)
+            drifted = np.arange(0 if same else self.forest.trees)
+        elif min(known, rows) >= FEWEST_TESTED:
+            drifted = self._test(features)
+        else:
+            drifted = np.empty(0, np.int64)
+        names = dict.fromkeys(feature.column for feature in features.layout)
+        columns = moved_columns(self._reference, table, names) if len(drifted) else ()
+        # A first window cut short is no basis for the rest of the stream.
+        outgrown = known < SAMPLE_ROWS and rows >= 2 * known
+        stale = np.arange(self.forest.trees) if outgrown else drifted
+        trees: list[int] = []
+        if rows >= max(min(known, SAMPLE_ROWS), known // 2):
+            trees = POLICIES[self._policy](stale, self._born).tolist()
+            if trees:
+                fresh = grow_isolation(
+                    features.columns, generator(self._seed, "forest", window), len(trees)
+                )
+                self.forest = self.forest.replaced(trees, fresh)
+                self._born[trees] = window
+            if trees or len(stale):
+                self._refer_to(table, features, window)
+        return DriftReport(window, bool(len(drifted)), tuple(trees), columns)
+
+    def _test(self, features: Features) -> Ints:
+        part = min(len(features), len(self._reference) // 2)
+        if part not in self._thresholds:
+            rng = generator(self._seed, "calibration", self._since, part)
+            self._thresholds[part] = threshold(self.forest, self._leaves, part, rng)
+        observed = leaf_counts(self.forest, self.forest.route(features.columns))
+        return drifted_trees(
+            divergences(self.forest, self._counts, observed), self._thresholds[part]
+        )

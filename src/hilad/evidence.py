@@ -1,0 +1,24 @@
+"""What rules, explanations and query strategies are given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilad.compute import Ints
+from hilad.learners.base import Learner, Pool
+from hilad.table import Table
+
+ANOMALY, NOMINAL, UNLABELLED = 1, 0, -1
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A read-only view of a session. Its arrays have one entry per row held, in order of id."""
+
+    ids: Ints
+    table: Table
+    verdicts: NDArray[np.int8]  # ANOMALY, NOMINAL or UNLABELLED
+    typical: Table  # `table` itself, or a uniform sample of a stream; encoded as `pool.background`
+    pool: Pool
+    learner: Learner

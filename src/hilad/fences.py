@@ -1,0 +1,136 @@
+"""Rows that lie far outside everything seen, which come first under every method.
+
+To a tree, or any model built on ranks, an age of twenty billion looks like an age of a hundred. A
+fence stands well beyond each column's values, and a row past one is *wild*. Dismissing a wild row
+moves the fence out beyond it, so a harmless quirk costs one query.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hilad.compute import Bools, Floats
+from hilad.table import Table
+from hilad.table.profile import LARGEST, LevelProfile, NumberProfile, Profile
+
+MARGIN = 30.0  # a fence stands this many times farther from the centre than any tame value
+RARE_NOVELTY = 0.01
+COMMON_SHARE, COMMON_LEAST, COMMON_TOTAL = 0.25, 10, 100
+
+
+@dataclass(frozen=True)
+class _NumberFence:
+    name: str
+    profile: NumberProfile
+    reach: float  # the largest tame distance from the centre
+    gaps_tame: bool
+    breaches: int = 0
+
+    def _distances(self, table: Table) -> Floats:
+        values, centre = self.profile.as_floats(table.numbers(self.name))
+        with np.errstate(over="ignore"):
+            return np.where(
+                np.isfinite(values), np.minimum(np.abs(values - centre), LARGEST), np.nan
+            )
+
+    def excess(self, table: Table) -> Floats:
+        distances = self._distances(table)
+        excess = np.zeros(len(table)) if self.gaps_tame else np.isnan(distances).astype(np.float64)
+        far = distances > MARGIN * self.reach
+        excess[far] = np.log10(distances[far]) - np.log10(self.reach) if self.reach else 1.0
+        return excess
+
+    def accepting(self, table: Table, rows: Bools) -> "_NumberFence":
+        distances = self._distances(table)[rows]
+        reach = float(np.fmax.reduce(distances, initial=self.reach))
+        return replace(
+            self, reach=reach, gaps_tame=self.gaps_tame or bool(np.isnan(distances).any())
+        )
+
+    def fitted(self, table: Table) -> "_NumberFence":
+        """Reach outward from the bulk of the first rows, up to the first leap of `MARGIN`."""
+        sample = self.profile.distances
+        bulk = float(sample[int(0.95 * (len(sample) - 1))]) or _middle(sample[sample > 0])
+        if not self.reach or self.reach <= MARGIN * bulk:
+            return self
+        distances = self._distances(table)
+        bulk = bulk or _middle(distances[distances > 0])
+        tail = np.concatenate([[bulk], np.sort(distances[distances > bulk])])
+        leaps = np.flatnonzero(tail[1:] / MARGIN > tail[:-1])
+        return replace(self, reach=float(tail[leaps[0]]), breaches=1) if len(leaps) else self
+
+
+@dataclass(frozen=True)
+class _LevelFence:
+    name: str
+    known: frozenset[str | None] | None  # None where new categories are no surprise
+    breaches: int = 0
+
+    def excess(self, table: Table) -> Floats:
+        if self.known is None:
+            return np.zeros(len(table))
+        codes, levels = table.categories(self.name)
+        return np.array([float(level not in self.known) for level in [*levels, None]])[codes]
+
+    def accepting(self, table: Table, rows: Bools) -> "_LevelFence":
+        return replace(self, known=None) if self.excess(table)[rows].any() else self
+
+
+@dataclass(frozen=True)
+class Fences:
+    fences: tuple[_NumberFence | _LevelFence, ...]
+
+    @classmethod
+    def around(cls, table: Table, profile: Profile) -> "Fences":
+        return cls(tuple(_first_fence(name, column, table) for name, column in profile.items()))
+
+    def excess(self, table: Table) -> Floats:
+        """Per row: 0 if it is tame, or else at least 1, growing by 1 for each tenfold distance."""
+        return _largest_excess(self.fences, table)
+
+    def held_excess(self, table: Table) -> Floats:
+        """`excess`, quicker, for rows that went through `around` or `after`."""
+        return _largest_excess((fence for fence in self.fences if fence.breaches), table)
+
+    def after(self, table: Table) -> "Fences":
+        """Move out past new rows that are tame, and past wild ones that have become common."""
+        moved = []
+        for fence in self.fences:
+            wild = fence.excess(table) > 0
+            count = int(wild.sum())
+            common = count > max(COMMON_LEAST, COMMON_SHARE * len(table))
+            common |= fence.breaches > COMMON_TOTAL
+            accepted = fence.accepting(table, ~wild | common)
+            moved.append(replace(accepted, breaches=1 if common else fence.breaches + count))
+        return Fences(tuple(moved))
+
+    def dismissing(self, table: Table) -> "Fences":
+        """Move out past rows that the analyst found harmless."""
+        everything = np.ones(len(table), bool)
+        return Fences(tuple(fence.accepting(table, everything) for fence in self.fences))
+
+
+def _first_fence(
+    name: str, profile: NumberProfile | LevelProfile, table: Table
+) -> _NumberFence | _LevelFence:
+    if isinstance(profile, NumberProfile):
+        reach = max(profile.below, profile.above)
+        return _NumberFence(name, profile, reach, profile.finite < profile.rows).fitted(table)
+    # The share of categories seen once estimates the chance of a new one (Good, 1953).
+    once = sum(count == 1 for count in profile.counts.values())
+    return _LevelFence(
+        name, frozenset(profile.counts) if once <= RARE_NOVELTY * profile.rows else None
+    )
+
+
+def _largest_excess(fences: Iterable[_NumberFence | _LevelFence], table: Table) -> Floats:
+    largest = np.zeros(len(table))
+    for fence in fences:
+        np.maximum(largest, fence.excess(table), out=largest)
+    return largest
+
+
+def _middle(values: Floats) -> float:
+    middle = (len(values) - 1) // 2
+    return float(np.partition(values, middle)[middle]) if len(values) else 0.0

@@ -1,0 +1,64 @@
+"""Check the ids and verdicts that a caller gives."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from hilad.errors import InputError
+
+Ids = int | np.integer[Any] | Iterable[int]
+Answers = bool | np.bool_ | str | Iterable[bool | str]
+
+WORDS = {"anomaly": True, "nominal": False}
+LONGEST_NOTE = 10_000
+
+
+def as_ids(ids: Ids) -> list[int]:
+    given = _listed(ids)
+    for row in given:
+        if isinstance(row, bool) or not isinstance(row, Integral):
+            raise InputError(f"a row's id is a whole number, as next() gives it, not {row!r}")
+    return [int(row) for row in given]
+
+
+def as_answers(ids: Ids, anomaly: Answers) -> dict[int, bool]:
+    """One verdict per id. A single verdict stands for all the ids."""
+    rows, verdicts = as_ids(ids), [_as_verdict(answer) for answer in _listed(anomaly)]
+    if not _is_many(anomaly):
+        verdicts *= len(rows)
+    if len(verdicts) != len(rows):
+        raise InputError(f"got {len(verdicts)} verdicts for {len(rows)} rows; give one for each")
+    answers: dict[int, bool] = {}
+    for row, verdict in zip(rows, verdicts, strict=True):
+        if answers.setdefault(row, verdict) != verdict:
+            raise InputError(f"row {row} is called both an anomaly and nominal; give it once")
+    return answers
+
+
+def as_remark(what: str, text: str | None) -> str | None:
+    if text is not None and (not isinstance(text, str) or len(text) > LONGEST_NOTE):
+        raise InputError(f"{what} must be text of at most {LONGEST_NOTE:,} characters")
+    return text
+
+
+def _as_verdict(answer: object) -> bool:
+    if isinstance(answer, bool | np.bool_):
+        return bool(answer)
+    if isinstance(answer, str) and answer.strip().lower() in WORDS:
+        return WORDS[answer.strip().lower()]
+    # Numbers are refused: some tools mean an anomaly by 1, and others a nominal row.
+    raise InputError(f"a verdict is True, False, 'anomaly' or 'nominal', not {answer!r}")
+
+
+def _is_many(value: object) -> bool:
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return (
+        list(value) if _is_many(value) else [value[()] if isinstance(value, np.ndarray) else value]
+    )

@@ -1,0 +1,51 @@
+"""Type arriving rows and cut them into windows, whatever the chunks that they come in."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hilad.table import ReadOptions, Rows, Schema, Table, apply_schema, infer_schema
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Immutable, so that rows can be checked in full before they are logged."""
+
+    options: ReadOptions
+    window: int | None
+    schema: Schema | None = None  # fixed by the first window
+    untyped: tuple[Rows, ...] = ()  # the window being filled, while there is no schema
+    typed: tuple[Table, ...] = ()  # the window being filled, after that
+    waiting: int = 0
+
+    def adding(self, rows: Rows) -> tuple["Intake", list[Table]]:
+        """The state after these rows, and the windows that they close."""
+        waiting = self.waiting + len(rows)
+        if self.schema is None:
+            untyped = (*self.untyped, rows.conform(self.untyped[0]) if self.untyped else rows)
+            grown = replace(self, untyped=untyped, waiting=waiting)
+        else:
+            grown = replace(
+                self, typed=(*self.typed, apply_schema(self.schema, rows)), waiting=waiting
+            )
+        if self.window is None:
+            return grown.flushed()
+        return grown._cut(self.window) if waiting >= self.window else (grown, [])
+
+    def flushed(self) -> tuple["Intake", list[Table]]:
+        return self._cut(self.waiting) if self.waiting else (self, [])
+
+    def _cut(self, size: int) -> tuple["Intake", list[Table]]:
+        if self.schema is None:
+            rows = Rows.concat(self.untyped)
+            table = apply_schema(infer_schema(rows.slice(0, size), self.options), rows)
+        else:
+            table = Table.concat(self.typed) if len(self.typed) > 1 else self.typed[0]
+        empty = Intake(self.options, self.window, table.schema)
+        if len(table) == size:
+            return empty, [table]
+        starts = range(0, len(table), size)
+        parts = [table.take(np.arange(start, min(start + size, len(table)))) for start in starts]
+        if len(parts[-1]) == size:
+            return empty, parts
+        return replace(empty, typed=(parts[-1],), waiting=len(parts[-1])), parts[:-1]

@@ -1,0 +1,91 @@
+"""Rank rows: wild ones first, then as the learner and the query strategy say."""
+
+import numpy as np
+
+from hilad.compute import Bools, Floats, Ints, top
+from hilad.errors import SettingsError
+from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
+from hilad.learners.base import Learner
+from hilad.queries import SHORTLIST, STRATEGIES
+from hilad.session.history import History
+from hilad.session.holding import Holding
+from hilad.table import Table
+
+
+class Ranking:
+    """Made for one set of rows held, and then told of each verdict."""
+
+    def __init__(self, holding: Holding, history: History) -> None:
+        self._holding = holding
+        self.verdicts = np.full(len(holding.ids), UNLABELLED, np.int8)
+        self.allowed: Bools = np.ones(len(holding.ids), bool)
+        self._suspects = np.flatnonzero(holding.fences.held_excess(holding.table))
+        self._dismissed: Ints | None = None
+        self.note_skips(list(history.skipped))
+        self.note_labels(list(history.verdicts), [v.anomaly for v in history.verdicts.values()])
+
+    def note_labels(self, ids: list[int], anomaly: list[bool]) -> None:
+        positions = self._holding.positions(ids)
+        self.verdicts[positions] = np.where(anomaly, ANOMALY, NOMINAL)
+        self.allowed[positions] = False
+
+    def note_skips(self, ids: list[int]) -> None:
+        self.allowed[self._holding.positions([row for row in ids if self._holding.holds(row)])] = (
+            False
+        )
+
+    def evidence(self, learner: Learner) -> Evidence:
+        held = self._holding
+        return Evidence(held.ids, held.table, self.verdicts, held.typical, held.pool, learner)
+
+    def wild(self) -> tuple[Ints, Floats]:
+        """The positions of rows beyond the fences, and by how much."""
+        dismissed = self._suspects[self.verdicts[self._suspects] == NOMINAL]
+        if self._dismissed is None or not np.array_equal(dismissed, self._dismissed):
+            table, self._fences = self._holding.table, self._holding.fences
+            if len(dismissed):
+                self._fences = self._fences.dismissing(table.take(dismissed))
+            excess = self._fences.held_excess(table.take(self._suspects))
+            self._dismissed, self._wild = (
+                dismissed,
+                (self._suspects[excess > 0], excess[excess > 0]),
+            )
+        return self._wild
+
+    def queue(self, learner: Learner, count: int, query: str) -> Ints:
+        first, allowed = self._suspects[:0], self.allowed
+        if len(self._suspects):
+            wild, excess = self.wild()
+            first = wild[top(excess, count, allowed[wild])]
+        if len(first):
+            count, allowed = count - len(first), allowed.copy()
+            allowed[first] = False
+        count = min(count, int(np.count_nonzero(allowed)))
+        if not count:
+            return first
+        wanted = count if query == "top" else max(SHORTLIST, 3 * count)
+        rows = np.asarray(learner.propose(wanted, allowed), np.int64)
+        if not allowed[rows].all() or len(set(rows.tolist())) < max(len(rows), count):
+            raise SettingsError(f"{type(learner).__name__}.propose must give {count} allowed rows")
+        return np.concatenate([first, STRATEGIES[query](self.evidence(learner), rows, count)])
+
+    def lifted(self, scores: Floats) -> Floats:
+        """A copy of one number per row held, with the wild rows above all others."""
+        wild, excess = self.wild()
+        lifted = np.array(scores, np.float64)
+        if len(wild):
+            lifted[wild] = _above(scores, excess)
+        return lifted
+
+    def score(self, learner: Learner, table: Table) -> Floats:
+        scores = np.array(learner.score(self._holding.encoder.encode(table)), np.float64)
+        self.wild()
+        excess = self._fences.excess(table)
+        if excess.any():
+            scores[excess > 0] = _above(learner.scores(), excess[excess > 0])
+        return scores
+
+
+def _above(scores: Floats, excess: Floats) -> Floats:
+    highest = float(scores.max())
+    return highest + (highest - float(scores.min()) or 1.0) * excess
