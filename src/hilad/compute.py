@@ -93,7 +93,7 @@ def generator(seed: int, purpose: str, *counters: int) -> np.random.Generator:
 
 
 def top(scores: NDArray[np.floating[Any]], count: int, allowed: Bools | None = None) -> Ints:
-    """Positions of the `count` highest allowed scores, best first. Ties go to the lower position."""
+    """Positions of the `count` highest allowed scores, best first. Ties go to the earlier."""
     among = None if allowed is None else np.flatnonzero(allowed)
     values = scores if among is None else scores[among]
     if count <= 0 or not len(values):

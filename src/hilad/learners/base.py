@@ -84,7 +84,7 @@ class Learner(ABC):
         return self.scores()
 
     def relevance(self) -> Floats | None:
-        """How much each leaf of `pool.forest` speaks for an anomaly, if this learner weighs them."""
+        """How much each leaf of `pool.forest` speaks for an anomaly, if leaves are weighed."""
         return None
 
     def snapshot(self) -> Self | None:

@@ -1,4 +1,4 @@
-"""Where events go. This log forgets them, as the state has all it needs; a file's log keeps them."""
+"""Where events go. This log forgets them, as the state has all it needs; a file keeps them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext

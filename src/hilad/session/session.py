@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -26,6 +26,10 @@ from hilad.session.settings import Settings, whole_number
 from hilad.session.state import State
 from hilad.session.store import Store, already_exists
 from hilad.table import ReadOptions, Schema, Source, Table, read_rows, read_table
+
+if TYPE_CHECKING:
+    from hilad.explain import Explanation
+    from hilad.rules import Rule
 
 
 class Session:
@@ -184,6 +188,19 @@ class Session:
         state = self._current()
         rows = read_table(table, self.settings.reading, state.held.table.schema)
         return state.ranking.score(state.learner, rows) if len(rows) else np.empty(0)
+
+    def explain(self, row: int) -> "Explanation":
+        """Why a row stands out, in the table's own columns and units."""
+        from hilad.explain import explain_row
+
+        cells = self.rows(row)
+        return explain_row(self.evidence(), int(row), cells)
+
+    def rules(self, kind: str = "best") -> "list[Rule]":
+        """Short rules for the anomalies found so far; none until one is labelled."""
+        from hilad.rules import find_rules
+
+        return find_rules(self.evidence(), kind) if self._current().holding else []
 
     def evidence(self) -> Evidence:
         """What rules and explanations are made from. It holds until the session next changes."""

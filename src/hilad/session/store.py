@@ -42,7 +42,8 @@ _TABLES = f"""
         number INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL, crc INTEGER NOT NULL
     );
     CREATE TABLE pieces (
-        first_id INTEGER PRIMARY KEY, rows INTEGER NOT NULL, crc INTEGER NOT NULL, body BLOB NOT NULL
+        first_id INTEGER PRIMARY KEY, rows INTEGER NOT NULL,
+        crc INTEGER NOT NULL, body BLOB NOT NULL
     );
     CREATE TABLE cache (name TEXT PRIMARY KEY, crc INTEGER NOT NULL, body BLOB NOT NULL);
     CREATE TRIGGER no_edit BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'append only'); END;
@@ -98,7 +99,7 @@ class Store(Log):
     def create(
         cls, path: Path, settings: Settings, first: Added | None, schema: Schema | None
     ) -> "Store":
-        """Write the file beside its place and move it in: it appears whole, and replaces nothing."""
+        """Write the file aside and move it in, so that it appears whole and replaces nothing."""
         draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
         try:
             draft.touch(exist_ok=False)
@@ -131,7 +132,7 @@ class Store(Log):
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-                problem = f"cannot be written ({error}); earlier labels are safe: free some space and retry"
+                problem = f"cannot be written ({error}); earlier labels are safe; free space"
             elif code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
                 problem = "cannot be written; make it and its folder writable, or copy it elsewhere"
             elif code == sqlite3.SQLITE_BUSY:
@@ -184,7 +185,7 @@ class Store(Log):
         return None if stored is None else Schema.from_json(stored)
 
     def append(self, number: int, event: Event, schema: Schema | None) -> None:
-        # The schema is stored so that a later release, which may guess otherwise, keeps these kinds.
+        # The schema is stored so that a later release keeps these kinds, whatever it would guess.
         if schema is not None and not self._ask("SELECT 1 FROM meta WHERE name = 'schema'"):
             self._remember("schema", schema.to_json())
         fields = vars(event)
@@ -237,7 +238,7 @@ class Store(Log):
         return Added(replace(whole, positional=positional, notes=tuple(notes)), origin)
 
     def row(self, row: int) -> Rows:
-        query = "SELECT first_id, body, crc FROM pieces WHERE first_id <= ? ORDER BY first_id DESC LIMIT 1"
+        query = "SELECT first_id, body, crc FROM pieces WHERE first_id <= ? ORDER BY 1 DESC LIMIT 1"
         [[first, body, crc]] = self._ask(query, row)
         return Rows.from_bytes(self._checked(body, crc)).take([row - first])
 
