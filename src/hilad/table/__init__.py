@@ -1,15 +1,20 @@
 """Read a table, type its columns and encode them as features."""
 
 from hilad.table.infer import infer_schema
+from hilad.table.jsonl import Malformed
+from hilad.table.lines import Chunk, read_lines
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Rows
 from hilad.table.schema import Column, Kind, Schema
 from hilad.table.sources import Source, read_rows, read_table
 from hilad.table.table import Table, apply_schema, format_value
+from hilad.table.write import write_table
 
 __all__ = [
+    "Chunk",
     "Column",
     "Kind",
+    "Malformed",
     "ReadOptions",
     "Rows",
     "Schema",
@@ -18,6 +23,8 @@ __all__ = [
     "apply_schema",
     "format_value",
     "infer_schema",
+    "read_lines",
     "read_rows",
     "read_table",
+    "write_table",
 ]

@@ -26,11 +26,21 @@ def from_numpy(values: NDArray[Any], gaps: NDArray[np.bool_] | None = None) -> C
 
 
 def from_texts(texts: Sequence[str | None]) -> Cells:
-    encoded = [text.encode(errors="replace") if text else b"" for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    valid = _bits(np.array([text is not None for text in texts], np.bool_))
-    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers).cast(pa.string())
+    valid = None
+    if None in texts:
+        valid = _bits(np.array([text is not None for text in texts], np.bool_))
+    parts: Any = [text or "" for text in texts] if valid else texts
+    joined = "".join(parts)
+    if not joined.isascii():
+        parts = [part.encode(errors="replace") for part in parts]
+    offsets = np.zeros(len(parts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=offsets[1:])
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
+    return pa.Array.from_buffers(pa.large_string(), len(parts), buffers).cast(pa.string())
+
+
+def text_scalar(text: str) -> pa.Scalar:
+    return from_texts([text])[0]
 
 
 def chunks(cells: Cells) -> list[Cells]:
@@ -69,12 +79,56 @@ def is_text(cells: Cells) -> bool:
     return bool(cells.type == pa.string())
 
 
+def text_bytes(part: Cells) -> memoryview:
+    """The texts of one chunk, end to end."""
+    _, offsets, data = part.buffers()
+    if not len(part) or data is None:
+        return memoryview(b"")
+    edges = np.frombuffer(offsets, np.int32, part.offset + len(part) + 1)
+    return memoryview(data)[edges[part.offset] : edges[-1]]
+
+
+def mentions(cells: Cells, characters: bytes) -> bool:
+    """Whether any text holds one of these ASCII characters. Far quicker than a search by cell."""
+    texts = (bytes(text_bytes(part)) for part in chunks(cells))
+    return any(character in text for text in texts for character in characters)
+
+
+def matches(cells: Cells, pattern: str) -> NDArray[np.bool_]:
+    return flags(pc.match_substring_regex(cells, pattern))
+
+
+def only(cells: Cells, keep: NDArray[np.bool_]) -> Cells:
+    """The cells, with null wherever `keep` is false."""
+    return cells if keep.all() else pc.if_else(from_numpy(keep), cells, pa.nulls(1, cells.type)[0])
+
+
+def floats(cells: Cells) -> NDArray[np.float64]:
+    """Numbers or plainly written numbers, with NaN for null."""
+    return to_numpy(pc.cast(cells, pa.float64(), safe=False), np.float64, np.nan)
+
+
 def as_text(cells: Cells) -> Cells:
     """Any cells as text that reads back to the same values. NaN becomes null."""
+    if is_text(cells):
+        return cells
     if pa.types.is_floating(cells.type):
-        numbers = to_numpy(pc.cast(cells, pa.float64()), np.float64, np.nan)
-        cells = pc.if_else(from_numpy(np.isnan(numbers)), pa.nulls(1, cells.type)[0], cells)
-    return pc.cast(cells, pa.string())
+        cells = only(cells, ~np.isnan(floats(cells)))
+    zone = "Z" if getattr(cells.type, "tz", None) else ""
+    if zone:
+        cells = pc.cast(cells, pa.timestamp(cells.type.unit))
+    texts = pc.cast(cells, pa.string())
+    if pa.types.is_timestamp(cells.type) or pa.types.is_time(cells.type):
+        return pc.replace_substring_regex(texts, r"(\.0+)?$", zone)
+    return texts
+
+
+def among_texts(cells: Cells) -> Cells:
+    """`as_text` for cells that join typed text, where 1.234 could be taken for a thousand."""
+    texts = as_text(cells)
+    if pa.types.is_floating(cells.type):
+        return pc.replace_substring_regex(texts, r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\10")
+    return texts
 
 
 def encode(cells: Cells) -> tuple[NDArray[np.int32], Cells]:
@@ -84,3 +138,31 @@ def encode(cells: Cells) -> tuple[NDArray[np.int32], Cells]:
         return np.empty(0, np.int32), pa.nulls(0, cells.type)
     codes = pa.chunked_array([part.indices for part in coded])
     return to_numpy(codes, np.int32, -1), coded[-1].dictionary
+
+
+def take(data: Any, positions: NDArray[np.int64]) -> Any:
+    """Rows of a table or column, chunk by chunk: Arrow's own `take` first joins all the chunks."""
+    pieces = data.to_batches() if isinstance(data, pa.Table) else chunks(data)
+    if len(pieces) < 2 or len(positions) * 4 > len(data):
+        return data.take(from_numpy(positions))
+    order = np.argsort(positions, kind="stable")
+    rising = positions[order]
+    starts = np.cumsum([0, *map(len, pieces)])
+    if len(rising) and not 0 <= rising[0] <= rising[-1] < len(data):
+        raise IndexError("row position out of range")
+    cuts = np.searchsorted(rising, starts)
+    taken = [
+        piece.take(from_numpy(rising[cuts[i] : cuts[i + 1]] - starts[i]))
+        for i, piece in enumerate(pieces)
+        if cuts[i] < cuts[i + 1] or i == 0
+    ]
+    join = pa.Table.from_batches if isinstance(data, pa.Table) else pa.chunked_array
+    return join(taken).take(from_numpy(np.argsort(order)))
+
+
+def sample(data: Any, size: int) -> Any:
+    """Rows from all over a table or column, the same ones each time, at no fixed period."""
+    if len(data) <= size:
+        return data
+    edges = np.arange(size + 1) * len(data) // size
+    return take(data, np.random.default_rng(0).integers(edges[:-1], edges[1:]))

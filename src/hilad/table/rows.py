@@ -1,5 +1,8 @@
 """Rows as they were given, before any column has a kind."""
 
+import json
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +16,10 @@ from hilad.compute import Floats, Ints
 from hilad.errors import InputError, StorageError
 from hilad.table import arrow
 from hilad.table.arrow import Cells
-from hilad.table.schema import Schema, listing
+from hilad.table.schema import Schema, counted, listing
+
+# Chunks shorter than this are joined, as each costs a call in every later step.
+_SHORT_CHUNK = 8192
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,12 +30,25 @@ class Rows:
         data: an Arrow table or, where every cell is a float, one array of shape (columns, rows).
         positional: the source named no columns, so they are matched by position.
         notes: what the reader has to tell, such as skipped title rows.
+        delimiter: of the text file that the rows came from; a hint at its decimal mark.
     """
 
     names: tuple[str, ...]
     data: Any
     positional: bool = False
     notes: tuple[str, ...] = ()
+    delimiter: str = ""
+
+    @staticmethod
+    def from_arrow(table: pa.Table, positional: bool = False) -> "Rows":
+        """Rows over a table that nobody else holds, with types as `frames.plain` leaves them."""
+        names = tuple(table.column_names)
+        if not names or any(kind != pa.float64() for kind in table.schema.types):
+            return Rows(names, table, positional)
+        block = np.empty((len(names), table.num_rows))
+        for numbers, cells in zip(block, table.columns, strict=True):
+            numbers[:] = arrow.to_numpy(cells, np.float64, np.nan)
+        return Rows(names, block, positional)
 
     @property
     def block(self) -> Floats | None:
@@ -56,21 +75,23 @@ class Rows:
         return replace(self, notes=self.notes + notes) if notes else self
 
     def _holding(self, data: Any) -> "Rows":
-        return Rows(self.names, data, self.positional)
+        return Rows(self.names, data, self.positional, (), self.delimiter)
 
     def slice(self, start: int, stop: int | None = None) -> "Rows":
-        """A view, which keeps all of these rows alive: see `compact`."""
+        """A view, which keeps all of these rows alive: see `compact`. Notes go with row 0."""
         span = range(len(self))[start:stop]
         if len(span) == len(self):
             return self
         if self.block is None:
-            return self._holding(self.data.slice(span.start, len(span)))
-        return self._holding(self.data[:, start:stop])
+            part = self._holding(self.data.slice(span.start, len(span)))
+        else:
+            part = self._holding(self.data[:, start:stop])
+        return part.noting(*self.notes) if span and span.start == 0 else part
 
     def take(self, positions: ArrayLike) -> "Rows":
         chosen = as_positions(positions)
         if self.block is None:
-            return self._holding(self.data.take(arrow.from_numpy(chosen)))
+            return self._holding(arrow.take(self.data, chosen))
         return self._holding(self.data.take(chosen, axis=1))
 
     def compact(self) -> "Rows":
@@ -84,67 +105,102 @@ class Rows:
         if len(parts) == 1:
             return first
         notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
-        names, parts = first.names, [part for part in parts if len(part)] or [first]
-        if all(part.block is not None and part.names == names for part in parts):
-            data = np.concatenate([part.data for part in parts], axis=1)
-            return Rows(names, data, first.positional, notes)
-        tables = [part.to_arrow() for part in parts]
-        if parts[0].names == names and all(t.schema == tables[0].schema for t in tables):
-            return Rows(names, pa.concat_tables(tables), first.positional, notes)
-        names = tuple(dict.fromkeys([*names, *(name for part in parts for name in part.names)]))
-        columns = [_joined([_column_or_gaps(table, name) for table in tables]) for name in names]
-        return Rows(names, pa.Table.from_arrays(columns, names), first.positional, notes)
+        filled = [part for part in parts if len(part)] or [first]
+        names = first.names
+        if any(part.names != names for part in parts):
+            names = tuple(dict.fromkeys(name for part in parts for name in part.names))
+        if all(part.block is not None and part.names == names for part in filled):
+            data = np.concatenate([part.data for part in filled], axis=1)
+        else:
+            data = _stacked([part.to_arrow() for part in filled], names)
+        return Rows(names, data, first.positional, notes, filled[0].delimiter)
 
     def conform(self, like: "Rows | Schema") -> "Rows":
-        """These rows with the columns of `like`, in its order."""
+        """These rows with the columns of `like`, in its order.
+
+        Columns are matched by name, or by position if they have none. Only those that a schema
+        does not learn from may be missing. Extra ones are left out, with a note.
+        """
         names = like.names
         if self.names == names:
             return self
         needed = tuple(c.name for c in like.learned) if isinstance(like, Schema) else names
-        if self.positional:
-            return self._named(names, needed).conform(like)
-        positions = {name: position for position, name in enumerate(self.names)}
+        own = self._renamed(
+            self._by_position(names, needed) if self.positional else self._by_name(names)
+        )
+        positions = {name: position for position, name in enumerate(own.names)}
         if missing := [name for name in needed if name not in positions]:
             raise InputError(
-                f"these rows lack the column{'s' * (len(missing) > 1)} {listing(missing)} of the "
-                f"first rows; they have {listing(self.names)}"
+                f"these rows lack {counted(len(missing), 'column')} of the first rows: "
+                f"{listing(missing)}; add or rename to match (they have {listing(self.names)})"
             )
-        if self.block is not None and all(name in positions for name in names):
-            data = self.data[[positions[name] for name in names]]
+        if own.names == names:
+            return own
+        if own.block is not None and all(name in positions for name in names):
+            data = own.data[[positions[name] for name in names]]
         else:
-            table = self.to_arrow()
+            table = own.to_arrow()
             data = pa.Table.from_arrays([_column_or_gaps(table, name) for name in names], names)
-        rows, known = Rows(names, data, False, self.notes), set(names)
-        if extra := [name for name in self.names if name not in known]:
-            return rows.noting(f"left out, as the first rows had no such column: {listing(extra)}")
+        rows, known = replace(own, names=names, data=data), set(names)
+        if extra := [name for name in own.names if name not in known]:
+            return rows.noting(f"left out {listing(extra)}: the first rows had no such column")
         return rows
 
-    def _named(self, names: tuple[str, ...], needed: tuple[str, ...]) -> "Rows":
+    def _renamed(self, names: tuple[str, ...]) -> "Rows":
+        data = self.data.rename_columns(names) if self.block is None else self.data
+        return Rows(names, data, False, self.notes, self.delimiter)
+
+    def _by_position(self, names: tuple[str, ...], needed: tuple[str, ...]) -> tuple[str, ...]:
         for choice in (names, needed):
             if len(choice) == len(self.names):
-                data = self.data.rename_columns(choice) if self.block is None else self.data
-                return Rows(choice, data, False, self.notes)
+                return choice
         raise InputError(
-            f"these rows have {len(self.names)} unnamed columns but the first rows had "
-            f"{len(names)}; give {listing(names)} in that order, or name the columns"
+            f"these rows have {counted(len(self.names), 'unnamed column')} but the first rows "
+            f"had {len(names):,}; give {listing(names)} in that order, or name the columns"
         )
 
+    def _by_name(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Own names, with `Claim Id` taken for `claim_id` if that is otherwise missing."""
+        own, known = set(self.names), set(names)
+        missing = {_folded(name): name for name in names if name not in own}
+        return tuple(n if n in known else missing.pop(_folded(n), n) for n in self.names)
+
     def to_bytes(self) -> bytes:
-        """An Arrow IPC stream, which any Arrow library can read."""
-        table = self.to_arrow()
+        """An uncompressed Arrow IPC stream, which any Arrow library can read."""
+        about = {"positional": self.positional, "notes": self.notes, "delimiter": self.delimiter}
+        table = self.to_arrow().replace_schema_metadata({"hilad": json.dumps(about)})
         sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
+        options = pa.ipc.IpcWriteOptions(metadata_version=pa.ipc.MetadataVersion.V5)
+        with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
             writer.write_table(table)
-        return bytes(sink.getvalue())
+        return bytes(sink.getvalue().to_pybytes())
 
     @staticmethod
     def from_bytes(stored: bytes) -> "Rows":
         try:
             table = pa.ipc.open_stream(stored).read_all()
             table.validate(full=True)
-        except (pa.ArrowException, OSError) as error:
+            about = json.loads((table.schema.metadata or {}).get(b"hilad", "{}"))
+            rows = Rows.from_arrow(table.replace_schema_metadata(), about.get("positional", False))
+        except (pa.ArrowException, OSError, ValueError) as error:
             raise StorageError("the stored rows are damaged; restore a copy of the file") from error
-        return Rows(tuple(table.column_names), table)
+        return replace(rows, delimiter=about.get("delimiter", "")).noting(*about.get("notes", ()))
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def _stacked(tables: list[pa.Table], names: tuple[str, ...]) -> pa.Table:
+    schema = tables[0].schema
+    if tuple(schema.names) == names and all(table.schema == schema for table in tables):
+        stacked = pa.concat_tables(tables)
+    else:
+        columns = [_joined([_column_or_gaps(table, name) for table in tables]) for name in names]
+        stacked = pa.Table.from_arrays(columns, names)
+    if names and stacked.column(0).num_chunks > 2 + len(stacked) // _SHORT_CHUNK:
+        return stacked.combine_chunks()
+    return stacked
 
 
 def as_positions(positions: ArrayLike) -> Ints:
@@ -171,7 +227,7 @@ def _joined(parts: list[Cells]) -> Cells:
     def cast(part: Cells, to: pa.DataType) -> Cells:
         if part.null_count == len(part):
             return pa.nulls(len(part), to)
-        return arrow.as_text(part) if to == pa.string() else pc.cast(part, to)
+        return arrow.among_texts(part) if to == pa.string() else pc.cast(part, to)
 
     try:
         parts = [cast(part, common) for part in parts]

@@ -1,7 +1,7 @@
 """What each column of a table is, and how its cells are spelled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from enum import StrEnum
 from functools import cached_property
@@ -26,13 +26,27 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Column:
-    """A column's kind, with the spellings that the first rows or the options settled."""
+    """A column's kind, with the spellings that the first rows or the options settled.
+
+    Attributes:
+        decimal: how to read a number such as 1,234.
+        unit: the currency or unit that may stand beside a number.
+        date_order: how to read a date such as 01/02/03.
+        clock: the times are times of day, held as seconds since midnight.
+        words: false and true as the cells spell them, if they are text.
+        keeps_na: `NA` is a level, such as Namibia, and no gap.
+        why: the reason for the kind, as the analyst is told.
+    """
 
     name: str
     kind: Kind
     ignored: bool = False
-    decimal: str | None = None
+    decimal: str = "."
+    unit: str = ""
     date_order: str | None = None
+    clock: bool = False
+    words: tuple[str, ...] = ()
+    keeps_na: bool = False
     why: str = field(default="", compare=False)
 
     @property
@@ -54,6 +68,12 @@ class Schema:
         return tuple(column.name for column in self.columns)
 
     @cached_property
+    def numeric(self) -> dict[str, int]:
+        """The columns that are held as numbers, each with its place among them."""
+        names = (column.name for column in self.columns if column.kind.numeric)
+        return {name: place for place, name in enumerate(names)}
+
+    @cached_property
     def all_numbers(self) -> bool:
         return all(column.kind is Kind.NUMBER for column in self.columns)
 
@@ -73,17 +93,34 @@ class Schema:
         return name in self._positions
 
     def to_json(self) -> dict[str, Any]:
-        return {"columns": [asdict(c) | {"kind": c.kind.value} for c in self.columns]}
+        return {
+            "columns": [
+                vars(c) | {"kind": c.kind.value, "words": list(c.words)} for c in self.columns
+            ]
+        }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
-        return cls(tuple(Column(**c | {"kind": Kind(c["kind"])}) for c in stored["columns"]))
+        return cls(
+            tuple(
+                Column(**c | {"kind": Kind(c["kind"]), "words": tuple(c.get("words", ()))})
+                for c in stored["columns"]
+            )
+        )
+
+
+def quoted(text: str) -> str:
+    """Users' text for a one-line message: short, and with no control character."""
+    return repr(text if len(text) <= 60 else text[:59] + "…")
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:
-    """Names for a one-line message: quoted, so that no control character gets through."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(name[:60]) for name in names[:most]) + more
+    return ", ".join(map(quoted, names[:most])) + more
 
 
 def unknown_column(name: str, names: Sequence[str], purpose: str = "") -> InputError:

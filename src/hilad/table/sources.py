@@ -1,65 +1,89 @@
-"""From whatever a user gives to `Rows`."""
+"""From whatever a user gives to rows, and on to a table."""
 
 import os
-from pathlib import Path
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
-from hilad.compute import in_parallel
 from hilad.errors import InputError
+from hilad.table import frames, limits
+from hilad.table.files import read_file
 from hilad.table.infer import infer_schema
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import Rows
 from hilad.table.schema import Schema
 from hilad.table.table import Table, apply_schema
+from hilad.table.values import from_records
 
-Source: TypeAlias = Any
+
+class Frame(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Source: TypeAlias = str | os.PathLike[str] | Table | Rows | Frame | ArrayLike | Iterable[Any]
 
 
 def read_table(
     source: Source, options: ReadOptions = DEFAULTS, schema: Schema | None = None
 ) -> Table:
+    """Read a source and type its columns, by `schema` if one is given."""
+    if isinstance(source, Table) and (
+        source.schema == schema or (not schema and options == DEFAULTS)
+    ):
+        return source
     rows = read_rows(source, options)
     return apply_schema(schema or infer_schema(rows, options), rows)
 
 
 def read_rows(source: Source, options: ReadOptions = DEFAULTS) -> Rows:
+    """A snapshot of an array, frame, file, list of rows or dict of columns, as yet untyped."""
+    if isinstance(source, np.ndarray):
+        return frames.from_array(source)
     if isinstance(source, Rows):
         return source
     if isinstance(source, Table):
         return source.rows
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        if not path.is_file():
-            raise InputError(f"there is no file {str(path)!r}; check the path")
-        if path.suffix == ".parquet":
-            from pyarrow import parquet
-
-            return _of(parquet.ParquetFile(path).read())
-        from pyarrow import csv
-
-        names = csv.open_csv(path).schema.names
-        as_text = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        return _of(csv.read_csv(path, convert_options=as_text))
-    if hasattr(source, "__arrow_c_stream__"):
-        table = pa.table(source)
-        return _of(table).compact()
-    if isinstance(source, list) and source and isinstance(source[0], dict):
-        return _of(pa.Table.from_pylist(source))
-    array = np.asarray(source, np.float64)
-    array = array[:, None] if array.ndim == 1 else array
-    block = np.empty(array.shape[::-1])
-
-    def copy(start: int, stop: int) -> None:
-        for first in range(start, stop, 512):
-            block[:, first : first + 512] = array[first : first + 512].T
-
-    in_parallel(copy, len(array), 16384)
-    return Rows(tuple(f"x{i}" for i in range(len(block))), block, positional=True)
+        return read_file(source, options)
+    try:
+        return _from_object(source)
+    except (pa.ArrowException, RecursionError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"cannot read the table ({cause}); use plain columns") from error
 
 
-def _of(table: pa.Table) -> Rows:
-    plain = [c.cast(pa.string()) if "string" in str(c.type) else c for c in table.columns]
-    return Rows(tuple(table.column_names), pa.Table.from_arrays(plain, table.column_names))
+def _from_object(source: Any) -> Rows:
+    if (rows := frames.from_frame(source)) is not None:
+        return rows
+    if isinstance(source, Mapping):
+        return frames.from_columns(source)
+    if hasattr(source, "toarray"):  # a sparse matrix
+        limits.check_shape(source.shape[0], source.shape[-1])
+        return frames.from_array(source.toarray())
+    if hasattr(source, "__array__"):
+        return frames.from_array(np.asarray(source))
+    if not isinstance(source, Iterable) or isinstance(source, bytes) or hasattr(source, "read"):
+        raise InputError(
+            f"cannot read a table from {type(source).__name__}; "
+            "give an array, a data frame, a list of rows or a file's path"
+        )
+    return _from_list(list(source))
+
+
+def _from_list(items: list[Any]) -> Rows:
+    if items and all(isinstance(item, Mapping) for item in items):
+        return frames.from_arrow(from_records(items))
+    widths = {len(i) if hasattr(i, "__len__") and not isinstance(i, str) else -1 for i in items}
+    if len(widths) > 1 or any(isinstance(item, Mapping) for item in items):
+        raise InputError("the rows differ in length or type; fill the short ones with None")
+    if items and hasattr(items[0], "_fields"):
+        return frames.from_columns(
+            dict(zip(items[0]._fields, zip(*items, strict=True), strict=True))
+        )
+    cells = np.array(items, object)
+    if set(map(type, cells.flat)) <= {float, np.float64}:
+        return frames.from_array(cells.astype(np.float64))
+    return frames.from_array(cells)

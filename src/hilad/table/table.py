@@ -1,97 +1,238 @@
 """Typed columns beside the cells that they came from."""
 
+import math
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
-from hilad.compute import Ints
-from hilad.table import arrow
-from hilad.table.rows import Rows
-from hilad.table.schema import Column, Kind, Schema
+from hilad.compute import Bools, Floats, Ints, in_parallel
+from hilad.errors import InputError
+from hilad.table import arrow, words
+from hilad.table.numbers import LARGEST_EXACT, exact_integers, read_numbers
+from hilad.table.rows import Rows, as_positions
+from hilad.table.schema import Column, Kind, Schema, counted, quoted
+from hilad.table.times import format_time, read_times
 
-
-def typed(column: Column, cells: Any) -> Any:
-    if arrow.is_text(cells):
-        gap = pc.is_in(cells, value_set=arrow.from_texts(["", "?", "NA"]))
-        cells = pc.if_else(gap, pa.nulls(1, pa.string())[0], cells)
-    if not column.kind.numeric:
-        codes, levels = arrow.encode(arrow.as_text(cells))
-        return codes, levels.to_pylist()
-    scale = 1.0
-    if column.kind is Kind.TIME:
-        cells, scale = cells.cast(pa.timestamp("us"), safe=False).cast(pa.int64()), 1e6
-    return arrow.to_numpy(cells.cast(pa.float64(), safe=False), np.float64, np.nan) / scale
-
-
-def format_value(column: Column, number: float) -> str:
-    if column.kind is Kind.TIME:
-        return datetime.fromtimestamp(number, UTC).replace(tzinfo=None).isoformat(" ")
-    if column.kind is Kind.BOOLEAN:
-        return "true" if number else "false"
-    return f"{number:.15g}"
+_CELLS_PER_THREAD = 200_000
+_STRAYS_SHOWN = 5
 
 
 class Table:
-    def __init__(self, schema: Schema, rows: Rows) -> None:
-        self.schema, self.rows = schema, rows
-        self.notes = list(rows.notes)
-        self._values: Any = rows.block
-        if rows.block is None or not schema.all_numbers:
-            self._values = [typed(c, rows.cells(i)) for i, c in enumerate(schema.columns)]
+    """Rows with a kind for each column. Nothing may write to the arrays that it hands out.
+
+    Attributes:
+        rows: the cells as they were given.
+        block: the numeric columns, of shape (columns, rows), in the order of `schema.numeric`.
+    """
+
+    def __init__(self, schema: Schema, rows: Rows, block: Floats, exact: dict[str, Ints]) -> None:
+        self.schema = schema
+        self.rows = rows
+        self.block = block
+        self._exact = exact
+        # Coded on first use, so levels are only ever those of the rows held.
+        self._coded: dict[str, tuple[NDArray[np.int32], list[str]]] = {}
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return int(self.block.shape[1])
 
-    def numbers(self, name: str) -> Any:
-        return self._values[self.schema.position(name)]
+    def __repr__(self) -> str:
+        return f"<Table: {counted(len(self), 'row')}, {counted(len(self.schema.names), 'column')}>"
+
+    def numbers(self, name: str) -> NDArray[Any]:
+        """A number, boolean (0, 1) or time (seconds) column as float64, with NaN for gaps.
+
+        Whole numbers without gaps that float64 would round come as int64.
+        """
+        if name not in self.schema.numeric:
+            raise InputError(f"column {quoted(name)} is a {self.schema[name].kind}, not numbers")
+        return self._exact[name] if name in self._exact else self.block[self.schema.numeric[name]]
 
     def categories(self, name: str) -> tuple[NDArray[np.int32], list[str]]:
-        codes, levels = self._values[self.schema.position(name)]
-        return codes, levels
+        """A column as codes, with -1 for gaps, and the levels that occur in this table."""
+        if name not in self._coded:
+            self._coded[name] = words.read_levels(self._cells(name), self.schema[name])
+        return self._coded[name]
+
+    def _cells(self, name: str) -> arrow.Cells:
+        return self.rows.cells(self.schema.position(name))
 
     def row(self, position: int) -> dict[str, Any]:
-        shown: dict[str, Any] = {}
-        for column, values in zip(self.schema.columns, self._values, strict=True):
-            if not column.kind.numeric:
-                code = values[0][position]
-                shown[column.name] = values[1][code] if code >= 0 else None
-            elif np.isnan(value := float(values[position])):
-                shown[column.name] = None
-            else:
-                plain = column.kind is Kind.NUMBER and np.isfinite(value)
-                shown[column.name] = value if plain else format_value(column, value)
-        return shown
+        """One row's values for display and JSON: None for a gap, and a stray cell's own text."""
+        position = range(len(self))[position]
+        numbers = dict(zip(self.schema.numeric, self.block[:, position].tolist(), strict=True))
+        numbers |= {name: int(values[position]) for name, values in self._exact.items()}
+        return {c.name: self._shown(c, position, numbers.get(c.name)) for c in self.schema.columns}
+
+    def _shown(self, column: Column, position: int, number: float | None) -> Any:
+        if number is None:
+            return words.level(self._text(column.name, position), column)
+        if math.isnan(number):
+            text = self._text(column.name, position)
+            return None if words.is_gap(text) else text
+        if column.kind is Kind.NUMBER and math.isfinite(number):
+            return int(number) if abs(number) < LARGEST_EXACT and number % 1 == 0 else number
+        text = format_value(column, number)
+        return bool(number) if text.lower() in ("true", "false") else text
+
+    def _text(self, name: str, position: int) -> str | None:
+        text: str | None = arrow.as_text(self._cells(name)[position : position + 1])[0].as_py()
+        return text
 
     def take(self, positions: ArrayLike) -> "Table":
-        return Table(self.schema, self.rows.take(positions))
+        chosen = as_positions(positions)
+        rows = self.rows.take(chosen)
+        block = rows.data if self.block is self.rows.data else self.block.take(chosen, axis=1)
+        return Table(self.schema, rows, block, {n: v[chosen] for n, v in self._exact.items()})
 
     @staticmethod
     def concat(parts: Sequence["Table"]) -> "Table":
-        return Table(parts[0].schema, Rows.concat([part.rows for part in parts]))
+        """Tables of one schema, one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        rows = Rows.concat([part.rows for part in parts])
+        if all(part.block is part.rows.data for part in parts):
+            return Table(parts[0].schema, rows, rows.data, {})
+        exact = {}
+        for name in {name for part in parts for name in part._exact}:
+            columns = [part.numbers(name) for part in parts]
+            if all(c.dtype == np.int64 or _whole(c) for c in columns):
+                exact[name] = np.concatenate([c.astype(np.int64) for c in columns])
+        block = np.concatenate([part.block for part in parts], axis=1)
+        return Table(parts[0].schema, rows, block, exact)
 
     def copies(self, position: int) -> Ints:
-        same = np.arange(len(self))
+        """Positions of the other rows that equal this one in every learned column."""
+        mask = np.ones(len(self), np.bool_)
+        mask[position] = False
+        few: Ints | None = None
         for c in self.schema.learned:
             values = self.numbers(c.name) if c.kind.numeric else self.categories(c.name)[0]
-            value = values[position]
-            same = same[np.isnan(values[same]) if np.isnan(value) else values[same] == value]
-        return same[same != position]
+            if few is None:
+                mask &= _equal(values, values[position])
+                if np.count_nonzero(mask) * 16 < len(mask):
+                    few = np.flatnonzero(mask)
+            elif len(few):
+                few = few[_equal(values[few], values[position])]
+        return np.flatnonzero(mask) if few is None else few
 
     def to_arrow(self) -> pa.Table:
-        return self.rows.to_arrow()
+        """The typed values, with null for gaps. `rows.to_arrow()` has the cells as given."""
+        return pa.Table.from_arrays(list(map(self._typed, self.schema.columns)), self.schema.names)
+
+    def _typed(self, column: Column) -> arrow.Cells:
+        if not column.kind.numeric:
+            codes, levels = self.categories(column.name)
+            return arrow.from_texts(levels).take(arrow.from_numpy(codes, codes < 0))
+        values = self.numbers(column.name)
+        gaps = np.isnan(values)
+        if column.kind is Kind.TIME:
+            whole, fraction = np.divmod(np.where(gaps, 0, values), 1)
+            ticks = whole.astype(np.int64) * 10**6 + np.rint(fraction * 1e6).astype(np.int64)
+            kind = pa.time64("us") if column.clock else pa.timestamp("us")
+            return arrow.from_numpy(ticks, gaps).view(kind)
+        return arrow.from_numpy(values == 1 if column.kind is Kind.BOOLEAN else values, gaps)
+
+    def strays(self, name: str) -> tuple[Ints, arrow.Cells]:
+        """Positions and texts of the cells that do not fit their column and count as gaps."""
+        if name not in self.schema.numeric or self.block is self.rows.data:
+            return np.empty(0, np.int64), arrow.from_texts([])
+        unread = np.flatnonzero(np.isnan(self.numbers(name)))
+        texts = arrow.as_text(arrow.take(self._cells(name), unread))
+        stray = ~words.gaps(texts)
+        return unread[stray], texts.filter(arrow.from_numpy(stray))
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the analyst should know: skipped lines, left-out columns and stray cells."""
+        return self.notes_from(0)
+
+    def notes_from(self, first_id: int) -> list[str]:
+        """`notes` for a table whose first row has this id."""
+        notes = list(self.rows.notes)
+        if self.block is self.rows.data:
+            return notes
+        for name, values in zip(self.schema.numeric, self.block, strict=True):
+            if self.schema[name].ignored or not np.isnan(values).any():
+                continue
+            positions, texts = self.strays(name)
+            shown = zip(positions, texts[:_STRAYS_SHOWN].to_pylist(), strict=False)
+            if cells := ", ".join(f"row {first_id + p} {quoted(text)}" for p, text in shown):
+                notes.append(
+                    f"column {quoted(name)}: {counted(len(positions), 'cell')} read as missing, "
+                    f"being no {self.schema[name].kind}: {cells}"
+                    + ", …"
+                    * (len(positions) > _STRAYS_SHOWN)
+                )
+        return notes
 
     def describe(self) -> list[dict[str, Any]]:
-        return [
-            {"name": c.name, "kind": c.kind.value, "learned": c.learned, "why": c.why}
-            | {"gaps": 0, "strays": 0}
-            for c in self.schema.columns
-        ]
+        """For each column: name, kind, learned, gaps, strays, and why it was read so."""
+        return [self._described(column) for column in self.schema.columns]
+
+    def _described(self, column: Column) -> dict[str, Any]:
+        if column.kind.numeric:
+            unread = int(np.count_nonzero(np.isnan(self.numbers(column.name))))
+        else:
+            unread = int(np.count_nonzero(words.level_gaps(self._cells(column.name), column)))
+        strays = len(self.strays(column.name)[0]) if unread else 0
+        return {
+            "name": column.name,
+            "kind": column.kind.value,
+            "learned": column.learned,
+            "gaps": unread - strays,
+            "strays": strays,
+            "why": f"ignored; {column.why}" if column.ignored else column.why,
+        }
+
+
+def _whole(values: Floats) -> bool:
+    return bool(((values == np.floor(values)) & (np.abs(values) < LARGEST_EXACT)).all())
+
+
+def _equal(values: NDArray[Any], value: Any) -> Bools:
+    same: Bools = np.isnan(values) if np.isnan(value) else values == value
+    return same
 
 
 def apply_schema(schema: Schema, rows: Rows) -> Table:
-    return Table(schema, rows.conform(schema))
+    """Type rows by a schema. Cells that do not fit their column become gaps, and are noted."""
+    rows = rows.conform(schema)
+    if rows.block is not None and schema.all_numbers:
+        return Table(schema, rows, rows.block, {})
+    names = list(schema.numeric)
+    block = np.empty((len(names), len(rows)))
+    exact = {}
+
+    def fill(start: int, stop: int) -> None:
+        for name, values in zip(names[start:stop], block[start:stop], strict=True):
+            column, cells = schema[name], rows.cells(schema.position(name))
+            if column.kind is Kind.TIME:
+                values[:] = read_times(cells, column)
+            elif column.kind is Kind.BOOLEAN:
+                values[:] = words.read_booleans(cells)
+            else:
+                read_numbers(cells, column, values)
+                if (whole := exact_integers(cells, values)) is not None:
+                    exact[name] = whole
+
+    if len(rows):
+        in_parallel(fill, len(names), 1 + _CELLS_PER_THREAD // len(rows))
+    return Table(schema, rows, block, exact)
+
+
+def format_value(column: Column, number: float, digits: int = 15) -> str:
+    """A number, time or boolean in the column's own terms."""
+    if math.isnan(number):
+        return "missing"
+    if column.kind is Kind.TIME:
+        return format_time(float(number), column.clock)
+    if column.kind is Kind.BOOLEAN:
+        return (column.words or ("false", "true"))[int(number >= 0.5)]
+    if abs(number) < 1e19 and (number % 1 == 0 or abs(number) >= 10**digits):
+        return str(round(number))
+    return f"{number:.{digits}g}"

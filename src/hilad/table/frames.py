@@ -1,0 +1,182 @@
+"""Snapshots of arrays and data frames, which later changes to those cannot touch."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hilad.compute import in_parallel
+from hilad.errors import InputError
+from hilad.table import arrow, limits
+from hilad.table.arrow import Cells
+from hilad.table.numbers import LARGEST_EXACT
+from hilad.table.rows import Rows
+from hilad.table.times import seconds_in
+from hilad.table.values import distinct_names, from_values
+
+# A transposing copy goes in tiles that stay in the cache.
+_TILE_CELLS = 16_384
+_CELLS_PER_THREAD = 262_144
+
+
+@lru_cache(maxsize=8)
+def array_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(count))
+
+
+def from_array(array: NDArray[Any]) -> Rows:
+    if array.dtype.names and array.ndim == 1:
+        return from_columns({name: array[name] for name in array.dtype.names})
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2:
+        raise InputError(f"a table has rows and columns, not the shape {array.shape}; reshape it")
+    limits.check_shape(*array.shape)
+    names = array_names(array.shape[1])
+    if isinstance(array, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(array), None, array.data)
+    if array.dtype.kind == "f" or (array.dtype.kind in "iu" and _fits_floats(array)):
+        return Rows(names, _transposed(array), positional=True)
+    return from_cells(names, [_from_vector(column) for column in array.T], positional=True)
+
+
+def _fits_floats(array: NDArray[Any]) -> bool:
+    if array.itemsize < 8 or not array.size:
+        return True
+    return bool(array.min() > -LARGEST_EXACT and array.max() < LARGEST_EXACT)
+
+
+def _transposed(array: NDArray[Any]) -> NDArray[np.float64]:
+    if array.size <= _TILE_CELLS:
+        return np.array(array.T, np.float64, order="C")
+    rows, columns = array.shape
+    block = np.empty((columns, rows))
+    tile = rows if array.flags.f_contiguous else max(64, _TILE_CELLS // columns)
+
+    def copy(start: int, stop: int) -> None:
+        for first in range(start, stop, tile):
+            last = min(first + tile, stop)
+            block[:, first:last] = array[first:last].T
+
+    in_parallel(copy, rows, max(64, _CELLS_PER_THREAD // columns))
+    return block
+
+
+def _from_vector(vector: Any) -> Cells:
+    """One column from a list, an array or a series."""
+    if isinstance(vector, np.ndarray) and vector.ndim == 1 and not np.ma.isMaskedArray(vector):
+        if vector.dtype.kind == "c":
+            raise InputError("complex numbers have no order; give their parts as two columns")
+        if vector.dtype.kind == "f" and vector.itemsize != 4:
+            return arrow.from_numpy(vector.astype(np.float64))
+        if vector.dtype.kind in "biuf":
+            return arrow.from_numpy(vector.astype(vector.dtype.newbyteorder("=")))
+        if vector.dtype.kind in "mM":
+            unit = "ns" if np.datetime_data(vector.dtype)[0] == "ns" else "us"
+            stamps = vector.astype(f"{vector.dtype.kind}8[{unit}]")
+            return plain(arrow.from_numpy(stamps, np.isnat(stamps)))
+    elif _is_pandas(vector):
+        if isinstance(vector.dtype, np.dtype) and vector.dtype != object:
+            return _from_vector(vector.to_numpy())
+        try:
+            cells = pa.array(vector, from_pandas=True)
+            if not isinstance(cells.type, pa.BaseExtensionType):  # a period would be its ordinal
+                return _own(plain(cells))
+        except (pa.ArrowException, OverflowError, TypeError, ValueError):
+            pass  # values of mixed types
+    elif hasattr(vector, "__arrow_c_stream__") or isinstance(vector, pa.Array):
+        return _own(plain(vector if isinstance(vector, pa.Array) else pa.chunked_array(vector)))
+    return from_values(vector.tolist() if hasattr(vector, "tolist") else list(vector))
+
+
+def _is_pandas(source: object) -> bool:
+    return hasattr(source, "iloc") and hasattr(source, "to_numpy")
+
+
+def from_columns(columns: Mapping[Any, Any]) -> Rows:
+    if any(isinstance(c, str) or not hasattr(c, "__len__") for c in columns.values()):
+        raise InputError("a dict must map names to whole columns; put a single row in a list")
+    if len(set(map(len, columns.values()))) > 1:
+        raise InputError("the columns differ in length; fill the short ones with None")
+    return from_cells(list(map(str, columns)), list(map(_from_vector, columns.values())))
+
+
+def from_frame(frame: Any) -> Rows | None:
+    """A pandas, Polars or Arrow frame or series; None for anything else."""
+    if _is_pandas(frame):
+        return _from_pandas(frame.to_frame() if frame.ndim == 1 else frame)
+    if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
+        frame = frame.collect()
+    if isinstance(frame, pa.RecordBatch):
+        frame = pa.Table.from_batches([frame])
+    if isinstance(frame, pa.Table):
+        return from_arrow(frame, shared=True)
+    if not (hasattr(frame, "__arrow_c_stream__") or isinstance(frame, pa.Array)):
+        return None
+    cells = frame if isinstance(frame, pa.Array) else pa.chunked_array(frame)
+    if pa.types.is_struct(cells.type):
+        table = pa.Table.from_arrays(cells.flatten(), [field.name for field in cells.type])
+        return from_arrow(table, shared=True)
+    name = getattr(frame, "name", "")
+    return from_cells([name or "x0"], [_own(plain(cells))], positional=not name)
+
+
+def _from_pandas(frame: Any) -> Rows:
+    limits.check_shape(*frame.shape)
+    positional = list(frame.columns) == list(range(frame.shape[1]))
+    names = [".".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns]
+    if all(dtype == np.float64 for dtype in frame.dtypes):
+        names, notes = distinct_names(names)
+        rows = Rows(tuple(names), _transposed(frame.to_numpy()), positional, tuple(notes))
+    else:
+        rows = from_cells(names, [_from_vector(series) for _, series in frame.items()], positional)
+    if any(name is not None for name in frame.index.names):
+        return rows.noting("the frame's index is left out; reset_index() makes it a column")
+    return rows
+
+
+def from_arrow(table: pa.Table, shared: bool = False) -> Rows:
+    """An Arrow table. A `shared` one may lie in memory that somebody else can write to."""
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    limits.check_shape(table.num_rows, table.num_columns)
+    columns = [plain(cells) for cells in table.columns]
+    if shared and any(cells.type != pa.float64() for cells in columns):  # floats alone are copied
+        columns = list(map(_own, columns))
+    return from_cells(table.column_names, columns)
+
+
+def from_cells(names: Sequence[str], columns: list[Cells], positional: bool = False) -> Rows:
+    names, notes = distinct_names(names)
+    table = pa.Table.from_arrays(columns, names)
+    limits.check_cells(table)
+    return Rows.from_arrow(table, positional).noting(*notes)
+
+
+def _own(cells: Cells) -> Cells:
+    """A copy, unless it is text: only numbers and times can be views of a NumPy array."""
+    parts = arrow.chunks(cells)
+    return cells if arrow.is_text(cells) or not parts else pa.concat_arrays(parts)
+
+
+def plain(cells: Cells) -> Cells:
+    """Cells in one of the few Arrow types that every release will read."""
+    kind, types = cells.type, pa.types
+    if types.is_dictionary(kind):
+        parts = [plain(part.dictionary).take(part.indices) for part in arrow.chunks(cells)]
+        return pa.chunked_array(parts) if parts else pa.nulls(0)
+    if types.is_large_string(kind) or types.is_string_view(kind):
+        return pc.cast(cells, pa.string())
+    if types.is_float16(kind):
+        return pc.cast(cells, pa.float32())
+    if types.is_duration(kind):
+        return arrow.from_numpy(seconds_in(cells))
+    simple = (types.is_integer, types.is_floating, types.is_boolean, types.is_string, types.is_null)
+    dated = (types.is_timestamp, types.is_date, types.is_time, types.is_decimal128)
+    if any(test(kind) for test in simple + dated):
+        return cells
+    return from_values(cells.to_pylist())

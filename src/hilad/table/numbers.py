@@ -1,0 +1,173 @@
+"""Numbers as people write them.
+
+Most spellings have one reading: 12,5 and 1.234,5 and (12.50). Only those like 1,234 have two, and
+the column's decimal mark settles them.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hilad.compute import Floats, Ints
+from hilad.table import arrow
+from hilad.table.arrow import Cells
+from hilad.table.schema import Column
+from hilad.table.words import by_distinct
+
+LARGEST_EXACT = 2**53
+_OTHER_MARK = {".": ",", ",": "."}
+# Fewer decisive cells than this, per cell that they would settle, may be typing errors.
+_DECISIVE_SHARE = 0.04
+
+_CURRENCY = r"[A-Z]{0,2}[$£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN"
+_SIGN_UNIT = re.compile(f"{_CURRENCY}|%")
+_PARTS = re.compile(
+    rf"(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+(]?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,400}[0-9])?\.?)(?P<power>[eE][-+]?[0-9]{1,4})?"
+    rf" ?(?P<after>{_CURRENCY}|%|(?:[^\W\d_]|°)(?:[^\W\d_]|/){{0,5}}[23]?)? ?(?P<end>[-)]?)"
+)
+_SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}
+_TYPOGRAPHY = str.maketrans("−–’", "--'")
+_DIGITS = {
+    mark: re.compile(
+        rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d*)?"
+    )
+    for mark, group in _OTHER_MARK.items()
+}
+
+
+class Spelled(NamedTuple):
+    """A number's value under each decimal mark that can read it, and the unit beside it."""
+
+    values: dict[str, float]
+    unit: str = ""
+
+
+def spelled(text: str) -> Spelled | None:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    text = text.strip()
+    if text.lower().lstrip("+-") in ("inf", "infinity", "∞"):
+        return Spelled(dict.fromkeys(".,", -np.inf if text[0] == "-" else np.inf))
+    parts = _PARTS.fullmatch(text)
+    if not parts or (parts["before"] and parts["after"]):
+        return None
+    sign = _SIGNS.get(parts["sign"] + parts["inner"] + parts["end"])
+    values = {}
+    for mark, group in _OTHER_MARK.items():
+        grouped_power = parts["power"] and group in parts["digits"]
+        if sign and not grouped_power and _DIGITS[mark].fullmatch(parts["digits"]):
+            whole, _, fraction = parts["digits"].partition(mark)
+            digits = "".join(filter(str.isdigit, whole))
+            values[mark] = sign * float(f"{digits}.{fraction}{parts['power'] or ''}")
+    return Spelled(values, parts["before"] or parts["after"] or "") if values else None
+
+
+def usual_unit(numbers: list[Spelled]) -> str:
+    """The commonest currency, or a unit that most of the numbers carry."""
+    for unit, count in Counter(n.unit for n in numbers if n.unit).most_common(1):
+        if _SIGN_UNIT.fullmatch(unit) or count * 2 > len(numbers):
+            return unit
+    return ""
+
+
+class Marks(NamedTuple):
+    """The decimal mark that some cells show, if any, and a cell that has two readings, if any."""
+
+    shown: str | None
+    open_cell: str | None
+
+
+def marks(texts: Iterable[str | None]) -> Marks:
+    votes: Counter[str] = Counter()
+    open_cells = []
+    for text in texts:
+        if text and ("." in text or "," in text) and (number := spelled(text)):
+            if len(number.values) == 1:
+                votes.update(number.values.keys())
+            else:
+                open_cells.append(text)
+    shown = max(".,", key=votes.__getitem__)
+    decisive = votes[shown] > max(votes[_OTHER_MARK[shown]], _DECISIVE_SHARE * len(open_cells))
+    return Marks(shown if decisive else None, open_cells[0] if open_cells else None)
+
+
+def plain_numbers(texts: Cells) -> Floats | None:
+    """The values, if every cell is empty or written as a program would."""
+    try:
+        lengths = arrow.to_numpy(pc.binary_length(texts), np.int32, 1)
+        return arrow.floats(arrow.only(texts, lengths > 0))
+    except pa.ArrowInvalid:
+        return None
+
+
+def read_numbers(cells: Cells, column: Column, out: Floats) -> None:
+    """Write the cells' values to `out`, with NaN for gaps and for cells that are no number."""
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type) or cells.type == "bool":
+        out[:] = arrow.floats(cells)
+        return
+    texts = arrow.as_text(cells)
+    if pa.types.is_decimal(cells.type):
+        out[:] = arrow.floats(texts)
+        return
+    parts = arrow.chunks(texts)
+    spans = np.split(out, np.cumsum([len(part) for part in parts[:-1]], dtype=np.int64))
+    everything = list(zip(parts, spans, strict=False))
+    left = everything
+    if column.decimal == "." and not column.unit:
+        left = []
+        for part, span in everything:
+            if (values := plain_numbers(part)) is None:
+                left.append((part, span))
+            else:
+                span[:] = values
+    if left:
+        # A later file may have been saved with the other mark.
+        mark = marks(arrow.sample(texts, 256).to_pylist()).shown or column.decimal
+        for part, span in left if mark == "." else everything:
+            span[:] = _written_numbers(part, mark, column.unit)
+
+
+def _written_numbers(texts: Cells, mark: str, unit: str) -> Floats:
+    """The usual spellings in bulk, and the others one by one."""
+    group = _OTHER_MARK[mark]
+    texts = pc.ascii_trim_whitespace(texts)
+    before = rf"(?:\Q{unit}\E)?" if re.fullmatch(_CURRENCY, unit) else ""
+    after = rf"(?: ?\Q{unit}\E)?" if unit.isascii() and unit and not before else ""
+    grouped = rf"[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+(?:[{mark}]\d+)?"
+    number = rf"\d+(?:[{mark}]\d+)?" + ("" if unit else r"(?:[eE][-+]?\d{1,3})?")
+    usual = arrow.matches(texts, f"^-?{before}(?:{number}|{grouped}){after}$")
+    bulk = arrow.only(texts, usual)
+    for old, new in ((unit, ""), (" ", ""), (group, ""), (mark, ".")):
+        if old and old != new and arrow.mentions(bulk, old.encode()[:1]):
+            bulk = pc.replace_substring(bulk, old, new)
+    values = np.require(arrow.floats(bulk), requirements="W")
+
+    def read(text: str) -> float:
+        found = spelled(text)
+        if not found or found.unit not in ("", unit):
+            return np.nan
+        return found.values[mark if mark in found.values else group]
+
+    if not usual.all():
+        values[~usual] = by_distinct(texts.filter(arrow.from_numpy(~usual)), read)
+    return values
+
+
+def exact_integers(cells: Cells, values: Floats) -> Ints | None:
+    """The cells as int64, if they are all whole numbers and `values` may have rounded some."""
+    if not (pa.types.is_integer(cells.type) or arrow.is_text(cells)) or not len(values):
+        return None
+    if not (values.max() >= LARGEST_EXACT or values.min() <= -LARGEST_EXACT):  # false for NaN
+        return None
+    try:
+        whole = pc.cast(pc.utf8_trim_whitespace(cells) if arrow.is_text(cells) else cells, "int64")
+    except pa.ArrowInvalid:
+        return None
+    return np.require(arrow.to_numpy(whole, np.int64, 0), requirements="W")

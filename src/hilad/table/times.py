@@ -1,0 +1,207 @@
+"""Dates and times as people write them, read as seconds since 1970 in UTC.
+
+A cell is split into its date, clock and zone. Each part has few distinct values, however long the
+column, and each of those is read once.
+"""
+
+import re
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hilad.compute import Floats
+from hilad.table import arrow
+from hilad.table.arrow import Cells
+from hilad.table.numbers import plain_numbers
+from hilad.table.schema import Column
+from hilad.table.words import by_distinct
+
+DAY = 86_400
+_EPOCH = datetime(1970, 1, 1)
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# Of dates in another order, three in five show it. Far fewer may be typing errors.
+_DECISIVE_SHARE = 0.25
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for length in (3, 4, 9)
+}
+_PARTS = (
+    r"^(?P<date>.*?)(?:(?:^|[T :,_]+|,? at )(?P<clock>\d{1,2}:\d\d(?::\d\d)?)"
+    r"(?:[.,](?P<fraction>\d{1,9}))?\pZ?(?P<half>[AaPp]\.?[Mm]\.?)? ?(?P<zone>[^:]*(?::\d\d)?))?$"
+)
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_IN_DIGITS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?", re.ASCII)
+_DAY = r"(?P<d>\d{1,2})(?:st|nd|rd|th)?"
+_WITH_MONTH_NAME = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        rf"{_DAY}[-/. ]*(?P<m>[a-z]+)[-/., ]*(?P<y>\d{{4}}|\d\d)",
+        rf"(?P<m>[a-z]+)[-/. ]+{_DAY}[-/, ]+(?P<y>\d{{4}}|\d\d)",
+        rf"(?P<y>\d{{4}})[-/. ](?P<m>[a-z]+)[-/. ]{_DAY}",
+    )
+]
+_OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?:([-+])([01]?\d):?([0-5]\d)?)?")
+
+
+def _midnight(y: str, m: str, d: str) -> float:
+    if len(y) not in (2, 4) or len(d) > 2 or len(m) > 2:
+        return np.nan
+    year = int(y) if len(y) == 4 else int(y) + (2000 if int(y) < 69 else 1900)
+    try:
+        return float((date(year, int(m), int(d)) - _EPOCH.date()).days * DAY)
+    except ValueError:
+        return np.nan
+
+
+def _date(text: str, order: str | None) -> float:
+    text = _WEEKDAY.sub("", text.lower().replace("\xa0", " "))
+    if found := _IN_DIGITS.fullmatch(text):
+        first, mark, second, third = found.groups()
+        if len(first) == 4:
+            return _midnight(first, second, third)
+        if order is None or (mark == "." and len(third) < 4 and len(first + second) < 4):
+            return np.nan  # 1.2.10 is a version
+        return _midnight(**dict(zip(order, (first, second, third), strict=True)))
+    for pattern in _WITH_MONTH_NAME:
+        if (found := pattern.fullmatch(text)) and found["m"] in _MONTHS:
+            return _midnight(found["y"], _MONTHS[found["m"]], found["d"])
+    return np.nan
+
+
+def _clock(text: str) -> float:
+    hours, minutes, seconds = map(int, [*(text or "0:0").split(":"), "0"][:3])
+    valid = hours < 24 and minutes < 60 and seconds <= 60
+    return hours * 3600.0 + minutes * 60 + seconds if valid else np.nan
+
+
+def _offset(text: str) -> float:
+    if not (found := _OFFSET.fullmatch(text)):
+        return np.nan
+    sign, hours, minutes = found.groups("0")
+    return (int(hours) * 3600.0 + int(minutes) * 60) * (-1 if sign == "-" else 1)
+
+
+def _split(texts: Cells) -> dict[str, Cells]:
+    parts = pc.extract_regex(pc.utf8_trim_whitespace(texts), _PARTS)
+    return {field.name: part for field, part in zip(parts.type, parts.flatten(), strict=True)}
+
+
+def _iso_times(texts: Cells) -> Floats | None:
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        try:
+            pc.cast(texts[:16], kind)  # a cast that fails is slow
+            return seconds_in(pc.cast(texts, kind))
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def seconds_in(cells: Cells) -> Floats:
+    if pa.types.is_date(cells.type):
+        cells = pc.cast(cells, pa.timestamp("ms"))
+    elif pa.types.is_time32(cells.type):
+        cells = pc.cast(cells, pa.time64("us"))
+    ticks = _TICKS[cells.type.unit]
+    whole, rest = np.divmod(arrow.to_numpy(cells, np.int64, 0), ticks)
+    return np.where(arrow.flags(pc.is_null(cells)), np.nan, whole + rest / ticks)
+
+
+def _from_epoch(counts: Floats) -> Floats:
+    """Seconds, milli-, micro- or nanoseconds, told apart by size: right from 1973 to 5138."""
+    thousands = np.searchsorted([1e11, 1e14, 1e17], np.abs(counts), side="right")
+    plausible = (np.abs(counts) >= 1e8) & np.isfinite(counts)
+    return np.where(plausible, counts / 1000.0**thousands, np.nan)
+
+
+class Orders(NamedTuple):
+    """The date orders that read the most cells, and a cell on which they differ, if any."""
+
+    best: list[str]
+    open_cell: str | None
+
+
+def _dates_by_order(dates: Cells, also: str | None = None) -> dict[str, Floats]:
+    # A short year stands first only before dashes, as in ISO dates.
+    short_year = also == "ymd" or arrow.mentions(dates, b"-")
+    candidates = ("dmy", "mdy", "ymd") if short_year else ("dmy", "mdy")
+    return {order: by_distinct(dates, partial(_date, order=order)) for order in candidates}
+
+
+def orders(texts: Cells) -> Orders:
+    if _iso_times(texts) is not None:
+        return Orders([], None)
+    dates = _split(texts)["date"]
+    readings = _dates_by_order(dates)
+    counts = {order: np.count_nonzero(~np.isnan(days)) for order, days in readings.items()}
+    best = [order for order, count in counts.items() if count == max(counts.values())]
+    if "dmy" in best and arrow.matches(dates, r"^\d+\. ?\d+\.").any():
+        return Orders(["dmy"], None)  # nobody writes the month first with dots
+    differing = np.flatnonzero(np.ptp([readings[order] for order in best], axis=0) > 0)
+    return Orders(best, texts[int(differing[0])].as_py() if len(differing) else None)
+
+
+def _days(dates: Cells, order: str | None) -> Floats:
+    """Dates in the given order, unless the cells show that this file was saved in another."""
+    days = by_distinct(dates, partial(_date, order=order))
+    unread = np.isnan(days)
+    if np.count_nonzero(unread) > dates.null_count:
+        others = _dates_by_order(dates, order).values()
+        better = [
+            other
+            for other in others
+            if not np.isnan(other[~unread]).any()
+            and np.count_nonzero(unread & ~np.isnan(other)) >= _DECISIVE_SHARE * len(days)
+        ]
+        if better:
+            better.sort(key=lambda other: np.count_nonzero(np.isnan(other)))
+            tied = [b for b in better if np.isnan(b).sum() == np.isnan(better[0]).sum()]
+            return np.where(np.ptp(tied, axis=0) == 0, better[0], np.nan)
+    return days
+
+
+def read_times(cells: Cells, column: Column) -> Floats:
+    """Seconds, with NaN for gaps and for cells that are no time."""
+    if pa.types.is_temporal(cells.type) and pa.types.is_time(cells.type) == column.clock:
+        return seconds_in(cells)
+    texts = arrow.as_text(cells)
+    texts = arrow.only(texts, arrow.to_numpy(pc.binary_length(texts), np.int32, 0) > 0)
+    if not column.clock:
+        if (seconds := _iso_times(texts)) is not None:
+            return seconds
+        counts = arrow.matches(texts, r"^-?\d[\d.]{8,}(e\+?\d+)?$|^\d(\.\d+)?e\+?\d+$")
+        counts &= ~arrow.matches(texts, r"\..*\.") if counts.any() else False
+        if counts.any() and (values := plain_numbers(arrow.only(texts, counts))) is not None:
+            others = read_times(arrow.only(texts, ~counts), column)
+            return np.where(counts, _from_epoch(values), others)
+    return _written_times(_split(texts), column)
+
+
+def _written_times(parts: dict[str, Cells], column: Column) -> Floats:
+    clock = by_distinct(parts["clock"], _clock)
+    half = by_distinct(parts["half"], lambda text: "ap".find(text[:1].lower() or "-"))
+    clock = np.where((half >= 0) & (clock < 13 * 3600), clock % (DAY / 2) + half * DAY / 2, clock)
+    if column.clock:
+        days = by_distinct(parts["date"], lambda text: np.nan if text else 0.0)
+        days += by_distinct(parts["clock"], lambda text: 0.0 if text else np.nan)
+    else:
+        days = _days(parts["date"], column.date_order)
+    fraction = arrow.floats(pc.utf8_rpad(parts["fraction"], 9, "0")) / 1e9
+    return days + clock - by_distinct(parts["zone"], _offset) + fraction
+
+
+def format_time(seconds: float, clock: bool) -> str:
+    try:
+        moment = _EPOCH + timedelta(seconds=seconds)
+    except OverflowError:
+        return f"{seconds:.15g} s"
+    text = moment.time().isoformat() if clock else moment.isoformat(" ").removesuffix(" 00:00:00")
+    return text.rstrip("0") if moment.microsecond else text

@@ -1,0 +1,104 @@
+"""Python's own values as columns: lists of records, JSON and spreadsheet cells."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hilad.table import arrow, limits
+from hilad.table.arrow import Cells
+from hilad.table.numbers import LARGEST_EXACT
+
+_NOTHING = type(None)
+_MISSING_TYPES = ("NAType", "NaTType", "MaskedConstant")
+
+
+def from_values(values: Sequence[Any]) -> Cells:
+    """One column: booleans, whole numbers or floats if all its values are, and else text."""
+    types = set(map(type, values))
+    if not types <= {_NOTHING, str, bool, int, float}:
+        values = list(map(_plain, values))
+        types = set(map(type, values))
+    gaps = np.array([value is None for value in values], np.bool_) if _NOTHING in types else None
+    types.discard(_NOTHING)
+    if not types:
+        return pa.nulls(len(values))
+    if types == {str}:
+        return arrow.from_texts(values)
+    if types == {bool} or types <= {int, float}:
+        filled = values if gaps is None else [0 if v is None else v for v in values]
+        dtype = np.bool_ if bool in types else np.float64 if float in types else np.int64
+        try:
+            numbers = np.array(filled, dtype)
+        except OverflowError:
+            return arrow.from_texts(list(map(as_text, values)))
+        if len(types) == 1 or not (np.abs(numbers) >= LARGEST_EXACT).any():
+            return arrow.from_numpy(numbers, gaps)
+    fractions = [value if type(value) is float else None for value in values]
+    padded = arrow.among_texts(from_values(fractions)).to_pylist()
+    return arrow.from_texts([p or as_text(value) for p, value in zip(padded, values, strict=True)])
+
+
+def _plain(value: Any) -> Any:
+    if value is None or type(value).__name__ in _MISSING_TYPES:
+        return None
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, np.number | np.bool_) and not isinstance(value, np.timedelta64):
+        value = float(value) if isinstance(value, np.floating) else value.item()
+    if type(value) in (str, bool, int, float):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    return str(value)
+
+
+def as_text(value: Any) -> str | None:
+    value = _plain(value)
+    if value is None or value != value:
+        return None
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def from_records(records: Sequence[Mapping[Any, Any]]) -> pa.Table:
+    """A column for each key of any record. Nested records give columns such as `user.age`."""
+    keys: dict[Any, Any] = {}
+    for record in records:
+        keys.update(record)
+    limits.check_shape(len(records), len(keys))
+    columns = [[record.get(key) for record in records] for key in keys]
+    if any(dict in map(type, column) for column in columns):
+        return from_records([_flat(record) for record in records])
+    return pa.Table.from_arrays(list(map(from_values, columns)), list(map(str, keys)))
+
+
+def distinct_names(names: Iterable[str]) -> tuple[list[str], list[str]]:
+    """A name of its own for each column, and notes on those that had to change."""
+    given = list(names)
+    taken, used, notes = set(given), {}, []
+    for position, name in enumerate(given):
+        if not name or name in used:
+            new = f"{name} ({position + 1})" if name else f"column {position + 1}"
+            while new in taken:
+                new += "_"
+            taken.add(new)
+            if name:
+                notes.append(f"column {position + 1} repeats a name and is called {new!r}")
+            name = new
+        used[name] = position
+    return list(used), notes

@@ -1,0 +1,85 @@
+"""Cells as words: gaps, levels of a category, and booleans."""
+
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hilad.compute import Bools, Floats
+from hilad.table import arrow
+from hilad.table.arrow import Cells
+from hilad.table.schema import Column
+
+_SPREADSHEET_ERRORS = ("#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!")
+_GAPS = frozenset(
+    ("", "?", "na", "n/a", "n.a.", "nan", "<na>", "null", r"\n", *_SPREADSHEET_ERRORS)
+)
+# Among numbers and times these are gaps too. In a category they may mean something.
+_NUMERIC_GAPS = _GAPS | {"none", "nil", "nat", "missing", ".", "..", "-", "--", "---", "–", "—"}
+
+BOOLEAN_PAIRS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
+_TRUTHS = {word: float(i) for pair in (*BOOLEAN_PAIRS, "01") for i, word in enumerate(pair)}
+
+
+def is_gap(text: str | None) -> bool:
+    """Whether a cell of a numeric column says that there is no value."""
+    return text is None or text.strip().lower() in _NUMERIC_GAPS
+
+
+@cache
+def _value_set(words: frozenset[str]) -> Cells:
+    return arrow.from_texts([None, *words])
+
+
+def _among(trimmed: Cells, words: frozenset[str]) -> Bools:
+    return arrow.flags(pc.is_in(pc.ascii_lower(trimmed), value_set=_value_set(words)))
+
+
+def gaps(texts: Cells) -> Bools:
+    """`is_gap` for each cell."""
+    return _among(pc.utf8_trim_whitespace(texts), _NUMERIC_GAPS)
+
+
+def _gap_words(column: Column) -> frozenset[str]:
+    return _GAPS - {"na"} if column.keeps_na else _GAPS
+
+
+def level_gaps(cells: Cells, column: Column) -> Bools:
+    """Which cells of a category, id or text column are gaps."""
+    return _among(pc.utf8_trim_whitespace(arrow.as_text(cells)), _gap_words(column))
+
+
+def level(text: str | None, column: Column) -> str | None:
+    """A cell without the differences that nobody can see, or None for a gap."""
+    text = unicodedata.normalize("NFC", (text or "").strip().replace("\xa0", " "))
+    return None if text.lower() in _gap_words(column) else text
+
+
+def read_levels(cells: Cells, column: Column) -> tuple[NDArray[np.int32], list[str]]:
+    """`level` for each cell, as codes (-1 for a gap) and levels in order of first appearance."""
+    codes, distinct = arrow.encode(cells if cells.null_count < len(cells) else arrow.as_text(cells))
+    texts = arrow.as_text(distinct)
+    if bytes(arrow.text_bytes(texts)).isascii():
+        trimmed = pc.utf8_trim_whitespace(texts)
+        levels = arrow.only(trimmed, ~_among(trimmed, _gap_words(column)))
+    else:
+        levels = arrow.from_texts([level(text, column) for text in texts.to_pylist()])
+    if levels.null_count or not levels.equals(texts):
+        merged, levels = arrow.encode(levels)
+        codes = np.append(merged, np.int32(-1))[codes]
+    return np.require(codes, requirements="W"), levels.to_pylist()
+
+
+def by_distinct(texts: Cells, read: Callable[[str], float]) -> Floats:
+    """Read each distinct text once. Null gives NaN."""
+    codes, distinct = arrow.encode(texts)
+    return np.array([*map(read, distinct.to_pylist()), np.nan])[codes]
+
+
+def read_booleans(cells: Cells) -> Floats:
+    if cells.type == "bool":
+        return arrow.floats(cells)
+    return by_distinct(arrow.as_text(cells), lambda text: _TRUTHS.get(text.strip().lower(), np.nan))

@@ -1,0 +1,69 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from io import BytesIO
+from itertools import zip_longest
+from typing import Any
+
+import pyarrow as pa
+
+from hilad.errors import InputError
+from hilad.table import limits
+from hilad.table.header import find_header
+from hilad.table.numbers import LARGEST_EXACT
+from hilad.table.options import ReadOptions
+from hilad.table.rows import Rows
+from hilad.table.schema import listing, quoted
+from hilad.table.tidy import tidy
+from hilad.table.values import as_text, from_values
+
+_TOP_ROWS = 200
+
+
+def read_workbook(file: BytesIO, options: ReadOptions) -> Rows:
+    """The sheet that the options name, or else the visible one with the most cells."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        if zipfile.is_zipfile(file):
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            limits.check_bytes(unpacked, limits.MAX_WORKBOOK_BYTES)
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        if options.sheet is not None and options.sheet not in book.sheet_names:
+            raise InputError(
+                f"there is no sheet {quoted(options.sheet)}; "
+                f"give --sheet one of {listing(book.sheet_names)}"
+            )
+        chosen = (names or book.sheet_names) if options.sheet is None else [options.sheet]
+        sheet = max(map(book.get_sheet_by_name, chosen), key=lambda s: s.height * s.width)
+        limits.check_shape(sheet.height, sheet.width)
+        grid = sheet.to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            "this is no workbook, or a damaged or locked one; unpack it or save it again"
+        ) from error
+    rows = _from_grid(grid, options.header_row)
+    if len(chosen) > 1:
+        note = f"read {quoted(sheet.name)}, the largest of the sheets {listing(chosen)}"
+        return rows.noting(f"{note}; --sheet chooses another")
+    return rows
+
+
+def _value(cell: Any) -> Any:
+    """Undo what a sheet does to types: all numbers are floats, and an empty cell is text."""
+    if type(cell) is float and cell.is_integer() and abs(cell) < LARGEST_EXACT:
+        return int(cell)
+    return None if cell == "" else cell
+
+
+def _from_grid(grid: list[list[Any]], header_row: int | None) -> Rows:
+    top = grid[: _TOP_ROWS + (header_row or 0)]
+    records = [[as_text(_value(cell)) or "" for cell in row] for row in top]
+    if not any(map(any, records)):
+        raise InputError("the sheet is empty; choose another with --sheet")
+    header = find_header(records, header_row)
+    columns = list(zip_longest(*grid[header.skipped :])) or [()] * len(grid[0])
+    cells = [from_values(list(map(_value, column))) for column in columns]
+    return tidy(pa.Table.from_arrays(cells, list(map(str, range(len(cells))))), header)

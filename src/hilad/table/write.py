@@ -1,0 +1,126 @@
+"""Write CSV or Parquet, piece by piece, so that a file is either whole or untouched."""
+
+import gzip
+import io
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hilad.errors import InputError, StorageError
+from hilad.table import arrow
+from hilad.table.arrow import Cells
+from hilad.table.formulas import guarded
+from hilad.table.frames import plain
+
+_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
+_BATCH_ROWS = 65_536
+
+
+def write_table(
+    data: pa.Table | pa.RecordBatch | Iterable[pa.Table | pa.RecordBatch],
+    target: str | os.PathLike[str] | IO[Any],
+) -> None:
+    """Write Arrow data to a path, in the format of its suffix, or to a stream as CSV."""
+    pieces = iter([data] if isinstance(data, pa.Table | pa.RecordBatch) else data)
+    if not isinstance(target, str | os.PathLike):
+        _write_csv(pieces, target, ",")
+        return
+    path = Path(target).expanduser()
+    suffix = next((s for s in _SUFFIXES if path.name.lower().endswith(s)), None)
+    if suffix is None:
+        raise InputError(f"{path}: unknown format; end the name in one of {', '.join(_SUFFIXES)}")
+    delimiter = "\t" if "tsv" in suffix else ","
+    with replacing(path) as file:
+        if suffix == ".parquet":
+            _write_parquet(pieces, file)
+        elif suffix.endswith(".gz"):
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                _write_csv(pieces, packed, delimiter)
+        else:
+            _write_csv(pieces, file, delimiter)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is complete and on disk."""
+    final = path.resolve()
+    draft = final.with_name(f".{final.name[:40]}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            try:
+                if final.is_file():
+                    shutil.copymode(final, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+                file.close()
+                draft.replace(final)
+            finally:
+                draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(
+            f"cannot write {path}: {error.strerror or error}; check the folder and its free space"
+        ) from error
+
+
+def _tables(pieces: Iterator[Any]) -> Iterator[pa.Table]:
+    return (p if isinstance(p, pa.Table) else pa.Table.from_batches([p]) for p in pieces)
+
+
+def _write_parquet(pieces: Iterator[Any], file: IO[bytes]) -> None:
+    from pyarrow import parquet
+
+    tables = _tables(pieces)
+    first = next(tables, pa.Table.from_arrays([], []))
+    # Dictionaries for floats are slow to build and seldom pay.
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with parquet.ParquetWriter(file, first.schema, use_dictionary=repeating) as writer:
+        for table in chain([first], tables):
+            try:
+                alike = table if table.schema == first.schema else table.cast(first.schema)
+            except (pa.ArrowException, ValueError) as error:
+                raise InputError("the columns change type midway; write CSV instead") from error
+            writer.write_table(alike)
+
+
+def _write_csv(pieces: Iterator[Any], stream: Any, delimiter: str) -> None:
+    def write(columns: list[Cells]) -> None:
+        fields = [_field(cells) for cells in columns]
+        lines = pc.binary_join_element_wise(
+            *fields, arrow.text_scalar(delimiter), null_handling="replace"
+        )
+        nothing = arrow.text_scalar("")
+        ended = pc.binary_join_element_wise(lines, nothing, arrow.text_scalar("\n"))
+        for part in arrow.chunks(ended):
+            data = bytes(arrow.text_bytes(part))
+            stream.write(data.decode() if isinstance(stream, io.TextIOBase) else data)
+
+    for index, table in enumerate(_tables(pieces)):
+        if index == 0:
+            write([arrow.from_texts([name]) for name in table.column_names])
+        step = int(np.clip(len(table) * (32 << 20) // (table.nbytes + 1), 1, _BATCH_ROWS))
+        for start in range(0, len(table), step):
+            write(table.slice(start, step).columns)
+
+
+def _field(cells: Cells) -> Cells:
+    cells = plain(cells)
+    if not arrow.is_text(cells):
+        return arrow.as_text(cells)
+    texts = guarded(cells)
+    # Semicolons and tabs are quoted too: some spreadsheets split at them.
+    if not arrow.mentions(texts, b'",;\t\r\n'):
+        return texts
+    quote = arrow.text_scalar('"')
+    doubled = pc.replace_substring(texts, '"', '""')
+    wrapped = pc.binary_join_element_wise(quote, doubled, quote, arrow.text_scalar(""))
+    return pc.if_else(pc.match_substring_regex(texts, r'[",;\t\r\n]'), wrapped, texts)
