@@ -7,6 +7,7 @@ from importlib import import_module
 from hilad.ensembles.registry import ENSEMBLES
 from hilad.errors import SettingsError, choose
 from hilad.learners.base import Learner
+from hilad.learners.bayes import Bayes
 from hilad.learners.online import Online
 from hilad.learners.paper import Hilad
 from hilad.learners.unsupervised import Unsupervised
@@ -14,7 +15,7 @@ from hilad.learners.unsupervised import Unsupervised
 Factory = Callable[[], Learner]
 
 METHODS: dict[str, Callable[..., Learner]] = {
-    "bayes": Hilad,
+    "bayes": Bayes,
     "hilad": Hilad,
     "hilad-uniform": partial(Hilad, start="uniform"),
     "hilad-random": partial(Hilad, start="random"),

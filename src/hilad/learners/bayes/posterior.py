@@ -1,0 +1,103 @@
+"""What the verdicts say about the latent score."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hilad.compute import Bools, Singles, kernel
+from hilad.learners.bayes import sites
+from hilad.learners.bayes.covariance import Covariance
+from hilad.learners.bayes.linalg import add_rows, product, solve, solve_transposed
+from hilad.learners.bayes.sites import Factor, site
+from hilad.learners.bayes.space import prior_mean
+
+
+class Mean(NamedTuple):
+    """The posterior mean: the prior, a linear trend, and bumps on some labelled points."""
+
+    covariance: Covariance
+    trend: Singles
+    anchors: Singles
+    amounts: Singles
+
+    def __call__(self, points: Singles) -> Singles:
+        out = prior_mean(points) + product(self.trend, points)[0]
+        self.covariance.add_local(out, self.anchors, self.amounts, points)
+        return out
+
+    def sketch(self, most: int) -> "Mean":
+        """The closest mean that greedy choice finds with at most this many bumps."""
+        if len(self.amounts) <= most:
+            return self
+        local = self.covariance.local(self.anchors, self.anchors)
+        chosen, basis, heights = _pursue(local, product(self.amounts[None], local)[0], most)
+        amounts = solve_transposed(basis.T[chosen], heights)
+        return self._replace(anchors=self.anchors.take(chosen, axis=1), amounts=amounts)
+
+
+class Posterior:
+    """A fit to some verdicts, with room to take more, each at the cost of one triangular solve."""
+
+    def __init__(self, covariance: Covariance, points: Singles, factor: Factor, room: int) -> None:
+        self.covariance, self.points = covariance, points
+        self.lower, self.residuals = (
+            np.pad(factor.lower, (0, room)),
+            np.pad(factor.residuals, (0, room)),
+        )
+
+    def __len__(self) -> int:
+        return int(self.points.shape[1])
+
+    def extend(self, points: Singles, anomaly: Bools) -> None:
+        self.points = np.concatenate([self.points, points], axis=1)
+        between = self.covariance(points, self.points)
+        _extend(self.lower, self.residuals, between, prior_mean(points), anomaly, sites.SLIPS)
+
+    def mean(self, count: int | None = None) -> Mean:
+        """The mean given the first `count` verdicts, or all."""
+        anchors = self.points[:, :count].copy()
+        amounts = solve_transposed(self.lower, self.residuals[: anchors.shape[1]])
+        return Mean(self.covariance, self.covariance.trend(anchors, amounts), anchors, amounts)
+
+
+@kernel
+def _extend(
+    lower: Singles,
+    residuals: Singles,
+    between: Singles,
+    prior: Singles,
+    anomaly: Bools,
+    slips: Singles,
+) -> None:
+    for new in range(len(prior)):
+        i = between.shape[1] - len(prior) + new
+        row = solve(lower, between[new, :i])
+        mean, variance = np.float64(prior[new]), np.float64(between[new, i])
+        for k in range(i):
+            lower[i, k] = row[k]
+            mean += row[k] * residuals[k]
+            variance -= row[k] * row[k]
+        step, noise = site(anomaly[new], mean, max(variance, 0.0), slips)
+        lower[i, i] = math.sqrt(max(variance, 0.0) + noise)
+        residuals[i] = step / lower[i, i]
+
+
+@kernel
+def _pursue(local: Singles, values: Singles, most: int) -> tuple[Singles, Singles, Singles]:
+    """A Cholesky factorisation that pivots on the point that explains most of `values`."""
+    chosen, heights = np.empty(most, np.int64), np.empty(most, np.float32)
+    basis, left = np.zeros((most, len(values)), np.float32), np.full(len(values), local[0, 0])
+    jitter = local[0, 0] * np.float32(1e-3)
+    for step in range(most):
+        best = chosen[step] = np.argmax(values * values / (left + jitter))
+        row = basis[step]
+        add_rows(row, basis[:step, best].copy(), basis, 0)
+        pivot = np.sqrt(max(left[best], np.float32(0)) + jitter)
+        height = heights[step] = values[best] / pivot
+        for j in range(len(row)):
+            row[j] = (local[best, j] - row[j]) / pivot
+            values[j] -= height * row[j]
+            left[j] = max(left[j] - row[j] * row[j], 0)
+        row[best], values[best], left[best] = pivot, 0, np.inf
+    return chosen, basis, heights

@@ -1,0 +1,53 @@
+"""The few rows whose posterior mean and variance are kept up to date, label by label."""
+
+import numpy as np
+
+from hilad.compute import Bools, Ints, Singles, kernel, top
+from hilad.learners.bayes.cloud import Cloud
+from hilad.learners.bayes.linalg import substitute
+from hilad.learners.bayes.posterior import Mean, Posterior
+from hilad.learners.bayes.space import prior_mean
+
+SIZE = 2048
+ODD_SHARE = 0.25  # of the places, for the rows that the detectors suspect most
+SKETCH_BUMPS = 24
+SCREENED = 2 * SIZE
+
+
+def choose(cloud: Cloud, mean: Mean, unlabelled: Bools) -> Ints:
+    """Positions, ascending. A sketch of the mean screens the pool, so that one pass is cheap."""
+    if np.count_nonzero(unlabelled) <= SIZE:
+        return np.flatnonzero(unlabelled)
+    screened = np.sort(top(cloud.apply(mean.sketch(SKETCH_BUMPS)), SCREENED, unlabelled))
+    odd = top(cloud.suspicion, int(ODD_SHARE * SIZE), unlabelled)
+    likely = top(mean(cloud.points(screened)), SIZE - len(odd), ~np.isin(screened, odd))
+    return np.union1d(screened[likely], odd)
+
+
+class Shortlist:
+    def __init__(self, rows: Ints, points: Singles, posterior: Posterior) -> None:
+        self.rows, self._points, self._posterior = rows, points, posterior
+        self._means, self._variances = prior_mean(points), posterior.covariance.variances(points)
+        self._shares = np.empty((len(posterior.lower), len(rows)), np.float32)
+        self._taken = 0
+
+    def hopes(self, boldness: float) -> Singles:
+        """Each row's mean, plus this many standard deviations."""
+        posterior, first, last = self._posterior, self._taken, len(self._posterior)
+        if first < last:
+            news = posterior.points[:, first:last]
+            self._shares[first:last] = posterior.covariance(news, self._points)
+            substitute(posterior.lower, self._shares, first, last)
+            shares, residuals = self._shares[first:last], posterior.residuals[first:last]
+            _absorb(self._means, self._variances, shares, residuals)
+            self._taken = last
+        return np.asarray(self._means + np.float32(boldness) * np.sqrt(self._variances))
+
+
+@kernel
+def _absorb(means: Singles, variances: Singles, shares: Singles, residuals: Singles) -> None:
+    for i in range(len(shares)):
+        row, residual = shares[i], residuals[i]
+        for j in range(len(row)):
+            means[j] += residual * row[j]
+            variances[j] = max(variances[j] - row[j] * row[j], np.float32(0))

@@ -1,0 +1,71 @@
+"""Turn rows into the points that the Gaussian process compares."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hilad.compute import Singles, generator, in_parallel
+from hilad.ensembles.forest import THREAD_ROWS
+from hilad.learners.base import Pool
+from hilad.learners.bayes.detectors import COUNT, Detectors
+from hilad.learners.bayes.views import Views
+
+SAMPLE_ROWS = 4096
+BLOCK_ROWS = THREAD_ROWS  # so few that routing them starts no threads of its own
+FARTHEST_WHITE = 12.0
+USUAL_SIZE = 0.8  # of a normal score
+FLOOR = -4.0
+SLOPE = 1.0
+KNEE = 1.0
+
+
+class Space:
+    """A point is a column of these blocks: the ranked view, the whitened view, the sizes of the
+    ranked view, the detectors' scores, the suspicion that they add up to, and a 1."""
+
+    def __init__(self, pool: Pool) -> None:
+        rows = len(pool.background)
+        picks = generator(pool.seed, "bayes").choice(rows, min(rows, SAMPLE_ROWS), replace=False)
+        sample = pool.background.columns.take(picks, axis=1)
+        self._views = Views(sample)
+        self._detectors = Detectors(sample, self._views, pool.forest, rows)
+        self.width, self.varying = len(sample), self._views.varying
+        self.blocks = (self.width, self.width, self.width, COUNT - 1, 1, 1)
+
+    def oddness(self, columns: Singles) -> Singles:
+        """The detectors' scores. They are the costly part of a point, so callers keep them."""
+        out = np.empty((COUNT, columns.shape[1]), np.float32)
+
+        def fill(block: slice) -> None:
+            out[:, block] = self._detectors(columns[:, block].copy())
+
+        in_blocks(fill, columns.shape[1])
+        return out
+
+    def points(self, columns: Singles, oddness: Singles) -> Singles:
+        columns, width = np.ascontiguousarray(columns), self.width
+        out = np.empty((sum(self.blocks), columns.shape[1]), np.float32)
+        out[:width] = self._views.ranked(columns)
+        white = self._views.whitened(self._views.standard(columns))
+        np.divide(white, 1 + np.abs(white) / FARTHEST_WHITE, out=out[width : 2 * width])
+        np.subtract(np.abs(out[:width]), USUAL_SIZE, out=out[2 * width : 3 * width])
+        out[3 * width : -2] = oddness[:-1]
+        # Level below the knee: of two ordinary rows, the duller is no less likely to be an anomaly.
+        above = oddness[-1] - KNEE
+        out[-2] = KNEE + (above + np.sqrt(above * above + 0.5)) / 2
+        out[-1] = 1
+        return out
+
+
+def prior_mean(points: Singles) -> Singles:
+    return np.asarray(FLOOR + SLOPE * points[-2], np.float32)
+
+
+def in_blocks(work: Callable[[slice], None], rows: int) -> None:
+    """Call `work` on slices that cover the rows, on all threads."""
+
+    def span(first: int, last: int) -> None:
+        for start in range(first, last, BLOCK_ROWS):
+            work(slice(start, min(start + BLOCK_ROWS, last)))
+
+    in_parallel(span, rows, BLOCK_ROWS)
