@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 from hilad.errors import HiladError
 
 if TYPE_CHECKING:
+    from hilad.evaluation.analyst import evaluate
     from hilad.learners.base import Learner, Pool
     from hilad.session import Session
 
-__all__ = ["HiladError", "Learner", "Pool", "Session"]
+__all__ = ["HiladError", "Learner", "Pool", "Session", "evaluate"]
 
 # Imported on first use, so that `hilad --help` loads neither NumPy nor Numba.
 _HOMES = {
     "Learner": "hilad.learners.base",
     "Pool": "hilad.learners.base",
     "Session": "hilad.session",
+    "evaluate": "hilad.evaluation.analyst",
 }
 
 

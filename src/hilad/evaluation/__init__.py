@@ -1,0 +1,1 @@
+"""Data sets, the simulated analyst, its measures, and the paper's experiments."""

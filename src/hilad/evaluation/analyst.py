@@ -1,0 +1,141 @@
+"""The simulated analyst, who answers from the ground truth through `Session`'s public methods."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hilad.compute import generator
+from hilad.evaluation.labelled import Labelled, labelled, read_options
+from hilad.evaluation.protocol import BUDGET, PER_WINDOW, Protocol
+from hilad.evaluation.run import Run, Window, found_curve, ideal_curve
+from hilad.learners.registry import Factory, method_name
+from hilad.session import Session
+from hilad.table import Source
+
+# Called after each batch of answers, with the session and that batch's ids.
+Observer = Callable[[Session, list[int]], object]
+
+
+def evaluate(
+    table: Source,
+    truth: Any,
+    method: str | Factory = "bayes",
+    budget: int = BUDGET,
+    *,
+    seed: int = 0,
+    anomaly: object = None,
+    ensemble: str = "iforest",
+    batch: int = 1,
+    query: str = "top",
+    flip: float = 0.0,
+    downsample: float | None = None,
+    window: int | None = None,
+    per_window: int = PER_WINDOW,
+    drift: str = "kl",
+    **reading: Any,
+) -> Run:
+    """Review a table with known labels as the analyst, and measure how soon anomalies are found.
+
+    Args:
+        table: an array, a data frame or a file's path.
+        truth: one label per row, or the name of their column, which is then not learned from.
+        method: a method's name, or a subclass of `hilad.Learner`.
+        budget: the number of rows that may be asked about.
+        anomaly: the label that marks an anomaly, unless that is True, 1, "yes" or "anomaly".
+        batch: rows asked between updates; `query` says how they are chosen.
+        flip: the chance that the analyst answers a row wrongly.
+        downsample: first drop anomalies at random until they are this share of the rows.
+        window: makes a stream, with `per_window` queries after each window of this many rows.
+            Leftover budget goes to the rows retained at its end.
+        reading: `ignore`, `types` and the other fields of `hilad.table.ReadOptions`.
+    """
+    protocol = Protocol(
+        method=method,
+        seed=seed,
+        budget=budget,
+        ensemble=ensemble,
+        batch=batch,
+        query=query,
+        flip=flip,
+        window=window,
+        per_window=per_window,
+        drift=drift,
+    )
+    data = labelled("the table", table, truth, anomaly, read_options(reading))
+    return simulate(data if downsample is None else data.downsampled(downsample), protocol)
+
+
+def simulate(
+    data: Labelled, protocol: Protocol, observer: Observer | None = None, *, scores: bool = True
+) -> Run:
+    started = time.perf_counter()
+    analyst = _Analyst(data, protocol, observer)
+    windows = analyst.follow_stream(protocol.window) if protocol.window else []
+    stream_queries = len(analyst.asked) if protocol.window else None
+    analyst.ask(protocol.budget)
+    seconds = time.perf_counter() - started
+    session, asked = analyst.session, np.array(analyst.asked, np.int64)
+    found = found_curve(data.truth[asked], protocol.budget)
+    final = None
+    if scores:
+        final = session.score(data.rows) if protocol.window else session.scores()
+    return Run(
+        dataset=data.name,
+        method=method_name(protocol.method),
+        seed=protocol.seed,
+        rows=len(data.rows),
+        anomalies=data.anomalies,
+        budget=protocol.budget,
+        queried=data.ids[asked].tolist(),
+        discovery_rate=(100 * found / data.anomalies).tolist(),
+        area=float(100 * found.sum() / ideal_curve(data.anomalies, protocol.budget).sum()),
+        seconds=seconds,
+        settings=protocol.settings(),
+        windows=windows,
+        stream_queries=stream_queries,
+        scores=final,
+    )
+
+
+class _Analyst:
+    def __init__(self, data: Labelled, protocol: Protocol, observer: Observer | None) -> None:
+        self._rows, self._protocol, self._observer = data.rows, protocol, observer
+        # Drawn per row, so that every method meets the same mistakes.
+        wrong = generator(protocol.seed, "flip").random(len(data.truth)) < protocol.flip
+        self._answers = data.truth ^ wrong
+        self.asked: list[int] = []
+        self.session = Session(
+            None if protocol.window else data.rows,
+            method=protocol.method,
+            seed=protocol.seed,
+            ensemble=protocol.ensemble,
+            query=protocol.query,
+            window=protocol.window,
+            drift=protocol.drift,
+            **vars(data.reading),
+        )
+
+    def ask(self, count: int) -> None:
+        """Answer up to `count` more rows, as far as the budget and the rows go."""
+        stop = min(len(self.asked) + count, self._protocol.budget)
+        while len(self.asked) < stop:
+            ids = self.session.next(min(self._protocol.batch, stop - len(self.asked)))
+            if not ids:
+                return
+            self.session.label(ids, self._answers[ids].tolist(), who="simulated analyst")
+            self.asked += ids
+            if self._observer:
+                self._observer(self.session, ids)
+
+    def follow_stream(self, size: int) -> list[Window]:
+        windows = []
+        for start in range(0, len(self._rows), size):
+            if len(self.asked) == self._protocol.budget:
+                break
+            rows = self._rows.slice(start, start + size)
+            (report,) = self.session.add(rows).windows or self.session.flush().windows
+            windows.append(Window(len(self.asked), report.drifted, len(report.trees)))
+            self.ask(self._protocol.per_window)
+        return windows

@@ -1,0 +1,136 @@
+"""A table with its ground truth."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hilad.compute import Bools, Ints, generator
+from hilad.errors import InputError, SettingsError, choose
+from hilad.table import ReadOptions, Rows, Source, Table, arrow, read_rows, read_table
+from hilad.table.schema import listing, unknown_column
+
+# The values that need no explaining. -1 is left out: tools disagree on what it means.
+PLAIN_VALUES = {
+    **dict.fromkeys(("anomaly", "true", "yes", 1.0), True),
+    **dict.fromkeys(("nominal", "normal", "false", "no", 0.0), False),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    name: str
+    rows: Rows
+    truth: Bools = field(repr=False)
+    reading: ReadOptions = field(default_factory=ReadOptions, repr=False)
+    source_rows: Ints | None = field(default=None, repr=False)  # once down-sampled
+    paper_budget: int | None = None
+    window: int | None = None  # the paper's
+
+    def __post_init__(self) -> None:
+        if len(self.truth) != len(self.rows):
+            raise InputError(
+                f"got {len(self.truth):,} labels for {len(self.rows):,} rows; give one for each"
+            )
+        if not self.anomalies:
+            raise InputError("the ground truth holds no anomaly, so there is nothing to find")
+
+    @cached_property
+    def table(self) -> Table:
+        return read_table(self.rows, self.reading)
+
+    @property
+    def anomalies(self) -> int:
+        return int(np.count_nonzero(self.truth))
+
+    @property
+    def ids(self) -> Ints:
+        """Each row's position in the table as it was given."""
+        return np.arange(len(self.rows)) if self.source_rows is None else self.source_rows
+
+    def downsampled(self, share: float, seed: int = 0) -> "Labelled":
+        """Every nominal row, and as many anomalies as make up `share` of the result, in order."""
+        if not 0 < share < 1:
+            raise SettingsError(f"the share to down-sample to lies between 0 and 1, not {share:g}")
+        wanted = max(1, round((len(self.rows) - self.anomalies) * share / (1 - share)))
+        if wanted >= self.anomalies:
+            return self
+        keep, rng = ~self.truth, generator(seed, "downsample")
+        keep[rng.choice(np.flatnonzero(self.truth), wanted, replace=False)] = True
+        return replace(
+            self, rows=self.rows.take(keep), truth=self.truth[keep], source_rows=self.ids[keep]
+        )
+
+    def scored_by(self, scores: Source, reading: ReadOptions, label: str) -> "Labelled":
+        """The same truth, with other detectors' scores in place of the table."""
+        rows = read_rows(scores, reading)
+        if len(rows) != len(self.rows):
+            raise InputError(
+                f"the scores have {len(rows):,} rows but {self.name} has {len(self.rows):,}; "
+                "give one row of scores for each, in the same order"
+            )
+        ignore = tuple(name for name in (*reading.ignore, label) if name in rows.names)
+        types = {name: kind for name, kind in reading.types.items() if name in rows.names}
+        return replace(self, rows=rows, reading=replace(reading, ignore=ignore, types=types))
+
+
+def labelled(
+    name: str, table: Source, truth: Any, anomaly: object, reading: ReadOptions
+) -> Labelled:
+    """`truth` is one label per row, or the name of their column, which is then not learned from."""
+    rows = read_rows(table, reading)
+    if not len(rows):
+        raise InputError(f"{name} has no rows; give at least one")
+    if isinstance(truth, str):
+        if truth not in rows.names:
+            raise unknown_column(truth, rows.names, " to take the labels from (--label)")
+        codes, found = arrow.encode(arrow.as_text(rows.cells(rows.names.index(truth))))
+        values, where = [*found.to_pylist(), ""], f"column {truth!r}"  # a gap's code is -1
+        reading = replace(reading, ignore=(*reading.ignore, truth))
+    else:
+        given = np.asarray(truth)
+        if given.ndim != 1 and given.shape[1:] != (1,):
+            raise InputError("the truth is one label per row, or the name of their column")
+        given = given.astype(str) if given.dtype == object else given
+        found, codes = np.unique(given.ravel(), return_inverse=True)
+        values, where = list(map(str, found.tolist())), "the truth"
+    return Labelled(name, rows, _is_anomaly(codes, values, anomaly, where), reading)
+
+
+def read_options(reading: dict[str, Any]) -> ReadOptions:
+    for option in reading:
+        choose("option", option, ReadOptions.__dataclass_fields__)
+    return ReadOptions(**reading)
+
+
+def _is_anomaly(codes: Any, values: list[str], anomaly: object, where: str) -> Bools:
+    present = [values[code] for code in np.unique(codes)]
+    if anomaly is None and any(_spelling(value) not in PLAIN_VALUES for value in present):
+        raise InputError(
+            f"{where} holds {listing(present)}; say which marks an anomaly with --anomaly VALUE "
+            "(anomaly= in Python)"
+        )
+    wanted = _spelling("anomaly" if anomaly is None else str(anomaly))
+    # Among plain values, 1, true and anomaly are one and the same.
+    by_meaning = wanted in PLAIN_VALUES and wanted not in map(_spelling, present)
+    marks = [
+        PLAIN_VALUES.get(spelling) == PLAIN_VALUES[wanted] if by_meaning else spelling == wanted
+        for spelling in map(_spelling, values)
+    ]
+    truth: Bools = np.array(marks, bool)[codes]
+    if len(truth) and not truth.any():
+        sought = "anomaly" if anomaly is None else repr(str(anomaly))
+        raise InputError(
+            f"{where} holds no {sought}, only {listing(present)}; "
+            "name the value that marks an anomaly with --anomaly VALUE"
+        )
+    return truth
+
+
+def _spelling(value: str) -> str | float:
+    """What is left of a label without its case, its spaces, or the difference of 1 and 1.0."""
+    try:
+        return float(value)
+    except ValueError:
+        return value.strip().casefold()
