@@ -1,0 +1,106 @@
+"""Arguments and flags that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hilad.errors import SettingsError
+
+Command = Callable[..., None]
+Given = dict[str, Any]  # keyword arguments, for the flags that the user typed
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+SessionFile = Annotated[
+    Path, typer.Argument(metavar="SESSION", help="A session file, as `hilad start` makes it.")
+]
+Who = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who answers. Default: your login name.")
+]
+
+
+def flag(name: str, metavar: str, help: str, panel: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel)
+
+
+def gathered(
+    target: str, finish: Callable[[Given], Given] = dict, **flags: Any
+) -> Callable[[Command], Command]:
+    """A decorator that turns a command's parameter `target` into these flags."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            typed = {name: values.pop(name) for name in flags}
+            given = {name: value for name, value in typed.items() if value not in (None, [])}
+            command(**values, **{target: finish(given)})
+
+        kind = inspect.Parameter.KEYWORD_ONLY
+        own = inspect.signature(command).parameters.values()
+        parameters = [p.replace(kind=kind) for p in own if p.name != target]
+        parameters += [
+            inspect.Parameter(name, kind, default=None, annotation=annotation)
+            for name, annotation in flags.items()
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in parameters}
+        return run
+
+    return decorate
+
+
+def _with_types(given: Given) -> Given:
+    pairs = [text.rpartition("=") for text in given.get("types", ())]
+    for column, sign, kind in pairs:
+        if not sign:
+            raise SettingsError(f"--type takes COLUMN=KIND, as in --type {kind}=category")
+    return given | {"types": {column: kind for column, _, kind in pairs}} if pairs else given
+
+
+def _reading(kind: Any, name: str, metavar: str, help: str) -> Any:
+    return Annotated[kind | None, flag(name, metavar, help, "How the table is read")]
+
+
+def _setting(kind: Any, name: str, metavar: str, help: str) -> Any:
+    return Annotated[kind | None, flag(name, metavar, help, "Settings of a new session")]
+
+
+# Gives a command `reading`, which fits `ReadOptions(**reading)` and `Session(**reading)`.
+with_reading = gathered(
+    "reading",
+    _with_types,
+    ignore=_reading(
+        list[str], "--ignore", "COLUMN", "Show a column but do not learn from it. Repeats."
+    ),
+    types=_reading(
+        list[str],
+        "--type",
+        "COLUMN=KIND",
+        "Read a column as number, category, boolean, time, id or text. Repeats.",
+    ),
+    encoding=_reading(str, "--encoding", "NAME", "For text that is not UTF-8, such as cp1252."),
+    delimiter=_reading(str, "--delimiter", "CHAR", "The character between cells, or tab."),
+    decimal=_reading(str, "--decimal", "MARK", "The decimal mark: . or ,"),
+    date_order=_reading(str, "--date-order", "ORDER", "dmy, mdy or ymd, for 01/02/03."),
+    sheet=_reading(str, "--sheet", "NAME", "The sheet of a workbook."),
+    header_row=_reading(int, "--header-row", "N", "The row of column names, from 1; 0 for none."),
+)
+
+# Gives a command `settings`, which fits `Session(**settings)`.
+with_settings = gathered(
+    "settings",
+    method=_setting(str, "--method", "NAME", "bayes (default), hilad, online or unsupervised."),
+    seed=_setting(int, "--seed", "N", "The random seed. Default: 0."),
+    ensemble=_setting(str, "--ensemble", "NAME", "What the hilad method weighs. Default: iforest."),
+    query=_setting(str, "--query", "STRATEGY", "How a batch of rows is chosen. Default: top."),
+    window=_setting(int, "--window", "K", "Make a stream, with K rows to a window."),
+    retain=_setting(
+        str, "--retain", "WHICH", "The rows that a stream keeps: anomalous (default) or newest."
+    ),
+    drift=_setting(
+        str, "--drift", "POLICY", "The trees that a stream replaces: kl (default), fixed or none."
+    ),
+)

@@ -1,0 +1,1 @@
+"""What an analyst does with a session and with files, whichever face they use."""

@@ -1,0 +1,62 @@
+"""Which files, and how much of each, a session has taken in. Kept in the rows' `origin`."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from hilad.session import Session
+
+_BLOCK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The first `size` bytes of a file."""
+
+    path: str
+    inode: int
+    size: int
+    crc: int
+    first_id: int  # of the rows that it brought; it keeps every origin distinct
+
+    def __str__(self) -> str:
+        return json.dumps(vars(self))
+
+    @classmethod
+    def of(cls, path: Path, first_id: int) -> "Origin":
+        """A whole file, as it is now."""
+        status = path.stat()
+        with path.open("rb") as file:
+            crc = checksum(file, status.st_size)
+        return cls(str(path.resolve()), status.st_ino, status.st_size, crc, first_id)
+
+    def same_bytes(self, other: "Origin") -> bool:
+        return (self.size, self.crc) == (other.size, other.crc)
+
+
+def file_origins(session: Session) -> list[Origin]:
+    """Oldest first. Origins that other callers worded their own way are left out."""
+    found = []
+    for text in session.origins:
+        with suppress(ValueError, TypeError):
+            found.append(Origin(**json.loads(text)))
+    return found
+
+
+def blocks(file: IO[bytes], size: int) -> Iterator[bytes]:
+    """The first `size` bytes of a file, or as many as it has."""
+    file.seek(0)
+    while block := file.read(min(size, _BLOCK_BYTES)):
+        size -= len(block)
+        yield block
+
+
+def checksum(file: IO[bytes], size: int) -> int:
+    crc = 0
+    for block in blocks(file, size):
+        crc = zlib.crc32(block, crc)
+    return crc
