@@ -5,6 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from hilad.cli.evaluate import evaluate
 from hilad.errors import HiladError
 
 
@@ -23,6 +24,9 @@ app = typer.Typer(cls=Commands, add_completion=False, no_args_is_help=True)
 @app.callback()
 def _root() -> None:
     """Find anomalies with a person in the loop."""
+
+
+app.command()(evaluate)
 
 
 def main() -> None:

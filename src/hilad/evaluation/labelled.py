@@ -1,10 +1,12 @@
 """A table with its ground truth."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from hilad.compute import Bools, Ints, generator
 from hilad.errors import InputError, SettingsError, choose
@@ -62,6 +64,12 @@ class Labelled:
             self, rows=self.rows.take(keep), truth=self.truth[keep], source_rows=self.ids[keep]
         )
 
+    def packed(self) -> "Supply":
+        """These data in a form that is small enough to travel with each task to a worker."""
+        cells = self.rows.to_bytes()
+        rest = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "rows"}
+        return partial(_unpacked, pa.compress(cells, "zstd", asbytes=True), len(cells), rest)
+
     def scored_by(self, scores: Source, reading: ReadOptions, label: str) -> "Labelled":
         """The same truth, with other detectors' scores in place of the table."""
         rows = read_rows(scores, reading)
@@ -73,6 +81,13 @@ class Labelled:
         ignore = tuple(name for name in (*reading.ignore, label) if name in rows.names)
         types = {name: kind for name, kind in reading.types.items() if name in rows.names}
         return replace(self, rows=rows, reading=replace(reading, ignore=ignore, types=types))
+
+
+Supply = Callable[[], Labelled]
+
+
+def _unpacked(packed: bytes, size: int, rest: dict[str, Any]) -> Labelled:
+    return Labelled(rows=Rows.from_bytes(pa.decompress(packed, size, "zstd")), **rest)
 
 
 def labelled(

@@ -1,6 +1,6 @@
 """What one simulated review found, and the measures of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,11 @@ class Run:
             "final_rate": self.final_rate,
             "stream_end_rate": self.stream_end_rate,
         }
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Run":
+        plain = {f.name: stored[f.name] for f in fields(cls) if f.name != "scores"}
+        return cls(**plain | {"windows": [Window(**w) for w in stored["windows"]]}, scores=None)
 
     def __repr__(self) -> str:
         return (
