@@ -26,18 +26,23 @@ def _shares(forest: Forest, counts: Floats) -> Floats:
 
 
 def threshold(forest: Forest, leaves: Leaves, window_rows: int, rng: np.random.Generator) -> float:
-    """The divergence that one tree in twenty reaches between random parts of the reference.
+    """The divergence that one tree in twenty reaches between two parts of the reference.
 
-    Fewer rows leave more leaves empty, so a short window is held against a part of its own size.
+    The reference is split both at random and in order, and the higher figure counts: ordered data
+    wanders within a window, and as much again in the next is no news. Fewer rows leave more leaves
+    empty, so for a short window the part is short too.
     """
     rows = leaves.shape[1]
+    size = min(window_rows, rows) // 2
     everything = leaf_counts(forest, leaves)
-    total = np.zeros(forest.trees)
-    for _ in range(CALIBRATION_SPLITS):
-        picks = rng.choice(rows, min(window_rows, rows // 2), replace=False)
+
+    def against_rest(picks: Ints) -> Floats:
         part = leaf_counts(forest, leaves.take(picks, axis=1))
-        total += divergences(forest, everything - part, part)
-    return float(np.quantile(total / CALIBRATION_SPLITS, 1 - ALPHA))
+        return divergences(forest, everything - part, part)
+
+    shuffled = [against_rest(rng.choice(rows, size, False)) for _ in range(CALIBRATION_SPLITS)]
+    ordered = against_rest(np.arange(rows - size, rows))
+    return float(np.quantile([np.mean(shuffled, axis=0), ordered], 1 - ALPHA, axis=1).max())
 
 
 def drifted_trees(per_tree: Floats, limit: float) -> Ints:

@@ -85,7 +85,7 @@ class Monitor:
         return DriftReport(window, bool(len(drifted)), tuple(trees), columns)
 
     def _test(self, features: Features) -> Ints:
-        part = min(len(features), len(self._reference) // 2)
+        part = min(len(features), len(self._reference))
         if part not in self._thresholds:
             rng = generator(self._seed, "calibration", self._since, part)
             self._thresholds[part] = threshold(self.forest, self._leaves, part, rng)

@@ -21,11 +21,17 @@ def grow_isolation(
     trees: int = PAPER_TREES,
     max_depth: int = PAPER_DEPTH,
 ) -> Forest:
-    """Isolation trees: cut a feature that varies in the node, uniformly within its range there."""
+    """Isolation trees: cut a feature that varies in the node, uniformly within its range there.
+
+    The cuts through a tree's bulk decide most depths, so their draws are spread evenly over the
+    trees, as a Latin hypercube. Each tree is as random as ever, and forests differ less by seed.
+    """
     states = _states(rng, trees)
+    strata = rng.permuted(np.tile(np.arange(trees), (PAPER_DEPTH, 2, 1)), axis=2)
+    draws = (strata + rng.random(strata.shape)) / trees
 
     def grow(room: Forest, sizes: Ints, first: int, last: int) -> None:
-        _isolate(columns, states, max_depth, room, sizes, first, last)
+        _isolate(columns, states, draws, max_depth, room, sizes, first, last)
 
     return _grown(grow, trees, SAMPLE_ROWS)
 
@@ -111,6 +117,7 @@ def _cut(
 def _isolate(
     columns: Singles,
     states: State,
+    draws: Floats,
     max_depth: int,
     room: Forest,
     sizes: Ints,
@@ -126,13 +133,18 @@ def _isolate(
         # The first `flat[leaf]` axes are known not to vary in that leaf.
         flat, pending = np.zeros(SAMPLE_ROWS, np.int64), np.zeros(SAMPLE_ROWS, np.int64)
         room.sampled[base], leaves, waiting = len(picks), 1, 1
+        drawn = 0
         while waiting:
             waiting -= 1
             leaf = pending[waiting]
             old, ruled_out = base + leaf, flat[leaf]
             while room.sampled[old] > 1 and room.depth[old] < max_depth and ruled_out < width:
                 rows = picks[begins[leaf] : begins[leaf] + room.sampled[old]]
-                place = ruled_out + int(_uniform(state) * (width - ruled_out))
+                which, where = _uniform(state), _uniform(state)
+                if drawn <= room.depth[old] < len(draws) and 2 * len(rows) > len(picks):
+                    which, where = draws[room.depth[old], 0, tree], draws[room.depth[old], 1, tree]
+                    drawn = room.depth[old] + 1
+                place = min(ruled_out + int(which * (width - ruled_out)), width - 1)
                 axis = axes[place]
                 values = columns[axis]
                 low = high = values[rows[0]]
@@ -142,7 +154,7 @@ def _isolate(
                     axes[place], axes[ruled_out] = axes[ruled_out], axis
                     ruled_out += 1
                     continue
-                limit = np.float32(low + _uniform(state) * (np.float64(high) - low))
+                limit = np.float32(low + where * (np.float64(high) - low))
                 _cut(
                     room,
                     old,

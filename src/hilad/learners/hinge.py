@@ -1,96 +1,115 @@
-"""Minimise the paper's loss for fixed anchors, by coordinate ascent on its dual.
+"""The paper's loss for fixed anchors, and its optimiser.
 
-    L(w) = Σ_i threshold_cost_i [y_i (q - w·z_i)]₊ + pairwise_cost_i [y_i w·(z_τ - z_i)]₊
-           + strength ‖w - centre‖²
+    L(w) = Σ over both classes, of the mean over the class's rows, of
+               C_class [y (q_τ - w·z)]₊ + C_pairwise [y w·(z_τ - z)]₊
+           + strength ‖w - u‖²
 
-At the optimum w = centre + Σ_i y_i (a_i z_i + b_i (z_i - z_τ)), with each multiplier between zero
-and its cost over 2·strength. A step touches one row's non-zeros only, and the multipliers of the
-last update are a good start for the next.
+The optimiser is the authors' RMSProp, because it is part of the method: its first steps carry a
+labelled row well past the hinge. The exact minimum leaves it on the hinge, and finds far less.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hilad.compute import Floats, Ints, fast_kernel
+from hilad.compute import Bools, Ints, Singles, fast_kernel
+from hilad.ensembles.votes import Costs
+
+BATCH_ROWS = 100
+MOST_EPOCHS = 1000
+PATIENCE = 20
+TOLERANCE = 1e-6
+RATE, DECAY, FLOOR = np.float32(0.001), np.float32(0.9), np.float32(1e-6)
 
 
-class Lessons(NamedTuple):
-    """The labelled rows."""
-
-    members: Ints  # (rows, voters): where each z is not zero
-    values: Floats  # (rows, voters)
-    signs: Floats  # +1 for an anomaly, -1 for a nominal
-    limits: Floats  # (rows, 2): the largest a_i and b_i
+class Problem(NamedTuple):
+    members: NDArray[np.uint32]  # (labelled rows, voters): where each z is not zero
+    values: Singles  # (labelled rows, voters)
+    anomaly: Bools
+    anchor_members: NDArray[np.uint32]  # z_τ
+    anchor_values: Singles
+    quantile: float
+    costs: Costs
+    strength: float
 
 
 @fast_kernel
-def minimise(
-    lessons: Lessons,
-    centre: Floats,
-    anchor: Floats,
-    quantile: float,
-    margin: float,
-    multipliers: Floats,
-    sweeps: int,
-    tolerance: float,
-) -> Floats:
-    """The weights. `anchor` is z_τ, and `multipliers` (rows, 2) is improved in place.
+def _dot(weights: Singles, members: NDArray[np.uint32], values: Singles) -> np.float32:
+    total = np.float32(0)
+    for voter in range(len(members)):
+        total += weights[members[voter]] * values[voter]
+    return total
 
-    It stops when a sweep moves no row's score by `tolerance`.
+
+@fast_kernel
+def _add(into: Singles, factor: float, members: NDArray[np.uint32], values: Singles) -> None:
+    for voter in range(len(members)):
+        into[members[voter]] += np.float32(factor) * values[voter]
+
+
+@fast_kernel
+def hinges(problem: Problem, rows: Ints, weights: Singles, gradient: Singles) -> float:
+    """The hinge losses of these rows. Their subgradient is added to `gradient`."""
+    members, values, anomaly, anchor_members, anchor_values, quantile, costs, _ = problem
+    found = 0
+    for row in rows:
+        found += anomaly[row]
+    anchor_score = _dot(weights, anchor_members, anchor_values)
+    loss = anchor_pull = 0.0
+    for row in rows:
+        score = _dot(weights, members[row], values[row])
+        share = 1 / found if anomaly[row] else -1 / (len(rows) - found)
+        cost = costs.anomaly if anomaly[row] else costs.nominal
+        # On the hinge itself a nominal is pushed and an anomaly is not.
+        threshold = share * cost * ((score < quantile) == anomaly[row])
+        pairwise = share * costs.pairwise * ((score < anchor_score) == anomaly[row])
+        if threshold or pairwise:
+            loss += threshold * (quantile - score) + pairwise * (anchor_score - score)
+            anchor_pull += pairwise
+            _add(gradient, -(threshold + pairwise), members[row], values[row])
+    _add(gradient, anchor_pull, anchor_members, anchor_values)
+    return loss
+
+
+@fast_kernel
+def _step(weights: Singles, gradient: Singles, squares: Singles, strength: float) -> float:
+    """Add the prior's gradient, step and clear `gradient`. Returns the prior's loss before."""
+    uniform, pull = np.float32(len(weights) ** -0.5), np.float32(2 * strength)
+    distance = np.float32(0)
+    for member in range(len(weights)):
+        away = weights[member] - uniform
+        slope = gradient[member] + pull * away
+        square = DECAY * squares[member] + (np.float32(1) - DECAY) * slope * slope
+        squares[member] = max(square, np.float32(1e-20))  # denormals are slow
+        weights[member] -= RATE * slope / np.sqrt(square + FLOOR)
+        gradient[member] = 0
+        distance += away * away
+    return float(strength * distance)
+
+
+@fast_kernel
+def descend(problem: Problem, order: Ints, start: Singles) -> Singles:
+    """The weights of the epoch with the least loss, visiting the rows in `order`.
+
+    A mini-batch's loss is taken in the pass that finds its gradient, so just before its step.
     """
-    members, values, signs, limits = lessons
-    rows, voters = members.shape
-    # The weights are `weights + pull * anchor`, so that a step need not visit the anchor.
-    weights, pull = centre.copy(), 0.0
-    squares, overlaps = np.zeros(rows), np.zeros(rows)
-    for row in range(rows):
-        for hinge in range(2):
-            multipliers[row, hinge] = min(multipliers[row, hinge], limits[row, hinge])
-        push = signs[row] * (multipliers[row, 0] + multipliers[row, 1])
-        pull -= signs[row] * multipliers[row, 1]
-        square = overlap = 0.0
-        for voter in range(voters):
-            square += values[row, voter] ** 2
-            overlap += values[row, voter] * anchor[np.uint64(members[row, voter])]
-        squares[row], overlaps[row] = square, overlap
-        if push:
-            for voter in range(voters):
-                weights[np.uint64(members[row, voter])] += push * values[row, voter]
-    anchor_square = anchor_score = 0.0
-    for member in range(len(anchor)):
-        anchor_square += anchor[member] ** 2
-        anchor_score += (weights[member] + pull * anchor[member]) * anchor[member]
-
-    for sweep in range(sweeps):
-        largest = 0.0
-        for row in range(rows):
-            # Rows that held no weight are looked at in every fourth sweep only.
-            if sweep % 4 and not multipliers[row, 0] and not multipliers[row, 1]:
-                continue
-            sign, score, push = signs[row], pull * overlaps[row], 0.0
-            for voter in range(voters):
-                score += weights[np.uint64(members[row, voter])] * values[row, voter]
-            for hinge in range(2):
-                # Hinge 0 moves w along z_i, and hinge 1 along z_i - z_τ.
-                own_gain = squares[row] - hinge * overlaps[row]
-                anchor_gain = overlaps[row] - hinge * anchor_square
-                curvature = own_gain - hinge * anchor_gain
-                if curvature <= 1e-12 * squares[row]:
-                    continue
-                shortfall = margin + sign * ((anchor_score if hinge else quantile) - score)
-                before = multipliers[row, hinge]
-                after = min(max(before + shortfall / curvature, 0.0), limits[row, hinge])
-                step = sign * (after - before)
-                multipliers[row, hinge] = after
-                score += step * own_gain
-                anchor_score += step * anchor_gain
-                push += step
-                pull -= hinge * step
-                largest = max(largest, abs(step) * curvature)
-            if push:
-                for voter in range(voters):
-                    weights[np.uint64(members[row, voter])] += push * values[row, voter]
-        if largest <= tolerance and sweep % 4 == 0:
+    weights, best, least = start.copy(), start.copy(), np.inf
+    gradient, squares = np.zeros_like(start), np.zeros_like(start)
+    losses = np.zeros(MOST_EPOCHS + 1)
+    batches = range(0, len(order), BATCH_ROWS)
+    for epoch in range(MOST_EPOCHS + 1):
+        begun = weights.copy()
+        for first in batches:
+            losses[epoch] += hinges(problem, order[first : first + BATCH_ROWS], weights, gradient)
+            losses[epoch] += _step(weights, gradient, squares, problem.strength)
+        loss = losses[epoch] = losses[epoch] / len(batches)
+        if epoch and loss < least:  # the start is no candidate
+            best, least = begun, loss
+        if epoch and loss < TOLERANCE:
             break
-    return weights + pull * anchor
+        if epoch > 1 and abs(loss - losses[epoch - 1]) < TOLERANCE:
+            break
+        if epoch > PATIENCE and abs(loss - losses[epoch - PATIENCE]) < PATIENCE * TOLERANCE:
+            break
+    return best

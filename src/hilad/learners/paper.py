@@ -1,25 +1,24 @@
 """HiLAD (Das et al., 2024): reweight an ensemble so that anomalies score above its τ quantile."""
 
-import os
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hilad.compute import Bools, Floats, Ints, generator, positions_in
+from hilad.compute import Bools, Ints, Singles, generator, positions_in
 from hilad.learners.base import Arrival, Pool
-from hilad.learners.hinge import Lessons, minimise
+from hilad.learners.hinge import Problem, descend
 from hilad.learners.unsupervised import Unsupervised
 
 TAU = 0.03
 SETTLING_AT_START = 20
 SETTLING_AFTER_DRIFT = 10
-SWEEPS = int(os.environ.get("SW", 13))
-MARGIN = float(os.environ.get("MG", 0))
-TOLERANCE = 0.01  # of the scores' standard deviation
+
+Vectors = tuple[NDArray[np.uint32], Singles]
 
 
 class Hilad(Unsupervised):
-    """`start` other than "prior" drops the prior: each update then stays near the last weights."""
+    """`start` other than "prior" drops the prior, and starts from uniform or random weights."""
 
     feedback = True
 
@@ -32,8 +31,7 @@ class Hilad(Unsupervised):
     def fit(self, pool: Pool) -> None:
         super().fit(pool)
         self._rows, self._anomaly = np.empty(0, np.int64), np.empty(0, bool)
-        self._multipliers = np.empty((0, 2))
-        self._vectors = self.ensemble.vectors(self.votes.take(self._rows))
+        self._vectors: Vectors | None = None
         self._unsettled = False
         if self._start == "random":
             weights = generator(pool.seed, "start").uniform(-1, 1, self.ensemble.size)
@@ -41,16 +39,18 @@ class Hilad(Unsupervised):
 
     def learn(self, rows: Ints, anomaly: Bools) -> None:
         updates = 1 if len(self._rows) else min(SETTLING_AT_START, len(rows))
+        earlier = self._vectors or self._vectors_of(self._rows)
         self._rows = np.concatenate([self._rows, rows])
         self._anomaly = np.concatenate([self._anomaly, anomaly])
-        self._multipliers = np.concatenate([self._multipliers, np.zeros((len(rows), 2))])
-        members, values = self.ensemble.vectors(self.votes.take(rows))
-        self._vectors = (
-            np.concatenate([self._vectors[0], members]),
-            np.concatenate([self._vectors[1], values]),
-        )
+        members, values = self._vectors_of(rows)
+        self._vectors = np.concatenate([earlier[0], members]), np.concatenate([earlier[1], values])
         for _ in range(updates):
-            self._update()
+            self._update(self._vectors)
+
+    def snapshot(self) -> Self:
+        twin = super().snapshot()
+        twin._vectors = None  # they grow with the labels, and are quick to look up again
+        return twin
 
     def admit(self, arrival: Arrival) -> None:
         super().admit(arrival)
@@ -60,53 +60,37 @@ class Hilad(Unsupervised):
         super().retain(pool, kept)
         self._rows = positions_in(kept, self._rows)
         if self._unsettled and len(self._rows):
-            self._vectors = self.ensemble.vectors(self.votes.take(self._rows))
+            self._vectors = self._vectors_of(self._rows)
             for _ in range(SETTLING_AFTER_DRIFT):
-                self._update()
+                self._update(self._vectors)
 
-    def _update(self) -> None:
-        scores = self.scores()
-        quantile, anchor = self._anchors(scores)
-        with_prior = self._start == "prior"
-        centre = self.uniform() if with_prior else self.weights
-        multipliers = self._multipliers.copy() if with_prior else np.zeros_like(self._multipliers)
-        spread = float(scores[:: 1 + len(scores) // 1024].std())
-        weights = minimise(
-            self._lessons(),
-            centre,
-            anchor,
-            quantile,
-            MARGIN * spread,
-            multipliers,
-            SWEEPS,
-            TOLERANCE * spread,
+    def _vectors_of(self, rows: Ints) -> Vectors:
+        members, values = self.ensemble.vectors(self.votes.take(rows))
+        return members.astype(np.uint32), values.astype(np.float32)
+
+    def _update(self, vectors: Vectors) -> None:
+        labels = len(self._rows)
+        adaptive = not (self.pool.stream or self.ensemble.fixed_prior)
+        strength = 0.0 if self._start != "prior" else 1 / labels if adaptive else 1.0
+        quantile, anchor = self._anchors()
+        members, values = self._vectors_of(anchor)
+        problem = Problem(
+            *vectors, self._anomaly, members[0], values[0], quantile, self.ensemble.costs, strength
         )
+        order = generator(self.pool.seed, "order", labels).permutation(labels)
+        weights = descend(problem, order, self.weights.astype(np.float32)).astype(np.float64)
         length = np.sqrt(np.sum(weights**2))
         if 0 < length < np.inf:  # otherwise the last good weights stay
-            self._multipliers = multipliers
             self.set_weights(weights / length)
 
-    def _anchors(self, scores: Floats) -> tuple[float, Floats]:
-        """The score q_τ, and the dense vector z_τ of the row at that rank."""
+    def _anchors(self) -> tuple[float, Ints]:
+        """The score q_τ, and the position of the row at that rank."""
+        scores = self.scores()
         found = self._anomaly.sum() / len(scores)
         tau = found + 0.01 if self.pool.stream and found >= TAU else TAU
         above = min(round(tau * len(scores)), len(scores) - 1)
         rank = len(scores) - 1 - above
         ordered = np.partition(scores, rank)
         level = ordered[rank]
-        quantile = (
-            level + (ordered[rank + 1 :].min() - level) * above / len(scores) if above else level
-        )
-        members, values = self.ensemble.vectors(self.votes.take(np.argmax(scores == level)[None]))
-        anchor = np.zeros(self.ensemble.size)
-        anchor[members[0]] = values[0]
-        return float(quantile), anchor
-
-    def _lessons(self) -> Lessons:
-        anomaly, costs = self._anomaly, self.ensemble.costs
-        adaptive = not (self.pool.stream or self.ensemble.fixed_prior)
-        strength = 1 / len(anomaly) if adaptive else 1.0
-        found = int(anomaly.sum())
-        by_class = np.array([[costs.nominal, costs.pairwise], [costs.anomaly, costs.pairwise]])
-        by_class /= 2 * strength * np.maximum([[len(anomaly) - found], [found]], 1)
-        return Lessons(*self._vectors, 2.0 * anomaly - 1, by_class[anomaly.view(np.uint8)])
+        step = ordered[rank + 1 :].min() - level if above else 0.0
+        return float(level + step * above / len(scores)), np.argmax(scores == level, keepdims=True)
