@@ -1,0 +1,69 @@
+"""Everything that an analyst is shown in order to judge one row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hilad.explain import Reason
+from hilad.review.cells import ListedRow, excerpt, listed, text_of, typical_cells
+from hilad.review.entity import Timeline, timeline
+from hilad.review.history import Entry, standing
+from hilad.session import Session, Verdict
+from hilad.table import Kind, Table
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    value: str | None
+    typical: str | None  # None for a column that is not learned from
+    telling: bool
+
+
+@dataclass(frozen=True)
+class Copies:
+    count: int
+    last: int | None  # the highest id; copies that arrive later have higher ones
+
+
+@dataclass(frozen=True)
+class Card:
+    id: int
+    key: str | None  # the row's own name, from the first id column
+    standing: Entry | None  # the verdict that it already has
+    copies: Copies
+    reasons: tuple[Reason, ...]
+    columns: list[Cell]  # the telling ones first
+    similar: list[ListedRow]  # cells in the order of `columns`
+    entity: Timeline | None
+
+
+class Dealer:
+    """Makes cards, and remembers what is typical for as long as the rows stay the same."""
+
+    def __init__(self, session: Session, entity: str | None) -> None:
+        self._session, self._entity = session, entity
+        self._typical: tuple[Table | None, dict[str, str | None]] = None, {}
+
+    def card(self, row: int, verdicts: Mapping[int, Verdict]) -> Card:
+        session = self._session
+        explanation, cells, copies = session.explain(row), session.rows(row), session.copies(row)
+        similar, telling = [other.id for other in explanation.similar], explanation.columns
+        names = list(dict.fromkeys([*telling, *cells.schema.names]))
+        held, values, entity = session.evidence(), cells.row(0), self._entity
+        if self._typical[0] is not held.typical:
+            self._typical = held.typical, typical_cells(held.typical)
+        typical = self._typical[1]
+        keys = (c.name for c in cells.schema.columns if c.kind is Kind.ID and c.name != entity)
+        around = None
+        if entity is not None and entity in cells.schema:
+            around = timeline(held, entity, row, cells, telling, verdicts)
+        return Card(
+            id=row,
+            key=next((excerpt(values[name]) for name in keys), None),
+            standing=standing(row, verdicts),
+            copies=Copies(len(copies), max(copies, default=None)),
+            reasons=explanation.reasons,
+            columns=[Cell(n, text_of(values[n]), typical.get(n), n in telling) for n in names],
+            similar=listed(similar, session.rows(similar), names, verdicts) if similar else [],
+            entity=around,
+        )
