@@ -1,4 +1,4 @@
-"""Between Arrow and NumPy by buffers. Arrow's own converters import pandas, which takes a second."""
+"""Between Arrow and NumPy by buffers. Arrow's own converters import pandas, which is slow."""
 
 from collections.abc import Sequence
 from typing import Any

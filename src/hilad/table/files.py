@@ -61,7 +61,7 @@ def _read(path: Path, options: ReadOptions) -> Rows:
         return read_workbook(io.BytesIO(piped or path.read_bytes()), options)
     text = TextFile(opened, start.startswith(b"\x1f\x8b"), options.encoding)
     first = text.head.lstrip()
-    if not first:
+    if not first.strip(",; \t\r\n"):
         raise InputError("the file is empty; give one with a header and rows")
     named_json = _JSON_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:])
     if first.startswith(('{"', "[{")) or (named_json and first[0] in "{[/`"):

@@ -38,7 +38,7 @@ def from_array(array: NDArray[Any]) -> Rows:
     limits.check_shape(*array.shape)
     names = array_names(array.shape[1])
     if isinstance(array, np.ma.MaskedArray):
-        array = np.where(np.ma.getmaskarray(array), None, array.data)
+        array = np.array(array.tolist(), object).reshape(array.shape)  # None where masked
     if array.dtype.kind == "f" or (array.dtype.kind in "iu" and _fits_floats(array)):
         return Rows(names, _transposed(array), positional=True)
     return from_cells(names, [_from_vector(column) for column in array.T], positional=True)

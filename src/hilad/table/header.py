@@ -78,13 +78,13 @@ def _cells(record: Record, positions: list[int]) -> Record:
 def _header_position(records: list[Record], values: list[int]) -> int:
     """The first row that is mostly filled, unless a fuller one names the columns of values."""
     top = records[:_TITLE_ROWS]
-    counts = list(map(filled, top))
+    # An index column has no name.
+    counts = [filled(r) + (len(r) > 1 and not r[0] and all(r[1:])) for r in top]
     full = min(max(counts), usual_width(records)[0])
 
     def mostly_filled(at: int) -> bool:
-        unnamed_index = len(top[at]) == 2 and not top[at][0] and counts[at] == 1
         commented = top[at][:1] and top[at][0].startswith(("# ", "```")) and counts[at] < full
-        return (counts[at] * 2 > full or unnamed_index) and not commented
+        return counts[at] * 2 > full and not commented
 
     best = next(filter(mostly_filled, range(len(top))), 0)
     for at in range(best, len(top) if values else 0):
@@ -102,11 +102,11 @@ def _is_data(record: Record, below: list[Record], values: list[int]) -> bool:
     cells = [cell for cell in _cells(record, values) if not is_gap(cell)]
     if not cells or not all(map(is_value, cells)):
         return False
+    others = [(p, c) for p, c in enumerate(record) if not is_gap(c) and not is_value(c)]
     if len(cells) > 1 and all(cell.isdecimal() for cell in cells):
         steps = {int(b) - int(a) for a, b in pairwise(cells)}
-        if steps == {1} and (int(cells[0]) == 0 or 1800 < int(cells[0]) < 2200):
+        if steps == {1} and (int(cells[0]) in (0, bool(others)) or 1800 < int(cells[0]) < 2200):
             return False  # numbered columns, or years
-    others = [(p, c) for p, c in enumerate(record) if not is_gap(c) and not is_value(c)]
     if not others or any(r[p : p + 1] == [cell] for p, cell in others for r in below):
         return True
     raise InputError(

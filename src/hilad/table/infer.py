@@ -16,10 +16,14 @@ from hilad.table.spellings import SAMPLE, settle_spellings
 
 # Among fewer rows than this, values differ or count up by chance.
 _ENOUGH_ROWS = 20
-_ID_NAME = re.compile(r"(^| )(id|uuid|guid|identifier)$|^id |^(unnamed 0|index level \d+)$")
+# Up to this many levels are counted exactly, with spellings that look alike merged.
+_FEW_LEVELS = 1000
+_ID_NAME = re.compile(r"(^| )(id|uuid|guid|identifier)$|^id \D|^(unnamed 0|index level \d+)$")
 _SERIAL_NAME = re.compile(r"(^| )(no|nr|number|key|ref|serial)$|^(index|idx|row|rowid)$")
 _TIME_NAME = re.compile(r"(^| )(time|timestamp|ts|epoch|date|year|at|ms|ns)( |$)")
 _TEXT_NAME = re.compile(r"(^| )(note|comment|description|remark|memo|narrative|text)s?$")
+_IP_ADDRESS = re.compile(r"\d{1,3}(\.[0-2]?\d?\d){3}")
+_COUNTER = "whole numbers that count the rows"
 _NAME_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 
@@ -54,9 +58,6 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
             f"({listing(rows.names)}); ignore fewer, or set a kind with --type COLUMN=category"
         )
     return schema
-
-
-_COUNTER = "whole numbers that count the rows"
 
 
 def _counter_as_number(column: Column) -> Column:
@@ -118,6 +119,8 @@ def _as_number(name: str, texts: list[str], given: bool) -> Column | None:
     padded = len(texts[0]) > 2 and all(t.isdigit() and len(t) == len(texts[0]) for t in texts)
     if padded and not given and any(text[0] == "0" for text in texts):
         return None  # codes, such as 02134
+    if not given and all(map(_IP_ADDRESS.fullmatch, texts)):
+        return None
     found = {text: numbers.spelled(text) for text in set(texts)}
     read = [found[text] for text in texts]
     unit = numbers.usual_unit([number for number in read if number])
@@ -148,18 +151,22 @@ def _as_words(name: str, cells: Cells, texts: list[str]) -> Column:
     length = np.mean([max(len(text.split()), len(text) / 20) for text in texts])
     if length >= 3 and _says(_TEXT_NAME, name):
         return replace(column, kind=Kind.TEXT, why="free text, by its name")
-    codes, levels = words.read_levels(cells, column)
-    if len(levels) <= 8 and (pair := _boolean_words(levels)):
-        return Column(name, Kind.BOOLEAN, words=pair, why=f"{pair[1]} or {pair[0]}")
-    filled = int(np.count_nonzero(codes >= 0))
-    share, enough = len(levels) / filled, filled >= _ENOUGH_ROWS
+    codes, distinct = arrow.encode(cells)
+    present = np.append(~words.level_gaps(distinct, column), False)
+    filled, count = np.count_nonzero(present[codes]), int(np.count_nonzero(present))
+    if count <= _FEW_LEVELS:
+        levels = words.read_levels(distinct, column)[1]
+        count = len(levels)
+        if pair := _boolean_words(levels):
+            return Column(name, Kind.BOOLEAN, words=pair, why=f"{pair[1]} or {pair[0]}")
+    share, enough = count / filled, filled >= _ENOUGH_ROWS
     if share > 0.5 and length >= (3 if enough else 6):
         return replace(column, kind=Kind.TEXT, why="free text: several words that seldom repeat")
     if share > 0.5 and _says(_ID_NAME, name):
         return replace(column, kind=Kind.ID, why="named as an id, and seldom repeats")
     if share > 0.95 and (enough or _says(_SERIAL_NAME, name)):
         return replace(column, kind=Kind.ID, why="a different value in nearly every row")
-    return replace(column, why=counted(len(levels), "level"))
+    return replace(column, why=counted(count, "level"))
 
 
 def _boolean_words(levels: list[str]) -> tuple[str, ...] | None:
@@ -198,8 +205,9 @@ def _as_identifier(column: Column, cells: Cells, sample: Cells) -> Column | None
         )
     if len(values) < _ENOUGH_ROWS:
         return None
-    if serial:
+    if serial and values.max() < 10 * values.min():  # a measurement would vary in length
         return Column(column.name, Kind.ID, why="named as a serial number, and never repeats")
-    in_step = np.ptp(values) == len(values) - 1 or (np.diff(values) > 0).all()
+    span = np.ptp(values) + 1
+    in_step = span == len(values) or (span <= 2 * len(values) and (np.diff(values) > 0).all())
     epoch_seconds = 1e9 < values[0] < 4e9
     return Column(column.name, Kind.ID, why=_COUNTER) if in_step and not epoch_seconds else None

@@ -54,8 +54,6 @@ def _parse_regular(lines: list[str]) -> Rows | None:
     try:
         schema = from_records([_record(line) for line in lines[:_TYPED_LINES]]).schema
         data = "\n".join(lines).encode()
-        if data.count(b"{}"):
-            return None
         table = arrow_json.read_json(
             pa.BufferReader(data),
             arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
@@ -63,7 +61,7 @@ def _parse_regular(lines: list[str]) -> Rows | None:
         )
     except (ValueError, RecursionError, OverflowError, pa.ArrowException):
         return None
-    objects = sum(1 for line in lines if line[:1] == "{")
+    objects = sum(1 for line in lines if line[:2] == '{"')
     return frames.from_arrow(table) if len(table) == objects == len(lines) else None
 
 

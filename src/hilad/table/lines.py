@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO, NamedTuple
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from hilad.table.header import find_header
 from hilad.table.jsonl import Malformed, parse_json_lines
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import Rows
+from hilad.table.schema import counted
 from hilad.table.text import codec
 from hilad.table.values import distinct_names
 
@@ -24,6 +26,7 @@ _READ_BYTES = 1 << 20
 # One limit for lines and cells, so that no line can end the stream.
 _LONGEST_LINE = limits.MAX_CELL_BYTES
 _QUOTED_LINES = 100
+_REMEMBERED_KEYS = 5000
 
 
 class Chunk(NamedTuple):
@@ -37,11 +40,13 @@ def read_lines(stream: IO[bytes], options: ReadOptions = DEFAULTS) -> Iterator[C
     """Read until the stream ends. It is JSON Lines if it starts with `{`, and else CSV."""
     table: _CsvLines | None = None
     is_json: bool | None = None
+    fields = Rows((), pa.Table.from_arrays([], []))
     number = 1
     for lines in _batches(stream, options.encoding):
         unreadable = _blank_unreadable(lines, number, options.encoding)
-        if is_json is None and (first := next(filter(str.strip, lines), None)):
-            is_json = first.lstrip().startswith("{")
+        if is_json is None and (first := list(islice(filter(None, map(str.strip, lines)), 2))):
+            # The first line may be the tail of one, or broken.
+            is_json = first[0][0] == "{" or first[0][-1] == "}" or first[-1].startswith('{"')
             table = None if is_json else _CsvLines(options)
         if (
             unreadable
@@ -51,6 +56,11 @@ def read_lines(stream: IO[bytes], options: ReadOptions = DEFAULTS) -> Iterator[C
             raise InputError(f"line {unreadable[0].number} is {unreadable[0].reason}")
         rows, malformed = table.parse(lines, number) if table else parse_json_lines(lines, number)
         number += len(lines)
+        if is_json and rows is not None:
+            # A key that these lines leave out is a gap, not a missing column.
+            rows = Rows.concat([fields, rows])
+            if len(fields.names) < len(rows.names) <= _REMEMBERED_KEYS:
+                fields = rows.take([])
         if rows is not None or malformed or unreadable:
             yield Chunk(rows, sorted(malformed + unreadable))
     if table and (rest := table.finish()) != (None, []):
@@ -162,8 +172,13 @@ class _CsvLines:
         elif width is None:
             self._open.append((number, line))
         else:
-            reason = f"{width} cells, not {len(self._names)}" if width else "a misplaced quote"
-            self._malformed.append(Malformed(number, line, reason))
+            reason = (
+                f"{counted(width, 'cell')}, not {len(self._names)}"
+                if width
+                else "a misplaced quote"
+            )
+            hint = "; if a title came first, set --header-row" * (len(self._names) == 1)
+            self._malformed.append(Malformed(number, line, reason + hint))
 
     def _continue_quote(self, number: int, line: str) -> None:
         self._open.append((number, line))

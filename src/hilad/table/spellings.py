@@ -78,7 +78,7 @@ def _with_order(
     if found.open_cell and not given and order not in found.best:
         names = " or ".join(_ORDER_NAMES[order] for order in found.best)
         flags = " or ".join(f"--date-order {order}" for order in found.best)
-        mend = f"give {flags} (date_order= in Python)"
+        mend = f"give {flags} (date_order= in Python), or --type if these are no dates"
         return _left_open(column, found.open_cell, f"is {names}", mend)
     if order and (len(found.best) == 1 or found.open_cell):
         return replace(column, date_order=order, why=f"{column.why}, {_ORDER_NAMES[order]}")

@@ -15,7 +15,7 @@ from hilad.table import arrow, words
 from hilad.table.numbers import LARGEST_EXACT, exact_integers, read_numbers
 from hilad.table.rows import Rows, as_positions
 from hilad.table.schema import Column, Kind, Schema, counted, quoted
-from hilad.table.times import format_time, read_times
+from hilad.table.times import format_time, read_times, seconds_in
 
 _CELLS_PER_THREAD = 200_000
 _STRAYS_SHOWN = 5
@@ -75,6 +75,8 @@ class Table:
             text = self._text(column.name, position)
             return None if words.is_gap(text) else text
         if column.kind is Kind.NUMBER and math.isfinite(number):
+            if self.rows.block is None and self._cells(column.name).type == pa.float32():
+                number = float(str(np.float32(number)))  # 0.1, not 0.10000000149
             return int(number) if abs(number) < LARGEST_EXACT and number % 1 == 0 else number
         text = format_value(column, number)
         return bool(number) if text.lower() in ("true", "false") else text
@@ -213,6 +215,8 @@ def apply_schema(schema: Schema, rows: Rows) -> Table:
             column, cells = schema[name], rows.cells(schema.position(name))
             if column.kind is Kind.TIME:
                 values[:] = read_times(cells, column)
+            elif column.kind is Kind.NUMBER and pa.types.is_temporal(cells.type):
+                values[:] = seconds_in(cells)
             elif column.kind is Kind.BOOLEAN:
                 values[:] = words.read_booleans(cells)
             else:

@@ -64,6 +64,8 @@ def _midnight(y: str, m: str, d: str) -> float:
 
 def _date(text: str, order: str | None) -> float:
     text = _WEEKDAY.sub("", text.lower().replace("\xa0", " "))
+    if len(text) == 8 and text.isdecimal():
+        return _midnight(text[:4], text[4:6], text[6:])
     if found := _IN_DIGITS.fullmatch(text):
         first, mark, second, third = found.groups()
         if len(first) == 4:

@@ -66,7 +66,7 @@ def as_text(value: Any) -> str | None:
 
 
 def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= _flat(value, f"{prefix}{key}.")

@@ -37,7 +37,8 @@ def read_workbook(file: BytesIO, options: ReadOptions) -> Rows:
                 f"give --sheet one of {listing(book.sheet_names)}"
             )
         chosen = (names or book.sheet_names) if options.sheet is None else [options.sheet]
-        sheet = max(map(book.get_sheet_by_name, chosen), key=lambda s: s.height * s.width)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         limits.check_shape(sheet.height, sheet.width)
         grid = sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:

@@ -1,0 +1,235 @@
+"""A file as people save it gives the same table as a clean one, or says what is wrong."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+from datetime import date
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from hilad.errors import InputError
+from hilad.table import Kind, ReadOptions, limits, read_table
+
+HEADER = "city,filed,amount,count"
+BODY = "Köln,2024-01-31,1234.5,3\nOslo,2024-02-01,-7.25,\nLima,2024-03-15,0.5,12\n"
+CLEAN = f"{HEADER}\n{BODY}"
+VALUES = {
+    "city": ["Köln", "Oslo", "Lima"],
+    "filed": ["2024-01-31", "2024-02-01", "2024-03-15"],
+    "amount": [1234.5, -7.25, 0.5],
+    "count": [3, None, 12],
+}
+RECORDS = [dict(zip(VALUES, row, strict=True)) for row in zip(*VALUES.values(), strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        (CLEAN, None),
+        ("\ufeff" + CLEAN.replace("\n", "\r\n"), None),
+        (CLEAN.replace("\n", "\r"), None),
+        (CLEAN.rstrip(), None),
+        (CLEAN + "\n\n,,,\n", None),
+        (CLEAN.replace(",", "\t"), None),
+        (CLEAN.replace(",", "|"), None),
+        (CLEAN.replace(",", " , "), None),
+        (CLEAN.replace(",2024-01-31", ', "2024-01-31"'), None),
+        (CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"), None),
+        (CLEAN.replace("1234.5", '"1,234.5"'), None),
+        (CLEAN.replace("\n", ",\n"), None),
+        (HEADER + "\n" + BODY.replace("\n", ",\n"), None),
+        (gzip.compress(CLEAN.encode()), None),
+        (CLEAN.replace("25,\n", "25\n"), "too few cells"),
+        (CLEAN.replace("Oslo", "\n  \nOslo"), "2 blank rows (row 3, 4"),
+        (CLEAN.replace("Oslo", HEADER + "\nOslo"), "repeated header"),
+        ("Claims, first quarter\n\n" + CLEAN, "'Claims'"),
+        ('"Claims\nreport",,,\nExported,2024-04-01,by me,\n,,,\n' + CLEAN, "3 rows above"),
+        ("sep=;\n" + CLEAN.replace(",", ";"), "1 row above"),
+        (f"{HEADER}\n,,EUR,pieces\n{BODY}", "units"),
+        (CLEAN + "Total,,1227.75,15\n", "'Total'"),
+        (CLEAN + "\nExported by the claims desk\n", "footer"),
+        ("".join(json.dumps(record) + "\n\n" for record in RECORDS), None),
+        (json.dumps(RECORDS), None),
+    ],
+)
+def test_same_table_however_it_is_saved(read, shown, content, note):
+    table = read(content)
+    assert shown(table) == VALUES
+    assert note in " ".join(table.notes) if note else table.notes == []
+
+
+def test_rows_that_only_look_like_furniture_are_kept(read):
+    assert len(read(CLEAN + "Total,2024-04-01,80,2\n")) == 4
+    assert len(read(CLEAN + "New York,,,\n")) == 4
+    assert len(read(f"{HEADER}\n?,?,?,?\n{BODY}")) == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "rows"),
+    [
+        ("1.5,2\n3,4\n", ["x0", "x1"], 2),
+        ("1.5e+00 2.0e+00\n3.0e+00 4.0e+00\n", ["x0", "x1"], 2),
+        ("5.1,setosa\n4.9,setosa\n", ["x0", "x1"], 2),
+        ("0,1,2\n3.5,4,5\n", ["0", "1", "2"], 1),
+        ("land,2019,2020\nPeru,4,5\n", ["land", "2019", "2020"], 1),
+        (",a\n0,1.5\n1,2.5\n", ["column 1", "a"], 2),
+        ('"a"\t"b"\n"1"\t7\t8\n"2"\t5\t6\n', ["column 1", "a", "b"], 2),
+        ("a,a,b\n1,2,3\n", ["a", "a (2)", "b"], 1),
+        ("amount\n1,5\n2,25\n", ["amount"], 2),
+        ("colour\nred\nblue; or green\nred\n", ["colour"], 3),
+        ("a,b\nred,blue\n", ["a", "b"], 1),
+    ],
+)
+def test_header(read, content, names, rows):
+    table = read(content)
+    assert (list(table.schema.names), len(table)) == (names, rows)
+
+
+def test_header_row_option(read, shown):
+    assert shown(read("a,b,c,d\n" * 300 + CLEAN, header_row=301)) == VALUES
+    assert len(read("red,a\nblue,b\n", header_row=0)) == 2
+
+
+def test_other_encodings_need_the_option(read, shown):
+    for encoding in ("cp1252", "utf-16"):
+        with pytest.raises(InputError, match="--encoding"):
+            read(CLEAN.encode(encoding))
+        assert shown(read(CLEAN.encode(encoding), encoding=encoding)) == VALUES
+    with pytest.raises(InputError, match="--encoding"):
+        read(("a,b\n" + "1,x\n" * 30_000 + "2,é\n").encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("", "t.csv", "empty"),
+        (",,\n,,\n", "t.csv", "empty"),
+        (HEADER, "t.csv", "no rows"),
+        (CLEAN.replace("Oslo", "Oslo, Norway") + "a,b,c,d,e\n", "t.csv", "line 5 has 5 cells"),
+        (CLEAN.replace("Oslo", '"Oslo'), "t.csv", "line 3 opens a quote"),
+        ('a,b\n1,"x\n2,y\n3,z\n', "t.csv", "line 2 opens a quote"),
+        ('a,b\n1,"x\n2,"y\n3,z\n', "t.csv", "line 2 opens a quote"),
+        ("a;b\n1.234;1\n950;2\n", "t.csv", "--decimal"),
+        ("Peru,7\nChad,9\n", "t.csv", "--header-row"),
+        ('{"a": 1}\n{"a": \n', "t.jsonl", "line 2 is not JSON"),
+        ('{"a":' + "[" * 100_000, "t.jsonl", "line 1"),
+        ("[" * 100_000, "t.json", "cannot be read"),
+        (gzip.compress(CLEAN.encode() * 99)[:-20], "t.csv.gz", "cannot be read"),
+        ("a,b\n", "t.parquet", "cannot be read"),
+        (b"PK\x03\x04 cut short", "t.xlsx", "no workbook"),
+        (b"SQLite format 3\0", "t.hilad", "session"),
+        (",".join(["a"] * (limits.MAX_COLUMNS + 1)), "t.csv", "limit"),
+        ("a,b\n1," + "x" * (limits.MAX_CELL_BYTES + 1), "t.csv", "limit"),
+        ("a,b\n" + "1,x\n" * 300 + "1," + "x" * (limits.MAX_CELL_BYTES + 1), "t.csv", "limit"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_refusals_are_one_line_with_the_cause(read, content, name, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        read(content, name)
+    assert "\n" not in str(refusal.value)
+
+
+def test_no_file(tmp_path):
+    with pytest.raises(InputError, match=r"claims\.csv: no such file"):
+        read_table(tmp_path / "claims.csv")
+    with pytest.raises(InputError, match="folder"):
+        read_table(tmp_path)
+
+
+def test_a_gzipped_file_stops_at_the_row_limit(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 1000)
+    with pytest.raises(InputError, match="limit"):
+        read(gzip.compress(b"a,b\n" + b"1,2\n" * 2000))
+
+
+def test_a_quoted_cell_may_span_lines(read):
+    assert read('a,b\n1,"x\ny"\n2,z\n').row(0)["b"] == "x\ny"
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs named pipes")  # noqa: PTH112
+def test_a_pipe(shown):
+    reading, writing = os.pipe()
+    os.write(writing, CLEAN.encode())
+    os.close(writing)
+    assert shown(read_table(f"/dev/fd/{reading}")) == VALUES
+    os.close(reading)
+
+
+def test_parquet(tmp_path, shown):
+    parquet.write_table(pa.table(VALUES), tmp_path / "t.parquet", row_group_size=2)
+    assert shown(read_table(tmp_path / "t.parquet")) == VALUES
+
+
+def test_json_lines_of_changing_shape(read):
+    lines = [{"a": n % 7, "u": {"age": 30}} for n in range(300)] + [{"a": 0.5, "tags": ["é", 1]}]
+    table = read("\n".join(map(json.dumps, lines)), "t.jsonl")
+    assert table.row(0) == {"a": 0, "u.age": 30, "tags": None}
+    assert table.row(300) == {"a": 0.5, "u.age": None, "tags": '["é", 1]'}
+
+
+def test_workbook(tmp_path, shown):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Claims")
+    for row in (["Claims"], [], [None, *VALUES, "tiny"]):
+        sheet.append(row)
+    for r, tiny in zip(RECORDS, [1.25e-12, "oops", 1.234], strict=True):
+        count = r["count"] or "#DIV/0!"
+        sheet.append([None, r["city"], date.fromisoformat(r["filed"]), r["amount"], count, tiny])
+    book.save(path := tmp_path / "t.xlsx")
+    table = read_table(path)
+    assert shown(table) == VALUES | {"tiny": [1.25e-12, "oops", 1.234]}
+    assert "'Claims', the largest" in " ".join(table.notes)
+    assert shown(read_table(path, ReadOptions(sheet="Claims", header_row=3))) == shown(table)
+    with pytest.raises(InputError, match=r"--sheet.*'Claims'"):
+        read_table(path, ReadOptions(sheet="claim"))
+
+
+def test_reading_and_writing_import_no_data_frame_library(save, tmp_path):
+    files = [
+        save(CLEAN.replace("-", "/") + '\nx,1/13/2024,"1,5",y\n'),
+        save(json.dumps(RECORDS), "t.json"),
+    ]
+    code = (
+        "import sys; from hilad.table import *\n"
+        "for path in sys.argv[2:]:\n"
+        "    t = read_table(path); t.row(0), t.describe(), t.notes, t.copies(0)\n"
+        "    write_table(t.to_arrow(), sys.argv[1] + '.csv')\n"
+        "    write_table(t.to_arrow(), sys.argv[1]); read_table(sys.argv[1]).row(0)\n"
+        "assert not {'pandas', 'polars', 'duckdb'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path / "out.parquet", *files], check=True)
+
+
+def test_public_tables_read_as_they_are(data_dir):
+    def named(table, kind):
+        return [column.name for column in table.schema.columns if column.kind is kind]
+
+    sick = read_table(data_dir / "extra/sick.csv")
+    assert (len(sick), sick.notes) == (3772, [])
+    assert named(sick, Kind.NUMBER) == ["age", "TSH", "T3", "TT4", "T4U", "FTI"]
+    assert np.isnan(sick.numbers("T4U")[1])
+    assert "sick" in named(sick, Kind.BOOLEAN)
+    machines = read_table(data_dir / "extra/ai4i2020.csv")
+    assert named(machines, Kind.ID) == ["UDI", "Product ID"]
+    assert named(machines, Kind.CATEGORY) == ["Type"]
+    traffic = read_table(data_dir / "extra/kddcup_raw.parquet")
+    assert named(traffic, Kind.CATEGORY) == ["protocol_type", "service", "flag", "label", "class"]
+    assert len(traffic.schema.learned) == len(traffic.schema.columns)
+
+
+def test_the_papers_tables_are_all_numbers_but_the_label(data_dir):
+    paths = sorted(data_dir.glob("paper/*_1.csv*"))
+    assert len(paths) == 10
+    for path in paths:
+        table = read_table(path)
+        assert {column.kind for column in table.schema.columns[1:]} == {Kind.NUMBER}
+        assert not table.notes
+        assert not np.isnan(table.block).any()
