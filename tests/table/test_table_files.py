@@ -233,3 +233,9 @@ def test_the_papers_tables_are_all_numbers_but_the_label(data_dir):
         assert {column.kind for column in table.schema.columns[1:]} == {Kind.NUMBER}
         assert not table.notes
         assert not np.isnan(table.block).any()
+
+
+def test_the_first_window_of_a_file_carries_its_notes(read):
+    table = read("Claims\n\n" + CLEAN)
+    assert table.take([0, 1]).notes == table.notes != []
+    assert table.take([2]).notes == []

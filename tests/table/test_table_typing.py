@@ -289,3 +289,11 @@ def test_any_text_can_be_read_as_any_kind(cells):
         table = typed(cells, types={"v": kind}, decimal=",", date_order="dmy")
         json.dumps([table.row(0), table.describe(), table.notes], allow_nan=False)
         assert len(table.to_arrow()) == len(cells)
+
+
+def test_a_later_files_decimal_mark_holds_for_all_its_columns():
+    schema = read_table({"price": ["1.5"], "count": ["7"]}).schema
+    table = read_table({"price": ["2,5 €", "3,25 €"], "count": ["1.200", "9"]}, schema=schema)
+    assert table.block.tolist() == [[2.5, 3.25], [1200, 9]]
+    typo = read_table({"price": ["1.125"] * 9, "count": ["7"] * 8 + ["7,5"]}, schema=schema)
+    assert typo.numbers("price")[0] == 1.125

@@ -78,9 +78,10 @@ def usual_unit(numbers: list[Spelled]) -> str:
 
 
 class Marks(NamedTuple):
-    """The decimal mark that some cells show, if any, and a cell that has two readings, if any."""
+    """The decimal mark that cells show and how many do, and a cell that has two readings."""
 
     shown: str | None
+    votes: int
     open_cell: str | None
 
 
@@ -95,7 +96,7 @@ def marks(texts: Iterable[str | None]) -> Marks:
                 open_cells.append(text)
     shown = max(".,", key=votes.__getitem__)
     decisive = votes[shown] > max(votes[_OTHER_MARK[shown]], _DECISIVE_SHARE * len(open_cells))
-    return Marks(shown if decisive else None, open_cells[0] if open_cells else None)
+    return Marks(shown if decisive else None, votes[shown], open_cells[0] if open_cells else None)
 
 
 def plain_numbers(texts: Cells) -> Floats | None:
@@ -107,19 +108,26 @@ def plain_numbers(texts: Cells) -> Floats | None:
         return None
 
 
-def read_numbers(cells: Cells, column: Column, out: Floats) -> None:
-    """Write the cells' values to `out`, with NaN for gaps and for cells that are no number."""
-    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type) or cells.type == "bool":
-        out[:] = arrow.floats(cells)
-        return
-    texts = arrow.as_text(cells)
+def read_numbers(cells: Cells, column: Column, out: Floats) -> str | None:
+    """Write the cells' values to `out`, with NaN for gaps and for cells that are no number.
+
+    Returns the other decimal mark if the cells were plainly saved with that, not the column's.
+    """
     if pa.types.is_decimal(cells.type):
-        out[:] = arrow.floats(texts)
-        return
+        out[:] = arrow.floats(arrow.as_text(cells))
+    elif (
+        pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type) or cells.type == "bool"
+    ):
+        out[:] = arrow.floats(cells)
+    else:
+        return _read_texts(arrow.as_text(cells), column, out)
+    return None
+
+
+def _read_texts(texts: Cells, column: Column, out: Floats) -> str | None:
     parts = arrow.chunks(texts)
     spans = np.split(out, np.cumsum([len(part) for part in parts[:-1]], dtype=np.int64))
-    everything = list(zip(parts, spans, strict=False))
-    left = everything
+    left = everything = list(zip(parts, spans, strict=False))
     if column.decimal == "." and not column.unit:
         left = []
         for part, span in everything:
@@ -127,11 +135,21 @@ def read_numbers(cells: Cells, column: Column, out: Floats) -> None:
                 left.append((part, span))
             else:
                 span[:] = values
-    if left:
-        # A later file may have been saved with the other mark.
-        mark = marks(arrow.sample(texts, 256).to_pylist()).shown or column.decimal
-        for part, span in left if mark == "." else everything:
-            span[:] = _written_numbers(part, mark, column.unit)
+    if not left:
+        return None
+    sample = arrow.sample(texts, 256).to_pylist()
+    found = marks(sample)
+    mark = found.shown or column.decimal
+    unit = column.unit or _currency(sample)
+    for part, span in left if mark == "." else everything:
+        span[:] = _written_numbers(part, mark, unit)
+    return mark if mark != column.decimal and found.votes * 4 >= len(sample) else None
+
+
+def _currency(texts: list[str | None]) -> str:
+    """The currency of cells that all have one. It leaves values as they are, which % does not."""
+    units = {number.unit for text in texts[:16] if text and (number := spelled(text))}
+    return units.pop() if len(units) == 1 and re.fullmatch(_CURRENCY, min(units)) else ""
 
 
 def _written_numbers(texts: Cells, mark: str, unit: str) -> Floats:

@@ -20,6 +20,7 @@ from hilad.table.schema import Schema, counted, listing
 
 # Chunks shorter than this are joined, as each costs a call in every later step.
 _SHORT_CHUNK = 8192
+_KEPT_NOTES = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,14 +90,17 @@ class Rows:
         return part.noting(*self.notes) if span and span.start == 0 else part
 
     def take(self, positions: ArrayLike) -> "Rows":
+        """A copy of some rows. Notes go with row 0, so one window of a file carries them."""
         chosen = as_positions(positions)
         if self.block is None:
-            return self._holding(arrow.take(self.data, chosen))
-        return self._holding(self.data.take(chosen, axis=1))
+            part = self._holding(arrow.take(self.data, chosen))
+        else:
+            part = self._holding(self.data.take(chosen, axis=1))
+        return part.noting(*self.notes) if self.notes and len(chosen) and chosen[0] == 0 else part
 
     def compact(self) -> "Rows":
         """A copy that keeps no larger buffer alive."""
-        return self.take(np.arange(len(self))).noting(*self.notes)
+        return self.take(np.arange(len(self)))
 
     @staticmethod
     def concat(parts: Sequence["Rows"]) -> "Rows":
@@ -104,7 +108,7 @@ class Rows:
         first = parts[0]
         if len(parts) == 1:
             return first
-        notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+        notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))[-_KEPT_NOTES:]
         filled = [part for part in parts if len(part)] or [first]
         names = first.names
         if any(part.names != names for part in parts):

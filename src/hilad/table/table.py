@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -206,26 +207,32 @@ def apply_schema(schema: Schema, rows: Rows) -> Table:
     rows = rows.conform(schema)
     if rows.block is not None and schema.all_numbers:
         return Table(schema, rows, rows.block, {})
-    names = list(schema.numeric)
-    block = np.empty((len(names), len(rows)))
+    columns = [schema[name] for name in schema.numeric]
+    block = np.empty((len(columns), len(rows)))
     exact = {}
+    new_marks: set[str | None] = set()
 
     def fill(start: int, stop: int) -> None:
-        for name, values in zip(names[start:stop], block[start:stop], strict=True):
-            column, cells = schema[name], rows.cells(schema.position(name))
+        for column, values in zip(columns[start:stop], block[start:stop], strict=True):
+            cells = rows.cells(schema.position(column.name))
             if column.kind is Kind.TIME:
                 values[:] = read_times(cells, column)
-            elif column.kind is Kind.NUMBER and pa.types.is_temporal(cells.type):
-                values[:] = seconds_in(cells)
             elif column.kind is Kind.BOOLEAN:
                 values[:] = words.read_booleans(cells)
+            elif pa.types.is_temporal(cells.type):
+                values[:] = seconds_in(cells)
             else:
-                read_numbers(cells, column, values)
+                new_marks.add(read_numbers(cells, column, values))
                 if (whole := exact_integers(cells, values)) is not None:
-                    exact[name] = whole
+                    exact[column.name] = whole
 
     if len(rows):
-        in_parallel(fill, len(names), 1 + _CELLS_PER_THREAD // len(rows))
+        grain = 1 + _CELLS_PER_THREAD // len(rows)
+        in_parallel(fill, len(columns), grain)
+        if len(marks := list(filter(None, new_marks))) == 1:
+            # Saved with the other decimal mark, which then also holds where cells do not show it.
+            columns = [replace(column, decimal=marks[0]) for column in columns]
+            in_parallel(fill, len(columns), grain)
     return Table(schema, rows, block, exact)
 
 

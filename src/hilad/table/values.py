@@ -11,6 +11,7 @@ import pyarrow as pa
 from hilad.table import arrow, limits
 from hilad.table.arrow import Cells
 from hilad.table.numbers import LARGEST_EXACT
+from hilad.table.schema import listing
 
 _NOTHING = type(None)
 _MISSING_TYPES = ("NAType", "NaTType", "MaskedConstant")
@@ -90,7 +91,7 @@ def from_records(records: Sequence[Mapping[Any, Any]]) -> pa.Table:
 def distinct_names(names: Iterable[str]) -> tuple[list[str], list[str]]:
     """A name of its own for each column, and notes on those that had to change."""
     given = list(names)
-    taken, used, notes = set(given), {}, []
+    taken, used, renamed = set(given), {}, []
     for position, name in enumerate(given):
         if not name or name in used:
             new = f"{name} ({position + 1})" if name else f"column {position + 1}"
@@ -98,7 +99,7 @@ def distinct_names(names: Iterable[str]) -> tuple[list[str], list[str]]:
                 new += "_"
             taken.add(new)
             if name:
-                notes.append(f"column {position + 1} repeats a name and is called {new!r}")
+                renamed.append(new)
             name = new
         used[name] = position
-    return list(used), notes
+    return list(used), [f"columns that repeat a name are called {listing(renamed)}"] * bool(renamed)
