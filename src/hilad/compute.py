@@ -9,12 +9,10 @@ import os
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core import event
 from numpy.typing import NDArray
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -25,39 +23,66 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 
+class _Kernel:
+    """Hands a function to Numba on first use, as importing Numba is most of a command's start."""
+
+    def __init__(self, function: Callable[..., Any], fastmath: set[str]) -> None:
+        self._function, self._fastmath = function, fastmath
+        update_wrapper(self, function)
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        options = {"cache": True, "nogil": True, "error_model": "numpy"}
+        return _numba().njit(self._function, fastmath=self._fastmath or False, **options)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba asks for when one kernel calls another."""
+        return self.dispatcher._numba_type_
+
+    def __call__(self, *arguments: object) -> Any:
+        return self.dispatcher(*arguments)
+
+
 def kernel(function: F) -> F:
     """Compile a function with IEEE arithmetic, and cache it on disk."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(F, _Kernel(function, set()))
 
 
 def fast_kernel(function: F) -> F:
     """Like `kernel`, but sums may be reordered and so vectorised. NaN and infinity still work."""
-    flags = {"reassoc", "contract", "nsz"}
-    return cast(
-        F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function)
-    )
+    return cast(F, _Kernel(function, {"reassoc", "contract", "nsz"}))
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait. Numba sends this event only for a kernel that is not in its cache."""
+@cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
 
-    told = False
+    class CompileNotice(event.Listener):  # type: ignore[misc]
+        """Explains the wait. Numba sends this event only for a kernel that is not in its cache."""
 
-    def on_start(self, started: Any) -> None:
-        if not self.told and started.data["dispatcher"].__module__.startswith("hilad."):
-            self.told = True
-            logging.getLogger("hilad").warning("hilad: compiling kernels, once per install...")
+        def on_start(self, started: Any) -> None:
+            if str(started.data["dispatcher"].__module__).startswith("hilad."):
+                _say_compiling()
 
-    def on_end(self, ended: Any) -> None:
-        pass
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", CompileNotice())
+    return numba
 
 
-event.register("numba:compile", _CompileNotice())
+@cache
+def _say_compiling() -> None:
+    logging.getLogger("hilad").warning("hilad: compiling kernels, once per install...")
 
 
 def thread_count() -> int:
-    """All usable cores, or `NUMBA_NUM_THREADS`."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    """`NUMBA_NUM_THREADS`, or else all usable cores."""
+    if chosen := os.environ.get("NUMBA_NUM_THREADS"):
+        return max(1, int(chosen))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache
@@ -99,7 +124,7 @@ def top(scores: NDArray[np.floating[Any]], count: int, allowed: Bools | None = N
     if count <= 0 or not len(values):
         return np.empty(0, np.int64)
     if count == 1:
-        best = np.argmax(values, keepdims=True)
+        best: Ints = np.argmax(values, keepdims=True)
     else:
         rank = max(len(values) - count, 0)
         contenders = np.flatnonzero(values >= np.partition(values, rank)[rank])

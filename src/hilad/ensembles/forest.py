@@ -61,8 +61,8 @@ class Forest(NamedTuple):
         bounds = np.concatenate([self.starts, self.size + fresh.starts[1:]])
         entries = np.concatenate([np.arange(bounds[tree], bounds[tree + 1]) for tree in order])
         starts = np.concatenate([[0], np.cumsum(np.diff(bounds)[order])])
-        arrays = [np.concatenate(pair)[entries] for pair in zip(self[1:], fresh[1:], strict=True)]
-        return Forest(starts, *arrays)
+        pairs: Any = zip(self[1:], fresh[1:], strict=True)
+        return Forest(starts, *(np.concatenate(pair)[entries] for pair in pairs))
 
     def origins(self, earlier: "Forest", replaced: Sequence[int]) -> Ints:
         """Each leaf's number in the forest that this one came from, or -1 in a replaced tree."""
@@ -110,13 +110,27 @@ def _route(
     last: int,
 ) -> None:
     narrow = leaves.dtype.type
+    # Cuts that no row of the block can pass are skipped, which is most of those on rare flags.
+    ceilings = np.empty(len(columns), np.float32)
+    bits, ceiling_bits = columns.view(np.int32), ceilings.view(np.int32)
+    reached = np.ones(len(parent), np.bool_)
     for start in range(first, last, BLOCK_ROWS):
         stop = min(start + BLOCK_ROWS, last)
+        for axis in range(len(columns)):
+            # Positive floats order as their bits do, and only an integer maximum vectorises.
+            highest, block = np.int32(0), bits[axis, start:stop]
+            for row in range(len(block)):
+                highest = max(highest, block[row])
+            ceiling_bits[axis] = highest
         for tree in range(len(starts) - 1):
             at = leaves[tree, start:stop]
             at[:] = 0
             for entry in range(starts[tree] + 1, starts[tree + 1]):
-                values, limit = columns[feature[entry], start:stop], threshold[entry]
+                axis, limit = feature[entry], threshold[entry]
+                reached[entry] = reached[starts[tree] + parent[entry]] and ceilings[axis] > limit
+                if not reached[entry]:
+                    continue
+                values = columns[axis, start:stop]
                 old, new = narrow(parent[entry]), narrow(entry - starts[tree])
                 for row in range(len(at)):
                     at[row] = new if (at[row] == old) & (values[row] > limit) else at[row]

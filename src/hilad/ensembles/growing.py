@@ -1,6 +1,7 @@
 """Grow isolation trees and space trees. Each tree has its own sample and its own random stream."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,12 +59,12 @@ def _states(rng: np.random.Generator, trees: int) -> State:
 def _grown(grow: Callable[[Forest, Ints, int, int], None], trees: int, most_leaves: int) -> Forest:
     """Give each tree room for `most_leaves`, grow, and close up the unused room."""
     kinds = (np.int32, np.int32, np.float32, np.int32, np.int32, np.int32, np.float64)
-    arrays = [np.zeros(trees * most_leaves, kind) for kind in kinds]
-    room = Forest(np.arange(trees + 1) * most_leaves, *arrays)  # type: ignore[arg-type]
+    arrays: list[Any] = [np.zeros(trees * most_leaves, kind) for kind in kinds]
+    room = Forest(np.arange(trees + 1) * most_leaves, *arrays)
     sizes = np.zeros(trees, np.int64)
     in_parallel(lambda first, last: grow(room, sizes, first, last), trees, 25)
     used = (np.arange(most_leaves) < sizes[:, None]).ravel()
-    return Forest(np.concatenate([[0], np.cumsum(sizes)]), *(array[used] for array in room[1:]))
+    return Forest(np.concatenate([[0], np.cumsum(sizes)]), *(array[used] for array in arrays))
 
 
 @kernel
@@ -96,12 +97,12 @@ def _cut(
     new: int,
     base: int,
     axis: int,
-    limit: float,
+    threshold: np.float32,
     rows: Ints,
     values: Singles,
 ) -> None:
     """Cut leaf `new` off leaf `old`, moving its share of `rows` to their end."""
-    threshold, staying = np.float32(limit), 0
+    staying = 0
     for index in range(len(rows)):
         row = rows[index]
         rows[index], rows[staying] = rows[staying], row

@@ -22,7 +22,9 @@ class Intake:
         """The state after these rows, and the windows that they close."""
         waiting = self.waiting + len(rows)
         if self.schema is None:
-            untyped = (*self.untyped, rows.conform(self.untyped[0]) if self.untyped else rows)
+            # Named columns are pooled: early lines of a JSON stream may lack some keys.
+            unnamed = bool(self.untyped) and (rows.positional or self.untyped[0].positional)
+            untyped = (*self.untyped, rows.conform(self.untyped[0]) if unnamed else rows)
             grown = replace(self, untyped=untyped, waiting=waiting)
         else:
             grown = replace(

@@ -30,6 +30,9 @@ class Log:
     def row(self, row: int) -> Rows:
         raise KeyError(row)
 
+    def pieces(self) -> Iterator[Rows]:
+        return iter(())
+
     def memo(self, rows: int, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
         """An array that was computed from the first `rows` rows."""
         return compute()

@@ -87,5 +87,6 @@ class Ranking:
 
 
 def _above(scores: Floats, excess: Floats) -> Floats:
+    """Far enough above the scores held that no tame row from elsewhere comes near."""
     highest = float(scores.max())
-    return highest + (highest - float(scores.min()) or 1.0) * excess
+    return highest + 10 * (highest - float(scores.min()) or 1.0) * excess

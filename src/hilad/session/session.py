@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -25,7 +25,7 @@ from hilad.session.reports import Report
 from hilad.session.settings import Settings, whole_number
 from hilad.session.state import State
 from hilad.session.store import Store, already_exists
-from hilad.table import ReadOptions, Schema, Source, Table, read_rows, read_table
+from hilad.table import ReadOptions, Rows, Schema, Source, Table, read_rows, read_table
 
 if TYPE_CHECKING:
     from hilad.explain import Explanation
@@ -244,12 +244,21 @@ class Session:
         self._record(undone)
         return ids
 
-    def add(self, table: Source, *, origin: str | None = None) -> Report:
-        """Take in more rows. Those of an `origin` that was added before are left out."""
+    def add(
+        self, table: Source, *, origin: str | None = None, first_id: int | None = None
+    ) -> Report:
+        """Take in more rows.
+
+        So that several writers never add the same rows twice, nothing is added if `origin` was
+        given before, or if `first_id` is not the id that the first of these rows would get.
+        """
         event = Added(read_rows(table, self.settings.reading), origin)
-        if origin is None:
-            return self._record(lambda _: event if len(event.rows) else None)[1]
-        return self._record(lambda state: None if origin in state.origins else event)[1]
+
+        def added(state: State) -> Added | None:
+            fresh = origin not in state.origins and first_id in (None, state.arrived)
+            return event if fresh and (len(event.rows) or origin is not None) else None
+
+        return self._record(added)[1]
 
     def flush(self) -> Report:
         """Close a stream's partly filled window."""
@@ -318,8 +327,15 @@ class Session:
     @property
     def arrived(self) -> int:
         """How many rows have arrived, which is the next row's id."""
+        return self._current().arrived
+
+    def arrivals(self) -> Iterator[Rows]:
+        """The cells of all rows so far, in order. A stream with no file has only those it holds."""
         state = self._current()
-        return state.closed_rows + state.intake.waiting
+        if state.log.keeps_rows:
+            return state.log.pieces()
+        tables = ([state.holding.table] if state.holding else []) + list(state.intake.typed)
+        return iter([*(table.rows for table in tables), *state.intake.untyped])
 
     @property
     def waiting(self) -> int:

@@ -43,6 +43,10 @@ class State:
         self._offers: dict[int, Table | None] = {}
 
     @property
+    def arrived(self) -> int:
+        return self.closed_rows + self.intake.waiting
+
+    @property
     def held(self) -> Holding:
         if self.holding is None:
             raise InputError("no window has closed yet; add more rows, or call flush()")
@@ -155,9 +159,8 @@ class State:
     def check(self, ids: list[int]) -> list[int]:
         """Refuse ids that name no row within reach."""
         for row in ids:
-            if not 0 <= row < self.closed_rows + self.intake.waiting:
-                last = self.closed_rows + self.intake.waiting - 1
-                raise InputError(f"there is no row {row}; ids run from 0 to {last}")
+            if not 0 <= row < self.arrived:
+                raise InputError(f"there is no row {row}; ids run from 0 to {self.arrived - 1}")
             if row >= self.closed_rows:
                 raise InputError(f"row {row} is in the window being filled; call flush() first")
             if not (self.log.keeps_rows or row in self._offers or self.held.holds(row)):
@@ -177,7 +180,7 @@ class State:
 
 def _notices(report: WindowReport) -> list[str]:
     table, ids = report.table, report.ids
-    notices = list(table.notes)
+    notices = table.notes_from(ids.start)
     # The last row is the cheap test; nearly always it already differs.
     ends = table.take(np.array([0, len(table) - 1]))
     if len(table) > 1 and len(ends.copies(0)) and len(table.copies(0)) == len(table) - 1:

@@ -242,6 +242,11 @@ class Store(Log):
         [[first, body, crc]] = self._ask(query, row)
         return Rows.from_bytes(self._checked(body, crc)).take([row - first])
 
+    def pieces(self) -> Iterator[Rows]:
+        for [first] in self._ask("SELECT first_id FROM pieces ORDER BY first_id"):
+            [piece] = self._ask("SELECT body, crc FROM pieces WHERE first_id = ?", first)
+            yield Rows.from_bytes(self._checked(*piece))
+
     def memo(self, rows: int, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
         prefix = f"{memo.code_fingerprint()}/{rows}/"
         for body, crc in self._ask("SELECT body, crc FROM cache WHERE name = ?", prefix + name):
