@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from hilad.evaluation.analyst import evaluate
     from hilad.learners.base import Learner, Pool
     from hilad.session import Session
+    from hilad.workflow.labels import import_labels
 
-__all__ = ["HiladError", "Learner", "Pool", "Session", "evaluate"]
+__all__ = ["HiladError", "Learner", "Pool", "Session", "evaluate", "import_labels"]
 
 # Imported on first use, so that `hilad --help` loads neither NumPy nor Numba.
 _HOMES = {
+    "import_labels": "hilad.workflow.labels",
     "Learner": "hilad.learners.base",
     "Pool": "hilad.learners.base",
     "Session": "hilad.session",

@@ -1,33 +1,107 @@
 """The list of commands, and the one place where errors become a line on standard error."""
 
-from typing import Any
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
 
+from hilad.cli.ask import explain, next_
 from hilad.cli.evaluate import evaluate
+from hilad.cli.output import warn
+from hilad.cli.results import export, rules, status
+from hilad.cli.review import review
+from hilad.cli.score import score
+from hilad.cli.start import add, import_, start
+from hilad.cli.tell import label, skip, undo
+from hilad.cli.watch import watch
 from hilad.errors import HiladError
 
 
+def _fail(message: object, status: int = 1) -> NoReturn:
+    warn(message)
+    raise typer.Exit(status)
+
+
+@contextmanager
+def _errors_in_one_line() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except HiladError as error:
+        _fail(error)
+    except typer.TyperException as error:
+        path = getattr(getattr(error, "ctx", None), "command_path", "hilad")
+        problem = " ".join(error.format_message().split()).rstrip(".")
+        _fail(f"{problem[:1].lower()}{problem[1:]}; see {path} --help", error.exit_code)
+    except BrokenPipeError:
+        raise  # the reader has seen enough, and Typer ends quietly
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+    except MemoryError:
+        _fail("out of memory; scan the table as Parquet, or stream it with --window")
+
+
 class Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _errors_in_one_line():
+            return super().parse_args(ctx, args or ["--help"])
+
     def invoke(self, ctx: Any) -> Any:
-        try:
+        with _errors_in_one_line():
             return super().invoke(ctx)
-        except HiladError as error:
-            typer.echo(f"hilad: {error}", err=True)
-            raise typer.Exit(1) from error
 
 
-app = typer.Typer(cls=Commands, add_completion=False, no_args_is_help=True)
+app = typer.Typer(
+    cls=Commands,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"hilad {version('hilad')}")
+        raise typer.Exit
 
 
 @app.callback()
-def _root() -> None:
-    """Find anomalies with a person in the loop."""
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find anomalies with a person in the loop.
+
+    Example: hilad review claims.csv
+    """
 
 
-app.command()(evaluate)
+_PANELS = {
+    "Review": [review, watch],
+    "Step by step": [start, next_, explain, label, skip, undo, add, import_],
+    "Results": [status, rules, score, export],
+    "Research": [evaluate],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_command)
 
 
 def main() -> None:
-    app(prog_name="hilad")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="hilad")
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # told already; without this, Python would tell it again on its way out
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -22,6 +22,10 @@ Who = Annotated[
 ]
 
 
+Note = Annotated[str | None, typer.Option(metavar="TEXT", help="A note to keep with the verdict.")]
+Tag = Annotated[str | None, typer.Option(metavar="KIND", help="The kind of anomaly.")]
+
+
 def flag(name: str, metavar: str, help: str, panel: str) -> Any:
     return typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel)
 
@@ -54,7 +58,7 @@ def gathered(
 
 def _with_types(given: Given) -> Given:
     pairs = [text.rpartition("=") for text in given.get("types", ())]
-    for column, sign, kind in pairs:
+    for _, sign, kind in pairs:
         if not sign:
             raise SettingsError(f"--type takes COLUMN=KIND, as in --type {kind}=category")
     return given | {"types": {column: kind for column, _, kind in pairs}} if pairs else given
@@ -67,6 +71,13 @@ def _reading(kind: Any, name: str, metavar: str, help: str) -> Any:
 def _setting(kind: Any, name: str, metavar: str, help: str) -> Any:
     return Annotated[kind | None, flag(name, metavar, help, "Settings of a new session")]
 
+
+_FILE_FLAGS = {
+    "encoding": _reading(str, "--encoding", "NAME", "For text that is not UTF-8, such as cp1252."),
+    "delimiter": _reading(str, "--delimiter", "CHAR", "The character between cells, or tab."),
+    "sheet": _reading(str, "--sheet", "NAME", "The sheet of a workbook."),
+    "header_row": _reading(int, "--header-row", "N", "The row of names, from 1; 0 for none."),
+}
 
 # Gives a command `reading`, which fits `ReadOptions(**reading)` and `Session(**reading)`.
 with_reading = gathered(
@@ -81,13 +92,13 @@ with_reading = gathered(
         "COLUMN=KIND",
         "Read a column as number, category, boolean, time, id or text. Repeats.",
     ),
-    encoding=_reading(str, "--encoding", "NAME", "For text that is not UTF-8, such as cp1252."),
-    delimiter=_reading(str, "--delimiter", "CHAR", "The character between cells, or tab."),
     decimal=_reading(str, "--decimal", "MARK", "The decimal mark: . or ,"),
     date_order=_reading(str, "--date-order", "ORDER", "dmy, mdy or ymd, for 01/02/03."),
-    sheet=_reading(str, "--sheet", "NAME", "The sheet of a workbook."),
-    header_row=_reading(int, "--header-row", "N", "The row of column names, from 1; 0 for none."),
+    **_FILE_FLAGS,
 )
+
+# The same for a later file, whose columns have their kinds already.
+with_file_reading = gathered("reading", **_FILE_FLAGS)
 
 # Gives a command `settings`, which fits `Session(**settings)`.
 with_settings = gathered(
@@ -103,4 +114,22 @@ with_settings = gathered(
     drift=_setting(
         str, "--drift", "POLICY", "The trees that a stream replaces: kl (default), fixed or none."
     ),
+)
+
+
+def _labels(kind: Any, name: str, metavar: str, help: str) -> Any:
+    return Annotated[kind | None, flag(name, metavar, help, "Labels to import")]
+
+
+# Gives a command `labelling`, which fits `LabelColumns(**labelling)`.
+with_labelling = gathered(
+    "labelling",
+    label_column=_labels(
+        str, "--label-column", "COLUMN", "The column of verdicts. An empty cell is no label."
+    ),
+    id_column=_labels(
+        str, "--id-column", "COLUMN", "The column that matches a file's labels to the rows."
+    ),
+    anomaly=_labels(list[str], "--anomaly", "VALUE", "What stands for an anomaly. Repeats."),
+    nominal=_labels(list[str], "--nominal", "VALUE", "What stands for a nominal row. Repeats."),
 )

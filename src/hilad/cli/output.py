@@ -23,6 +23,14 @@ def say(*lines: object) -> None:
     print("\n".join(map(inert, lines)), flush=True)
 
 
+def say_text(text: str) -> None:
+    """Text for a program, such as SQL: exact in a pipe, and inert on a terminal."""
+    if sys.stdout.isatty():
+        say(*text.removesuffix("\n").split("\n"))
+    else:
+        sys.stdout.buffer.write(text.encode())
+
+
 def warn(message: object) -> None:
     """One line on standard error."""
     print(f"hilad: {inert(message)}", file=sys.stderr, flush=True)

@@ -15,6 +15,7 @@ from hilad.session import Session, Verdict
 from hilad.session.store import is_session_file
 from hilad.table import Table, arrow, read_rows, write_table
 from hilad.table.write import replacing
+from hilad.verdicts import word
 from hilad.workflow.origins import file_origins
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ SELECTIONS: dict[str, Callable[[Ints, list[Verdict]], Any]] = {
     "unlabelled": lambda held, verdicts: np.setdiff1d(held, [v.id for v in verdicts], True),
 }
 _REMARKS: dict[str, Callable[[Verdict], str | None]] = {
-    "verdict": lambda verdict: "anomaly" if verdict.anomaly else "nominal",
+    "verdict": lambda verdict: word(verdict.anomaly),
     "tag": lambda verdict: verdict.tag,
     "note": lambda verdict: verdict.note,
     "labelled_by": lambda verdict: verdict.who,
@@ -115,7 +116,7 @@ def check_destination(session: Session, path: Path, *inputs: Path) -> None:
         return
     if is_session_file(path):
         raise StorageError(f"{path} is a session file and is never overwritten; name another")
-    origins = file_origins(session)
+    origins = file_origins(session.origins)
     sources = {*inputs, *(Path(origin.path) for origin in origins)}
     # A source that was moved, or given in Python, is known by its columns.
     traced = bool(origins) and origins[0].first_id == 0 and all(map(Path.exists, sources))
@@ -133,7 +134,9 @@ def _has_only_the_columns(session: Session, path: Path) -> bool:
 
 def why_no_rules(session: Session) -> str:
     if not any(verdict.anomaly for verdict in session.labels):
-        return "no row has been labelled an anomaly yet, and rules describe the anomalies found"
+        from hilad.rules import NO_RULES
+
+        return NO_RULES
     return "no short rule sets the labelled anomalies apart from the other rows; label more rows"
 
 

@@ -2,13 +2,11 @@
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
-
-from hilad.session import Session
 
 _BLOCK_BYTES = 1 << 20
 
@@ -21,27 +19,31 @@ class Origin:
     inode: int
     size: int
     crc: int
-    first_id: int  # of the rows that it brought; it keeps every origin distinct
+    first_id: int = 0  # of the rows that its latest bytes brought
+    rows: int = 0
 
     def __str__(self) -> str:
         return json.dumps(vars(self))
 
     @classmethod
-    def of(cls, path: Path, first_id: int) -> "Origin":
+    def of(cls, path: Path) -> "Origin":
         """A whole file, as it is now."""
         status = path.stat()
         with path.open("rb") as file:
             crc = checksum(file, status.st_size)
-        return cls(str(path.resolve()), status.st_ino, status.st_size, crc, first_id)
+        return cls(str(path.resolve()), status.st_ino, status.st_size, crc)
+
+    def bringing(self, first_id: int, rows: int) -> "Origin":
+        return replace(self, first_id=first_id, rows=rows)
 
     def same_bytes(self, other: "Origin") -> bool:
         return (self.size, self.crc) == (other.size, other.crc)
 
 
-def file_origins(session: Session) -> list[Origin]:
-    """Oldest first. Origins that other callers worded their own way are left out."""
+def file_origins(texts: Iterable[str]) -> list[Origin]:
+    """From `Session.origins`. Those that other callers worded their own way are left out."""
     found = []
-    for text in session.origins:
+    for text in texts:
         with suppress(ValueError, TypeError):
             found.append(Origin(**json.loads(text)))
     return found

@@ -1,0 +1,134 @@
+"""`hilad status`, `rules` and `export`: what a review has found."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hilad.cli.options import Json, SessionFile
+from hilad.cli.output import counted, print_json, print_table, say, say_text, warn
+from hilad.errors import SettingsError
+
+CURVE_STEPS = 40
+_BARS = "_▁▂▃▄▅▆▇█"
+
+TableName = Annotated[
+    str, typer.Option("--table", metavar="NAME", help="The table that the SQL selects from.")
+]
+
+
+def status(path: SessionFile, as_json: Json = False) -> None:
+    """Show how far the review has come, and whether it still finds anomalies.
+
+    Example: hilad status claims.hilad
+    """
+    from hilad.session import Session
+    from hilad.workflow.status import status
+
+    with Session.open(path) as session:
+        now, settings = status(session), session.settings
+        if as_json:
+            labels = [vars(verdict) for verdict in session.labels]
+            facts = {"settings": settings.to_json(), "labels": labels}
+            print_json({"session": path} | now.to_dict() | facts)
+            return
+    stream = f", {now.held:,} held, {now.waiting:,} waiting" if settings.window else ""
+    say(f"{path}: {counted(now.rows, 'row')}{stream}; method {settings.method}")
+    lines = {
+        "Labelled": f"{now.labelled:,}: {counted(now.anomalies, 'anomaly', 'anomalies')}, "
+        f"{now.nominals:,} nominal",
+        "Skipped": now.skipped and f"{now.skipped:,}",
+        "Unreviewed": f"{now.unreviewed:,}",
+        "Hit rate": now.labelled
+        and f"{now.recent_hit_rate:.0%} of the last {counted(now.recent_labels, 'label')}",
+        "Last find": now.anomalies
+        and now.since_last_hit
+        and f"{counted(now.since_last_hit, 'label')} ago",
+        "Found": now.anomalies and f"{_sparkline(now.curve)} {now.anomalies:,}",
+        "Tags": ", ".join(f"{tag} ({count:,})" for tag, count in now.tags.items()),
+    }
+    say(*(f"{name:<12}{text}" for name, text in lines.items() if text))
+    for remark in (*(f"Alert: {a}" for a in now.alerts), *(f"Note: {n}" for n in now.notices)):
+        say(remark)
+
+
+def _sparkline(curve: list[int]) -> str:
+    steps = min(CURVE_STEPS, len(curve))
+    points = (curve[(step + 1) * len(curve) // steps - 1] for step in range(steps))
+    return "".join(_BARS[-(-found * (len(_BARS) - 1) // curve[-1])] for found in points)
+
+
+def rules(
+    path: SessionFile,
+    kind: Annotated[
+        str, typer.Option(metavar="NAME", help="best, or one of the paper's descriptions.")
+    ] = "best",
+    sql: Annotated[bool, typer.Option("--sql", help="Print them as one SQL query.")] = False,
+    table: TableName = "data",
+    as_json: Json = False,
+) -> None:
+    """Show short rules for the anomalies found so far, with the rows that each covers.
+
+    Example: hilad rules claims.hilad
+    """
+    from hilad.session import Session
+    from hilad.workflow.export import rules_sql, why_no_rules
+
+    with Session.open(path) as session:
+        found = session.rules(kind)
+        if as_json:
+            print_json([rule.to_dict() for rule in found])
+            if not found:
+                warn(why_no_rules(session))
+        elif sql:
+            say_text(rules_sql(session, found, table))
+        elif found:
+            counts = ["anomalies", "nominals", "unreviewed"]
+            rows = ([*(f"{vars(rule)[name]:,}" for name in counts), rule] for rule in found)
+            print_table([*counts, "rule"], rows, right=counts)
+        else:
+            say(why_no_rules(session))
+
+
+def export(
+    path: SessionFile,
+    destination: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="Rows go to .csv, .tsv, .csv.gz or .parquet, or as CSV to - for standard output. "
+            "Rules go to .sql.",
+        ),
+    ],
+    rows: Annotated[
+        str, typer.Option(metavar="WHICH", help="all, labelled, anomalies or unlabelled.")
+    ] = "all",
+    table: TableName = "data",
+    as_json: Json = False,
+) -> None:
+    """Write the rows with their scores, verdicts and notes, or the rules as SQL.
+
+    Example: hilad export claims.hilad findings.csv --rows anomalies
+
+    Example: hilad export claims.hilad rules.sql --table claims
+    """
+    from hilad.session import Session
+    from hilad.workflow.export import export_rows, export_rules, why_no_rules
+
+    with Session.open(path) as session:
+        if str(destination) == "-":
+            if as_json or sys.stdout.isatty():
+                raise SettingsError("- writes CSV into a pipe, without --json; or name a file")
+            export_rows(session, sys.stdout.buffer, rows=rows)
+            return
+        if destination.suffix.lower() == ".sql":
+            what, count = "rule", export_rules(session, destination, table)
+            if not count:
+                warn(why_no_rules(session))
+        else:
+            what, count = "row", export_rows(session, destination, rows=rows)
+    if as_json:
+        print_json({"file": destination, f"{what}s": count})
+    else:
+        say(f"Wrote {counted(count, what)} to {destination}.")

@@ -1,0 +1,125 @@
+"""`hilad review`: find or start the session, then hand it to the page or the terminal."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hilad.cli.options import Given, with_reading, with_settings
+from hilad.cli.output import command, counted, say
+from hilad.cli.start import tell_added, tell_started
+from hilad.errors import InputError, SettingsError
+
+if TYPE_CHECKING:
+    from hilad.session import Session
+
+
+@with_settings
+@with_reading
+def review(
+    reading: Given,
+    settings: Given,
+    data: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DATA|SESSION]",
+            help="A table or a session file. Without one, a synthetic demo table.",
+        ),
+    ] = None,
+    path: Annotated[
+        Path | None,
+        typer.Option(
+            "--session", metavar="FILE", help="Where it is kept. Default: DATA's name with .hilad."
+        ),
+    ] = None,
+    entity: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Show the other rows of the same card or machine."),
+    ] = None,
+    terminal: Annotated[
+        bool, typer.Option("--terminal", help="Review in the terminal, as over SSH.")
+    ] = False,
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="The page's port. Default: a free one."),
+    ] = None,
+    browser: Annotated[
+        bool, typer.Option("--browser/--no-browser", help="Open the page in a browser.")
+    ] = True,
+    add: Annotated[
+        bool | None,
+        typer.Option("--add/--no-add", help="If DATA has changed, add its new rows. Default: ask."),
+    ] = None,
+) -> None:
+    """Review a table in the browser. Run it again to resume where you stopped.
+
+    Example: hilad review claims.csv --entity policy_id
+    """
+    from hilad.workflow import opening
+
+    if data and opening.names_a_session(data):
+        if path and path.resolve() != data.resolve():
+            raise SettingsError(f"{data} is a session already; leave out --session")
+        data, path = None, data
+    elif data:
+        path = path or opening.session_path(data)
+    elif not (path and path.exists()):
+        from hilad.evaluation.demo import demo_table
+        from hilad.session import Session
+
+        with Session(demo_table().table, path=path, **settings, **reading) as session:
+            kept = f"Labels go to {path}." if path else "Add --session FILE to keep your labels."
+            say(f"This is a demo table of synthetic insurance claims. {kept}")
+            _hand_over(session, "demo", entity or "policy_id", terminal, port, browser)
+        return
+    assert path
+    if data and not path.exists():
+        session, _ = opening.start(data, path, settings, reading)
+        tell_started(session, path)
+    else:
+        session = opening.resume(path, settings, reading)
+        say(f"Resuming {path}, with {counted(len(session.labels), 'label')}.")
+        if data:
+            _offer_changes(session, data, path, add)
+    with session:
+        _hand_over(session, (data or path).name, entity, terminal, port, browser)
+
+
+def _offer_changes(session: "Session", data: Path, path: Path, add: bool | None) -> None:
+    from hilad.table import read_rows
+    from hilad.workflow.adding import add_file, difference, is_known
+
+    if is_known(session, data):
+        return
+    safe = "The session has its own copy of the rows, so every label stays with its row."
+    try:
+        new = len(difference(session, read_rows(data, session.settings.reading), data).new)
+    except InputError as error:
+        say(f"{data} has changed and cannot be added: {error}", safe)
+        return
+    say(f"{data} has changed since it was read: {counted(new, 'new or edited row')}.", safe)
+    if add is None and new and sys.stdin.isatty():
+        add = typer.confirm("Add them now?", default=True)
+    if add:
+        tell_added(session, path, add_file(session, data))
+    else:
+        say(f"To take in the change:  {command('add', path, data)}")
+
+
+def _hand_over(
+    session: "Session",
+    name: str,
+    entity: str | None,
+    terminal: bool,
+    port: int | None,
+    browser: bool,
+) -> None:
+    if terminal:
+        from hilad.cli.terminal import review
+
+        review(session, name=name, entity=entity)
+    else:
+        from hilad.web import serve
+
+        serve(session, name=name, entity=entity, port=port, open_browser=browser)

@@ -1,0 +1,217 @@
+"""`hilad start`, `add` and `import`: bring rows and labels into a session."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hilad.cli.options import (
+    Given,
+    Json,
+    Note,
+    SessionFile,
+    Tag,
+    Who,
+    with_file_reading,
+    with_labelling,
+    with_reading,
+    with_settings,
+)
+from hilad.cli.output import command, counted, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from hilad.session import Session
+    from hilad.workflow.adding import Addition
+    from hilad.workflow.labels import Imported
+
+MOST_COLUMNS_LISTED = 60
+_TABLE = "CSV, TSV, Parquet, JSON Lines or xlsx."
+
+
+@with_labelling
+@with_settings
+@with_reading
+def start(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"The table: {_TABLE}")],
+    reading: Given,
+    settings: Given,
+    labelling: Given,
+    path: Annotated[
+        Path | None,
+        typer.Option(
+            "--session", metavar="FILE", help="The new session. Default: DATA's name with .hilad."
+        ),
+    ] = None,
+    label_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--labels",
+            metavar="FILE",
+            help="Labels known beforehand. Without it, --label-column is a column of DATA.",
+            rich_help_panel="Labels to import",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a session file from a table, and tell how each column was read.
+
+    Example: hilad start claims.csv --session claims.hilad --ignore adjuster
+    """
+    from hilad.workflow import opening
+    from hilad.workflow.labels import LabelColumns
+
+    path = path or opening.session_path(data)
+    columns = LabelColumns(**labelling) if labelling or label_file else None
+    session, imported = opening.start(data, path, settings, reading, columns, label_file)
+    with session:
+        if as_json:
+            print_json(
+                {
+                    "session": path,
+                    "rows": session.arrived,
+                    "columns": session.table.describe() if len(session.ids) else [],
+                    "notices": session.notices,
+                    "imported": imported and imported.to_dict(),
+                }
+            )
+            return
+        tell_started(session, path)
+        if imported:
+            say(_import_summary(imported))
+        say("", f"Review it with:  {command('review', path)}")
+        say(f"Or row by row:   {command('next', path)}")
+
+
+def tell_started(session: "Session", path: Path) -> None:
+    say(f"Started {path} with {counted(session.arrived, 'row')}.")
+    if not len(session.ids):
+        say("The first window is not full yet; it will settle each column's kind.")
+        return
+    columns = session.table.describe()
+    listed = columns
+    if len(columns) > MOST_COLUMNS_LISTED:
+        listed = [c for c in columns if c["kind"] != "number" or c["strays"] or not c["learned"]]
+    say("")
+    print_table(
+        ["column", "read as", "learned", "gaps", "why"],
+        (
+            [c["name"], c["kind"], "yes" if c["learned"] else "no", c["gaps"] or "", c["why"]]
+            for c in listed
+        ),
+        right=["gaps"],
+    )
+    if rest := len(columns) - len(listed):
+        say(f"{counted(rest, 'column')} of plain numbers, all learned from, not listed.")
+    say("", *(f"Note: {notice}" for notice in session.notices))
+    say(
+        "To read a column otherwise, start a new session with --type COLUMN=KIND (number, category,"
+    )
+    say("boolean, time, id or text) or --ignore COLUMN.")
+
+
+@with_file_reading
+def add(
+    path: SessionFile,
+    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"More rows: {_TABLE}")],
+    reading: Given,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Add every row, even those that the session has.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Add a later file's rows, or what is new in a file that changed. Labels carry over.
+
+    Example: hilad add claims.hilad next-week.csv
+    """
+    from hilad.session import Session
+    from hilad.workflow.adding import add_file
+
+    with Session.open(path) as session:
+        added = add_file(session, data, everything=everything, reading=reading)
+        if not as_json:
+            tell_added(session, path, added)
+            return
+        print_json(
+            {
+                "added": len(added.ids),
+                "first_id": added.ids.start if added.ids else None,
+                "known": added.known,
+                "edited": added.edited,
+                "rows": session.arrived,
+                "waiting": session.waiting,
+                "drifted": added.report.drifted,
+                "windows": [window.drift.to_dict() for window in added.report.windows],
+                "notices": added.report.notices,
+            }
+        )
+
+
+def tell_added(session: "Session", path: Path, added: "Addition") -> None:
+    ids, report, rows, waiting = added.ids, added.report, session.arrived, session.waiting
+    span = f" (ids {ids[0]} to {ids[-1]})" if len(ids) > 1 else f" (id {ids[0]})" if ids else ""
+    say(f"Added {counted(len(ids), 'row')}{span}; {path} now has {rows:,}.")
+    if added.known:
+        say(f"Left out {counted(added.known, 'row')} that it has already; --all adds those too.")
+    if added.edited:
+        say(
+            f"Added with a known id and other values: {counted(added.edited, 'row')}. "
+            "Earlier versions stay, with their labels."
+        )
+    if waiting:
+        say(f"Waiting for the window to fill: {counted(waiting, 'row')}.")
+    for window in report.windows:
+        if window.drifted:
+            say(f"Alert: {window}")
+    for notice in report.notices:
+        say(f"Note: {notice}")
+
+
+@with_file_reading
+@with_labelling
+def import_(
+    path: SessionFile,
+    labelling: Given,
+    reading: Given,
+    source: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[LABELS]",
+            help="A file of ids and verdicts. Without it, a column of the session's own rows.",
+        ),
+    ] = None,
+    note: Note = None,
+    tag: Tag = None,
+    who: Who = None,
+    as_json: Json = False,
+) -> None:
+    """Import labels from a file or a column: all of them, or on any error none.
+
+    Example: hilad import claims.hilad audit.csv --id-column claim_id --label-column verdict
+    """
+    from hilad.session import Session
+    from hilad.workflow.labels import import_labels
+
+    with Session.open(path) as session:
+        imported = import_labels(
+            session, source, note=note, tag=tag, who=who, **labelling, **reading
+        )
+    if as_json:
+        print_json(imported.to_dict())
+    else:
+        say(_import_summary(imported))
+
+
+def _import_summary(imported: "Imported") -> str:
+    found = imported.to_dict()
+    matched = f", matched by {imported.id_column}" if imported.id_column else ""
+    parts = [
+        f"Imported {counted(found['labels'], 'label')}",
+        f"from column {imported.label_column}{matched}:",
+        f"{counted(found['anomalies'], 'anomaly', 'anomalies')}, {found['nominals']:,} nominal.",
+    ]
+    remarks = {
+        "Already so labelled": imported.unchanged,
+        "Verdicts changed": imported.changed,
+        "Cells with another value, passed over": imported.passed_over,
+    }
+    return " ".join([*parts, *(f"{what}: {count:,}." for what, count in remarks.items() if count)])

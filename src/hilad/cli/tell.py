@@ -1,0 +1,123 @@
+"""`hilad label`, `skip` and `undo`: answer for rows. None of them fits a model to a batch."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hilad.cli.options import Json, Note, SessionFile, Tag, Who
+from hilad.cli.output import counted, print_json, say
+from hilad.errors import InputError
+from hilad.verdicts import word
+
+if TYPE_CHECKING:
+    from hilad.session import Session
+
+MOST_IDS_SHOWN = 10
+_VERDICTS = {word(anomaly): anomaly for anomaly in (True, False)}
+
+Copies = Annotated[bool, typer.Option("--copies", help="Also the rows' unlabelled exact copies.")]
+
+
+def label(
+    path: SessionFile,
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="ID... anomaly|nominal",
+            help="Row ids, as `hilad next` gives them, then the verdict. More groups may follow.",
+        ),
+    ],
+    note: Note = None,
+    tag: Tag = None,
+    who: Who = None,
+    copies: Copies = False,
+    as_json: Json = False,
+) -> None:
+    """Give or change verdicts. They are on disk before the command ends.
+
+    Example: hilad label claims.hilad 4021 anomaly --tag "staged crash"
+
+    Example: hilad label claims.hilad 17 98 nominal 305 anomaly
+    """
+    answers = _answers(words)
+    from hilad.session import Session
+
+    with Session.open(path) as session:
+        if copies:
+            named = dict(answers)
+            answers += [(c, a) for row, a in answers for c in session.copies(row) if c not in named]
+        ids, verdicts = zip(*answers, strict=True)
+        session.label(ids, verdicts, note=note, tag=tag, who=who)
+        groups = {
+            name: [r for r, a in dict(answers).items() if a == v] for name, v in _VERDICTS.items()
+        }
+        done = " ".join(
+            f"Labelled {_listed(rows)} {name}." for name, rows in groups.items() if rows
+        )
+        _acknowledge(session, done, {"ids": list(dict(answers))} | groups, as_json)
+
+
+def _answers(words: list[str]) -> list[tuple[int, bool]]:
+    usage = "give row ids and then anomaly or nominal, as in: hilad label SESSION 17 98 nominal"
+    answers: list[tuple[int, bool]] = []
+    waiting: list[int] = []
+    for text in " ".join(words).replace(",", " ").split():
+        if text.lower() in _VERDICTS and waiting:
+            answers += [(row, _VERDICTS[text.lower()]) for row in waiting]
+            waiting = []
+        elif text.isdecimal() and len(text) < 20:
+            waiting.append(int(text))
+        else:
+            raise InputError(f"did not expect {text!r}; {usage}")
+    if waiting or not answers:
+        raise InputError(f"the verdict is missing; {usage}")
+    return answers
+
+
+def skip(
+    path: SessionFile,
+    ids: Annotated[list[int], typer.Argument(metavar="ID...", help="Row ids.")],
+    who: Who = None,
+    copies: Copies = False,
+    as_json: Json = False,
+) -> None:
+    """Take rows out of the queue without a verdict. They can still be labelled.
+
+    Example: hilad skip claims.hilad 4021
+    """
+    from hilad.session import Session
+
+    with Session.open(path) as session:
+        ids = list(dict.fromkeys([*ids, *(c for r in ids if copies for c in session.copies(r))]))
+        session.skip(ids, who=who)
+        _acknowledge(session, f"Skipped {_listed(ids)}.", {"ids": ids}, as_json)
+
+
+def undo(path: SessionFile, who: Who = None, as_json: Json = False) -> None:
+    """Take back the last label, skip or import. Run it again to go further back.
+
+    Example: hilad undo claims.hilad
+    """
+    from hilad.session import Session
+
+    with Session.open(path) as session:
+        ids = session.undo(who=who)
+        _acknowledge(
+            session, f"Took back the last answer, for {_listed(ids)}.", {"ids": ids}, as_json
+        )
+
+
+def _listed(ids: list[int]) -> str:
+    if len(ids) > MOST_IDS_SHOWN:
+        return counted(len(ids), "row")
+    return f"row{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
+
+
+def _acknowledge(session: "Session", done: str, facts: dict[str, Any], as_json: bool) -> None:
+    verdicts = session.labels
+    found = sum(verdict.anomaly for verdict in verdicts)
+    if as_json:
+        print_json(facts | {"labelled": len(verdicts), "anomalies": found})
+    else:
+        tally = f"{counted(found, 'anomaly', 'anomalies')} in {counted(len(verdicts), 'label')}"
+        say(f"{done} So far: {tally}.")

@@ -1,0 +1,191 @@
+"""Follow the files in a folder. Rows enter the session in one step with how far their file was
+read, so a restart neither loses nor repeats one."""
+
+import os
+import time
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from hilad.errors import InputError
+from hilad.table import ReadOptions, Rows
+from hilad.table.schema import counted
+from hilad.workflow.adding import difference
+from hilad.workflow.origins import Origin, blocks, file_origins
+from hilad.workflow.pieces import PIECE_BYTES, Piece, can_grow, next_piece, whole_piece
+from hilad.workflow.watch import Event, Watcher
+
+SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
+POLL_SECONDS = 0.25
+_DRAFTS = (".tmp", ".part", ".crdownload", "~", ".hilad", "-journal")
+_TAIL_BYTES = 256
+NO_ROWS = Rows((), np.empty((0, 0)))
+
+
+class Stamp(NamedTuple):
+    inode: int
+    size: int
+    modified: float
+
+
+@dataclass(frozen=True)
+class Place:
+    """How far a file has been read."""
+
+    size: int = 0
+    crc: int = 0
+    lines: int = 0
+    tail: bytes = b""  # the last bytes read: the quick test that a file has only grown
+
+    def after(self, data: bytes) -> "Place":
+        tail = (self.tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        crc = zlib.crc32(data, self.crc)
+        return Place(self.size + len(data), crc, self.lines + data.count(b"\n"), tail)
+
+
+class Folder:
+    """
+    Args:
+        pattern: which names to read. Default: those that end as tables do.
+        settle: the seconds without change after which a file counts as complete.
+        output: the status of a file that is never read, as the events go there.
+    """
+
+    def __init__(
+        self,
+        watcher: Watcher,
+        path: Path,
+        options: ReadOptions,
+        pattern: str | None = None,
+        settle: float = 5.0,
+        output: os.stat_result | None = None,
+    ) -> None:
+        self._watcher, self._session, self._path = watcher, watcher.session, path.resolve()
+        self._options, self._pattern, self._settle, self._output = options, pattern, settle, output
+        self._latest: dict[str | int, Origin] = {}  # by file name, and by inode for renamed files
+        self._origins_read = 0
+        self._places: dict[Path, Place] = {}
+        self._done: dict[Path, Stamp] = {}
+        self._waiting: dict[Path, tuple[Stamp, float]] = {}  # unfinished, and since when
+
+    def follow(self, once: bool = False) -> Iterator[Event]:
+        """Take in rows for ever or, with `once`, until nothing is left that could yet finish."""
+        first_seen: dict[Path, Stamp] | None = None
+        while True:
+            files = self._files()
+            first_seen = files if first_seen is None else first_seen
+            self._waiting = {path: w for path, w in self._waiting.items() if path in files}
+            for path, stamp in files.items():
+                if self._done.get(path) != stamp:
+                    yield from self._visit(path, stamp)
+            # A file that is being written would keep a single pass going for ever.
+            if once and not any(first_seen.get(p) == s for p, (s, _) in self._waiting.items()):
+                return
+            time.sleep(POLL_SECONDS)
+
+    def _files(self) -> dict[Path, Stamp]:
+        files = {}
+        for path in sorted(filter(self._is_wanted, self._path.iterdir())):
+            try:
+                status = path.stat()
+            except FileNotFoundError:
+                continue
+            if path.is_file() and not (self._output and os.path.samestat(status, self._output)):
+                files[path] = Stamp(status.st_ino, status.st_size, status.st_mtime)
+        return files
+
+    def _is_wanted(self, path: Path) -> bool:
+        name = path.name.lower()
+        if name.startswith((".", "~$")) or name.endswith(_DRAFTS):
+            return False
+        if self._pattern:
+            return fnmatch(path.name, self._pattern)
+        return name.removesuffix(".gz").endswith(SUFFIXES)
+
+    def _visit(self, path: Path, stamp: Stamp) -> Iterator[Event]:
+        earlier, since = self._waiting.pop(path, (None, 0.0))
+        since = since if earlier == stamp else time.monotonic()
+        # The second clock serves a file server whose own runs ahead.
+        settled = max(time.time() - stamp.modified, time.monotonic() - since) >= self._settle
+        finished = False
+        try:
+            if settled or earlier != stamp:
+                with path.open("rb") as file:
+                    yield from self._take(path, file, stamp, settled)
+                finished = self._places[path].size >= stamp.size
+        except FileNotFoundError:
+            return
+        except (InputError, OSError) as error:
+            if settled:
+                yield self._watcher.error(path.name, getattr(error, "strerror", None) or error)
+        if finished or settled:
+            self._done[path] = stamp
+        else:
+            self._waiting[path] = (stamp, since)
+
+    def _take(self, path: Path, file: IO[bytes], stamp: Stamp, settled: bool) -> Iterator[Event]:
+        while True:
+            version, first = self._session.version, self._session.arrived
+            place, rewritten = self._place(path, file, stamp)
+            self._places[path] = place
+            if place.size >= stamp.size or (rewritten and not settled):
+                return
+            # It may have grown since it was found quiet.
+            quiet = settled and os.fstat(file.fileno()).st_size == stamp.size
+            if growing := can_grow(file, self._options):
+                size = stamp.size if rewritten else PIECE_BYTES
+                piece = next_piece(file, place.size, place.lines, self._options, quiet, size)
+            elif quiet or not self._options.encoding:
+                place, rewritten = Place(), rewritten or place.size > 0
+                piece = whole_piece(path, file, self._options)
+            else:
+                return
+            if not piece.data:
+                yield from self._watcher.malformed(piece.unfinished if quiet else [], path.name)
+                return
+            reached = place.after(piece.data)
+            origin = Origin(str(path), stamp.inode, reached.size, reached.crc)
+            yield from self._add(piece, origin, first, rewritten, growing)
+            self._places[path] = reached
+            if self._session.version == version:  # rewritten to bytes that it had before
+                return
+
+    def _add(
+        self, piece: Piece, origin: Origin, first: int, rewritten: bool, lines: bool
+    ) -> Iterator[Event]:
+        path, watcher = Path(origin.path), self._watcher
+        rows = piece.rows and (watcher.fitted(piece.rows) if lines else piece.rows)
+        found = difference(self._session, rows, path) if rows and rewritten else None
+        rows = found.new if found else rows
+        mark = str(origin.bringing(first, len(rows or ())))
+        report = self._session.add(rows or NO_ROWS, origin=mark, first_id=first)
+        if mark not in self._session.origins[self._origins_read :]:
+            return  # another program added rows first, perhaps these
+        if found:
+            left_out = f"left out {counted(found.known, 'row')} read before"
+            yield {"event": "notice", "text": f"{path.name} was rewritten; {left_out}"}
+        yield from watcher.malformed(piece.malformed, path.name)
+        yield from watcher.added(len(rows or ()), report)
+
+    def _place(self, path: Path, file: IO[bytes], stamp: Stamp) -> tuple[Place, bool]:
+        """Where the session's record leaves off, and whether it tells of other bytes there."""
+        texts = self._session.origins[self._origins_read :]
+        self._origins_read += len(texts)
+        for origin in file_origins(texts):
+            self._latest[Path(origin.path).name] = self._latest[origin.inode] = origin
+        records = [self._latest[key] for key in (path.name, stamp.inode) if key in self._latest]
+        for origin in sorted(set(records), key=lambda record: -record.size):
+            place = self._places.get(path, Place())
+            file.seek(place.size - len(place.tail))
+            if place.size != origin.size or file.read(len(place.tail)) != place.tail:
+                place = Place()
+                for block in blocks(file, origin.size):
+                    place = place.after(block)
+            if (place.size, place.crc) == (origin.size, origin.crc):
+                return place, False
+        return Place(), any(origin.path == str(path) for origin in records)

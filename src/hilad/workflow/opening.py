@@ -1,0 +1,98 @@
+"""Start a session for a file, or find and resume the one that it has."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hilad.errors import SettingsError
+from hilad.session import Session
+from hilad.session.store import already_exists, is_session_file
+from hilad.table import ReadOptions, read_rows, read_table
+from hilad.workflow.adding import read_with_origin
+from hilad.workflow.labels import Imported, LabelColumns, labels_for, labels_in
+
+SUFFIX = ".hilad"
+
+
+def names_a_session(path: Path) -> bool:
+    return path.suffix == SUFFIX or (path.is_file() and is_session_file(path))
+
+
+def session_path(data: Path) -> Path:
+    """Beside the data: claims.csv and claims.csv.gz have claims.hilad."""
+    return data.parent / (Path(data.name.removesuffix(".gz")).stem + SUFFIX)
+
+
+def start(
+    data: Path,
+    path: Path,
+    settings: Mapping[str, Any],
+    reading: Mapping[str, Any],
+    columns: LabelColumns | None = None,
+    label_file: Path | None = None,
+) -> tuple[Session, Imported | None]:
+    """A new session file, with any labels known beforehand. On an error, no file is left."""
+    if path.exists():
+        raise already_exists(path)
+    options = ReadOptions(**reading)
+    rows, origin = read_with_origin(data, options)
+    imported = None
+    if columns is not None:
+        if label_file is None:
+            imported = labels_in(rows, columns)
+        else:
+            table, ids = read_table(rows, options), np.arange(len(rows))
+            imported = labels_for(table, ids, read_rows(label_file), columns)
+        if imported.label_column in rows.names:  # the verdict is no evidence for itself
+            options = replace(options, ignore=(*options.ignore, imported.label_column))
+    session = Session(
+        rows,
+        path=path,
+        origin=origin and str(origin.bringing(0, len(rows))),
+        labels=imported and imported.labels,
+        **settings,
+        **vars(options),
+    )
+    return session, imported
+
+
+def resume(path: Path, settings: Mapping[str, Any], reading: Mapping[str, Any]) -> Session:
+    """Open a session, unless what is asked for contradicts what it was made with."""
+    wanted, session = ReadOptions(**reading), Session.open(path)
+    if conflict := _conflict(session, settings, {name: vars(wanted)[name] for name in reading}):
+        session.close()
+        raise SettingsError(
+            f"{path} was not made with {conflict}, and a session keeps its settings; "
+            "leave that out to resume, or name a new session with --session"
+        )
+    return session
+
+
+def open_stream(
+    path: Path | None, settings: Mapping[str, Any], reading: Mapping[str, Any], window: int
+) -> Session:
+    """The session at `path`, or a new one with no rows yet and by default this window."""
+    if path and path.exists():
+        return resume(path, settings, reading)
+    return Session(path=path, **{"window": window, **settings}, **reading)
+
+
+def _conflict(session: Session, settings: Mapping[str, Any], reading: dict[str, Any]) -> str | None:
+    made = session.settings
+    columns = {c.name: c for c in session.schema.columns} if len(session.ids) else {}
+    ignored = {*made.reading.ignore, *(name for name, c in columns.items() if not c.learned)}
+    kinds = {**made.reading.types, **{name: c.kind.value for name, c in columns.items()}}
+    for name in reading.pop("ignore", ()):
+        if name not in ignored:
+            return f"--ignore {name}"
+    for name, kind in reading.pop("types", {}).items():
+        if kinds.get(name) != kind:
+            return f"--type {name}={kind}"
+    stored = vars(made) | vars(made.reading)
+    for name, value in {**settings, **reading}.items():
+        if stored[name] != value:
+            return f"--{name.replace('_', '-')} {value}"
+    return None

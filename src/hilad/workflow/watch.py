@@ -1,0 +1,92 @@
+"""Feed a session from a live source, and tell what happens as plain events."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import IO, Any
+
+import pyarrow as pa
+
+from hilad.compute import top
+from hilad.session import Report, Session, WindowReport
+from hilad.table import Malformed, ReadOptions, Rows, read_lines
+from hilad.table.schema import unknown_column
+
+Event = dict[str, Any]
+
+LONGEST_QUOTE = 200
+
+
+class Watcher:
+    """Turns arrivals into events, and counts them."""
+
+    def __init__(self, session: Session, top_rows: int = 5) -> None:
+        self.session, self._top_rows = session, top_rows
+        self.counts = dict.fromkeys(("rows", "windows", "alerts", "malformed", "errors"), 0)
+
+    def follow(self, stream: IO[bytes], options: ReadOptions) -> Iterator[Event]:
+        """Take in CSV or JSON Lines until the stream ends."""
+        for rows, malformed in read_lines(stream, options):
+            yield from self.malformed(malformed, "-")
+            if rows is not None:
+                rows = self.fitted(rows)
+                yield from self.added(len(rows), self.session.add(rows))
+
+    def fitted(self, rows: Rows) -> Rows:
+        """Rows from lines, ready to add. In JSON Lines a key that is left out is a gap."""
+        session = self.session
+        if rows.delimiter and not session.arrived:  # a window may take hours to fill: check now
+            for name in (*session.settings.reading.ignore, *session.settings.reading.types):
+                if name not in rows.names:
+                    raise unknown_column(name, rows.names)
+        if rows.delimiter or session.arrived == session.waiting:
+            return rows
+        missing = [name for name in session.schema.names if name not in rows.names]
+        if not missing:
+            return rows
+        names = (*rows.names, *missing)
+        columns = [*rows.to_arrow().columns, *[pa.nulls(len(rows))] * len(missing)]
+        return replace(rows, names=names, data=pa.Table.from_arrays(columns, names))
+
+    def added(self, rows: int, report: Report) -> Iterator[Event]:
+        self.counts["rows"] += rows
+        for window in report.windows:
+            self.counts["windows"] += 1
+            yield self._window(window)
+            if window.drifted:
+                self.counts["alerts"] += 1
+                yield {"event": "drift", **window.drift.to_dict(), "text": str(window)}
+        for notice in report.notices:
+            yield {"event": "notice", "text": notice}
+
+    def _window(self, window: WindowReport) -> Event:
+        ids = window.ids
+        # A session with no window holds every row, so there an id is a position.
+        scores = self.session.scores()[ids] if window.scores is None else window.scores
+        best = top(scores, self._top_rows).tolist()
+        return {
+            "event": "window",
+            "window": window.drift.window,
+            "first_id": ids.start,
+            "rows": len(ids),
+            "drifted": window.drifted,
+            "top": [
+                {"id": ids[at], "score": float(scores[at]), "row": window.table.row(at)}
+                for at in best
+            ],
+        }
+
+    def malformed(self, lines: Iterable[Malformed], source: str) -> Iterator[Event]:
+        for number, text, reason in lines:
+            self.counts["malformed"] += 1
+            found = {"source": source, "line": number, "reason": reason}
+            yield {"event": "malformed", **found, "text": text[:LONGEST_QUOTE]}
+
+    def error(self, source: str, problem: object) -> Event:
+        self.counts["errors"] += 1
+        return {"event": "error", "source": source, "text": str(problem)}
+
+    def flush(self) -> Iterator[Event]:
+        return self.added(0, self.session.flush())
+
+    def summary(self) -> Event:
+        return {"event": "end", **self.counts}
