@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hilad import Session
 from hilad.compute import Bools, Floats, thread_count
 
 _PEAK = (
@@ -84,3 +85,14 @@ class Bench:
             "x",
             f"{at_least:.3g}x, {verdict}",
         )
+
+
+def review(session: Session, truth: Bools, labels: int) -> Floats:
+    """Answer the queue from the truth. Returns the seconds of each `label` with its `next`."""
+    seconds, ids = np.empty(labels), session.next()
+    for step in range(labels):
+        start = time.perf_counter()
+        session.label(ids, truth[ids])
+        ids = session.next()
+        seconds[step] = time.perf_counter() - start
+    return seconds

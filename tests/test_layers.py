@@ -1,0 +1,53 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hilad
+
+PACKAGE = Path(hilad.__file__).parent
+# From the bottom up. A module may import its own layer and those below.
+LAYERS = [
+    {"errors", "compute"},
+    {"table"},
+    {"ensembles"},
+    {"learners", "drift", "fences", "evidence", "explain", "queries", "rules"},
+    {"session", "scan"},
+    {"evaluation", "workflow", "review"},
+    {"cli", "web", "estimator", "cluster", "__main__", "__init__"},
+]
+HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
+MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
+
+
+def imported_parts(module):
+    for node in ast.walk(ast.parse((PACKAGE / module).read_text())):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "imports are absolute"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        for root, *parts in (name.split(".") for name in names):
+            if root == "hilad":
+                yield parts[0] if parts and parts[0] in HEIGHT else "__init__"
+
+
+def test_imports_point_down_the_layers():
+    upward = [
+        f"{module} imports {part}"
+        for module in MODULES
+        for part in imported_parts(module)
+        if HEIGHT[part] > HEIGHT[Path(module.parts[0]).stem]
+    ]
+    assert upward == []
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["evaluate", "--help"]])
+def test_help_loads_no_numerical_library(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "hilad", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numba", "numpy", "pyarrow"}
