@@ -15,7 +15,7 @@ from hilad.table import Kind, Table
 class Cell:
     name: str
     value: str | None
-    typical: str | None  # None for a column that is not learned from
+    typical: str | None  # None if the column is not learned from, or no value is common
     telling: bool
 
 

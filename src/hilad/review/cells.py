@@ -13,6 +13,7 @@ from hilad.table.profile import LevelProfile, profile_of
 LONGEST_EXCERPT = 200
 MOST_LISTED_COLUMNS = 12
 TYPICAL_SAMPLE = 4096
+LEAST_TYPICAL_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,14 @@ def leading(first: Sequence[str], names: Sequence[str]) -> list[str]:
 
 
 def typical_cells(table: Table) -> dict[str, str | None]:
-    """The median or the commonest level of each column learned from."""
+    """The median or the commonest level of each column learned from that has a common one."""
     sample = table.take(np.arange(0, len(table), math.ceil(len(table) / TYPICAL_SAMPLE)))
     cells: dict[str, str | None] = {}
     for name, profile in profile_of(sample).items():
         if isinstance(profile, LevelProfile):
-            cells[name] = excerpt(next(iter(profile.counts))) or "missing"
+            level, count = next(iter(profile.counts.items()))
+            if count >= LEAST_TYPICAL_SHARE * profile.rows:
+                cells[name] = excerpt(level) or "missing"
         elif profile.gaps > profile.finite:
             cells[name] = "missing"
         elif table.schema[name].kind == "number":

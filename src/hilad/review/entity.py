@@ -11,7 +11,7 @@ from hilad.review.cells import ListedRow, excerpt, leading, listed
 from hilad.session import Verdict
 from hilad.table import Kind, Table
 
-ROWS_SHOWN = 9
+ROWS_SHOWN = 7
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,8 @@ function histogram({ counts, low, high, place, beyond, expected, log }) {
     return svg("rect", { x: x((index + 0.09) * step), y: FLOOR - height, width, height, rx: 1 });
   };
   const axis = (name, x1, x2) => svg(name, { x1, x2, y1: FLOOR + 0.5, y2: FLOOR + 0.5 });
-  const tick = (share, anchor, text) => svg("text", { x: x(share), y: FLOOR + 16, "text-anchor": anchor }, text);
   const pin = beyond ? along(beyond > 0 ? 0.985 : 0.015) : x(place);
-  return svg("svg.histogram", { role: "img", "aria-label": `The column's values, from ${low} to ${high}` },
+  const drawing = svg("svg.histogram", { role: "img", "aria-label": `The column's values, from ${low} to ${high}` },
     expected && svg("rect.expected", {
       x: x(expected[0]), width: along(Math.max(expected[1] - expected[0], 0.01) * (end - start)), y: 2, height: FLOOR - 2,
     }),
@@ -30,8 +29,9 @@ function histogram({ counts, low, high, place, beyond, expected, log }) {
     place !== null && [
       svg("line.pin", { x1: pin, x2: pin, y1: 5, y2: FLOOR + 1 }),
       svg("circle.pin", { cx: pin, cy: 4, r: 3 }),
-    ],
-    tick(0, "start", low), log && tick(0.5, "middle", "log scale"), tick(1, "end", high));
+    ]);
+  const margins = { "--before": along(start), "--after": along(1 - end), "aria-hidden": true };
+  return [drawing, h("p.ticks", margins, cell(low), log && cell("log scale"), cell(high))];
 }
 
 function shares(entries) {

@@ -8,9 +8,9 @@ import { mark } from "./parts.js";
 import { refreshRules } from "./rules.js";
 
 // A press this soon after a card is painted was meant for the card before it.
-const GLANCE_MS = 350;
-const VERDICTS = ["anomaly", "nominal", "skip"];
+const GLANCE_MS = 300;
 
+const buttons = ["anomaly", "nominal", "skip"].map(byId);
 const [note, tag, withCopies] = ["note", "tag", "with-copies"].map(byId);
 const drafts = new Map(); // unsaved notes and tags by row, kept while the analyst looks elsewhere
 let card = null;
@@ -18,6 +18,7 @@ let given = {}; // the note and tag that the card came with, as its fields show 
 let progress = null;
 let returnTo = null; // the queue's row, while another is visited
 let seenFrom = Infinity;
+let glance;
 let busy = false;
 
 const tell = (...children) => fill(byId("receipt"), children);
@@ -46,7 +47,6 @@ function show(view) {
     field.value = drafts.get(card?.id)?.[field.id] ?? field.value;
     field.disabled = !card;
   }
-  for (const verdict of VERDICTS) byId(verdict).ariaDisabled = !card;
   const copies = card?.copies.count;
   byId("copies").hidden = !copies;
   withCopies.checked = !card?.standing;
@@ -55,13 +55,24 @@ function show(view) {
   byId("card").scrollTo(0, 0);
   scrollTo(0, 0);
   if (document.activeElement === document.body) focusCard();
-  watchAnew();
+  glanceAnew();
 }
 
-/** Start the glance again, from the next frame. A hidden tab paints none. */
-export function watchAnew() {
-  seenFrom = Infinity;
-  requestAnimationFrame(() => (seenFrom = performance.now() + GLANCE_MS));
+/** Take no verdict until the card has been on show for a glance. A hidden tab paints no frame. */
+export function glanceAnew() {
+  const allow = (from) => {
+    clearTimeout(glance);
+    seenFrom = from;
+    for (const button of buttons) {
+      button.ariaDisabled = !card || from === Infinity;
+      button.classList.toggle("glancing", card !== null);
+    }
+  };
+  allow(Infinity);
+  requestAnimationFrame(() => {
+    clearTimeout(glance);
+    glance = setTimeout(() => allow(performance.now()), GLANCE_MS);
+  });
 }
 
 /** Give the card the keys that scroll, without the ring that tabbing to it draws. */
@@ -73,20 +84,20 @@ export function focusCard() {
 }
 
 /** One request at a time. A failure leaves the card and its fields as they are. */
-async function act(job, describe, banner = byId("failure")) {
+async function act(job, describe) {
   if (busy) return;
-  busy = true;
+  busy = note.readOnly = tag.readOnly = true;
   if (card) drafts.set(card.id, edits());
+  let failure = () => [];
   try {
     await job();
-    announce(banner);
   } catch (error) {
     const [headline, advice] = describe(error.refused);
-    announce(banner, h("strong", headline), ` ${error.message}. `, advice);
+    failure = () => [h("strong", headline), ` ${error.message}. `, advice];
     tell();
-  } finally {
-    busy = false;
   }
+  for (const banner of ["failure", "sheet-failure"]) announce(byId(banner), failure());
+  busy = note.readOnly = tag.readOnly = false;
 }
 
 const unsaved = (id) => (refused) => [
@@ -99,8 +110,9 @@ export async function answer(verdict, event) {
   if (event.timeStamp < seenFrom) {
     byId("receipt").querySelector(".held")?.remove();
     byId("receipt").append(h("span.held", `That press came too soon: row ${card.id} is not answered.`));
-    return;
+    return glanceAnew(); // so that no run of presses gets through, however long
   }
+  if (event.type === "click" && event.detail) focusCard(); // or Space, meant to scroll, would answer
   if (verdict === "skip" && card.standing) return visit(null);
   const { id, copies } = card;
   byId(verdict).classList.add("pressed");
@@ -122,13 +134,16 @@ export function amend({ id, verdict, done }) {
     const { step } = await post("verdicts", { id, verdict });
     tell(mark(verdict), `Saved: ${step.text}.`);
     await Promise.all([done(), catchUp()]);
-  }, unsaved(id), byId("sheet-failure"));
+  }, unsaved(id));
 }
 
 export function undo() {
   if (!progress?.undo) return tell("Nothing of yours to undo. Earlier verdicts can be changed in the history.");
   return act(async () => {
-    const view = await post("undo", { action: progress.undo.action });
+    const view = await post("undo", { action: progress.undo.action }).catch(async (error) => {
+      if (error.refused) showProgress((await get("changes")).progress); // what to undo has changed
+      throw error;
+    });
     const { id, verdict, note, tag } = view.step.answer;
     if (verdict !== "skip") drafts.set(id, { note, tag });
     returnTo = null;
@@ -141,7 +156,8 @@ export function undo() {
 export function visit(id) {
   return act(async () => {
     const view = await get("review", { row: id ?? returnTo });
-    returnTo = id === null || id === returnTo ? null : returnTo ?? (id === card?.id ? null : card?.id) ?? null;
+    const home = returnTo ?? card?.id ?? null;
+    returnTo = id === null || id === home ? null : home;
     show(view);
   }, () => ["The row could not be shown:"]);
 }

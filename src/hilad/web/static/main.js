@@ -37,7 +37,9 @@ document.addEventListener("keydown", (event) => {
   if (event.repeat && event.key === "Enter") event.preventDefault();
   const pressed = event.key === "Escape" ? "Esc" : event.key?.toUpperCase();
   const action = KEYS.find(([key]) => key === pressed)?.[2];
-  if (!action || sheet.open) return;
+  if (sheet.open) return;
+  // Stray letters mean that a note is being typed outside its field.
+  if (!action) return /^\p{L}$/u.test(event.key) && desk.glanceAnew();
   event.preventDefault();
   if (!event.repeat) action(event);
 });
@@ -51,7 +53,7 @@ document.addEventListener("amend", ({ detail }) => desk.amend(detail));
 
 byId("sheet-close").addEventListener("click", () => sheet.close());
 sheet.addEventListener("mousedown", ({ target }) => target === sheet && sheet.close());
-sheet.addEventListener("close", desk.watchAnew);
+sheet.addEventListener("close", desk.glanceAnew);
 
 byId("theme").addEventListener("click", () => {
   const { dataset } = document.documentElement;

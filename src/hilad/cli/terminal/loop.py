@@ -1,0 +1,166 @@
+"""Show a card, take a command, and repeat."""
+
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from hilad.cli.terminal.keys import VERDICTS, Keys, Lines, commands
+from hilad.cli.terminal.screen import Screen
+from hilad.errors import HiladError, InputError
+from hilad.review import Answer, Card, Desk, Rulebook
+from hilad.review.history import by_id, history, standing
+from hilad.session import Session
+from hilad.table.schema import counted
+from hilad.workflow.export import export_rows, export_rules, why_no_rules
+
+PROMPT = "a anomaly  n nominal  s skip  u undo  m note  t tag  ? more  q quit"
+
+
+def review(session: Session, *, name: str, entity: str | None = None) -> None:
+    """Review until `q`, Ctrl-C or the end of the input."""
+    desk, screen = Desk(session, name=name, entity=entity), Screen()
+    screen.say(f"Reviewing {name}: {counted(session.arrived, 'row')}.")
+    with suppress(KeyboardInterrupt), commands() as source:
+        _Review(desk, screen, source).run()
+    screen.progress(desk.progress())
+
+
+class _Review:
+    def __init__(self, desk: Desk, screen: Screen, source: Lines) -> None:
+        self._desk, self._session, self._screen, self._source = desk, desk.session, screen, source
+        self._rulebook = Rulebook(desk.session, nullcontext())
+        self._card: Card | None = None
+        self._draft = Answer(-1, "skip")  # the note, tag and copies for the card on show
+        self._version = desk.session.version
+        self._alerted = -1  # the last window whose drift was told of
+
+    def run(self) -> None:
+        actions: dict[str | None, Callable[[], None]] = {
+            "anomaly": lambda: self._answer(replace(self._draft, verdict="anomaly")),
+            "nominal": lambda: self._answer(replace(self._draft, verdict="nominal")),
+            "skip": lambda: self._answer(replace(self._draft, verdict="skip")),
+            "too soon": partial(self._screen.say, "Too soon: this row is not answered.", "yellow"),
+            "undo": self._undo,
+            "note": self._note,
+            "tag": self._tag,
+            "copies": self._toggle_copies,
+            "view": lambda: self._screen.whole_row(self._on_show),
+            "go": self._go,
+            "history": lambda: self._screen.history(history(self._session)),
+            "rules": self._rules,
+            "export": self._export,
+            "help": self._screen.help,
+            None: self._catch_up,
+        }
+        scripted = not isinstance(self._source, Keys)
+        self._show()
+        while (command := self._source.command()) != "quit":
+            if scripted and self._card is None and command in VERDICTS:
+                return  # a script's spare answers, as from `yes n`
+            try:
+                actions[command]()
+            except HiladError as error:
+                if scripted:
+                    raise  # a script cannot retry, and its later answers would go to the wrong rows
+                failed = "NOT SAVED" if command in VERDICTS else "Failed"
+                self._screen.say(f" {failed}: {error} ", "bold white on red")
+
+    @property
+    def _on_show(self) -> Card:
+        if self._card is None:
+            raise InputError("no row is on show; press g to go to one")
+        return self._card
+
+    def _show(self, row: int | None = None, draft: Answer | None = None) -> None:
+        self._version = self._session.version
+        card = self._card = self._desk.card(row)
+        if card is None:
+            stream = self._session.settings.window is not None
+            self._screen.say("Waiting for rows." if stream else "No rows left.", "bold")
+        else:
+            copies = None if card.standing else card.copies.last
+            self._draft = draft or Answer(card.id, "skip", copies_up_to=copies)
+            self._screen.card(card)
+            self._tell_draft()
+            if card.standing:
+                self._screen.standing(card.standing)
+        self._tell_drift()
+        self._screen.progress(self._desk.progress())
+        self._screen.say(PROMPT, "cyan")
+        self._source.glance()
+
+    def _tell_draft(self) -> None:
+        draft, copies = self._draft, self._on_show.copies.count
+        if copies:
+            scope = "not answered with it" if draft.copies_up_to is None else "answered with it"
+            self._screen.say(f"{counted(copies, 'exact duplicate')}, {scope} (c).", "yellow")
+        for what, text in (("Kind", draft.tag), ("Note", draft.note)):
+            if text:
+                self._screen.say(f"{what}, saved with your verdict: {text}")
+
+    def _tell_drift(self) -> None:
+        for alert in self._session.alerts[-3:]:
+            if alert.window > self._alerted:
+                self._screen.say(f"Drift: {alert}", "bold yellow")
+                self._alerted = alert.window
+
+    def _catch_up(self) -> None:
+        """Tell of what others did, and leave the card where it is."""
+        if (version := self._session.version) == self._version:
+            return
+        self._version = version
+        self._tell_drift()
+        if self._card is None:
+            if self._session.next():
+                self._show()
+        elif (entry := standing(self._card.id, by_id(self._session))) != self._card.standing:
+            self._card = replace(self._card, standing=entry)
+            if entry:
+                self._screen.standing(entry)
+
+    def _answer(self, answer: Answer) -> None:
+        if not (self._on_show.standing and answer.verdict == "skip"):
+            self._screen.say(f"Saved: {self._desk.answer(answer).text}.", "green")
+        self._show()
+
+    def _undo(self) -> None:
+        step = self._desk.undo()
+        self._screen.say(f"Undone: {step.text}.", "green")
+        self._show(step.answer.id, step.answer)
+
+    def _note(self) -> None:
+        self._draft = replace(self._draft, note=self._source.text(f"Note on {self._on_show.id}:"))
+        self._tell_draft()
+
+    def _tag(self) -> None:
+        self._draft = replace(self._draft, tag=self._source.text("Kind of anomaly:"))
+        self._tell_draft()
+
+    def _toggle_copies(self) -> None:
+        last = self._on_show.copies.last if self._draft.copies_up_to is None else None
+        self._draft = replace(self._draft, copies_up_to=last)
+        self._tell_draft()
+
+    def _go(self) -> None:
+        row = self._source.text("Row id, or nothing for the queue:")
+        if row and not row.isdecimal():
+            raise InputError(f"a row's id is a whole number, not {row!r}")
+        self._show(int(row) if row else None)
+
+    def _rules(self) -> None:
+        rules = self._rulebook.rules()
+        for key, rule in rules.items():
+            self._screen.rule(rule, self._rulebook.covered(key))
+        if not rules:
+            self._screen.say(f"No rules: {why_no_rules(self._session)}.")
+
+    def _export(self) -> None:
+        if not (name := self._source.text("Labelled rows to .csv or .parquet, or rules to .sql:")):
+            return
+        if Path(name).suffix.lower() == ".sql":
+            written = counted(export_rules(self._session, Path(name)), "rule")
+        else:
+            written = counted(export_rows(self._session, name, rows="labelled"), "row")
+        self._screen.say(f"Wrote {written} to {name}.")

@@ -1,0 +1,155 @@
+"""Draw the review with Rich. Text is never read as markup, and a table's text is made inert."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from hilad.cli.output import inert
+from hilad.explain import Reason
+from hilad.review import Card
+from hilad.review.cells import ListedRow, excerpt
+from hilad.review.history import Entry, Page
+from hilad.rules import Rule
+from hilad.table.schema import counted
+
+CELLS_SHOWN = 24
+LINES_SHOWN = 15
+WIDEST_CELL = 22
+BLOCKS = " ▁▂▃▄▅▆▇█"
+STYLES = {"anomaly": "bold red", "nominal": "blue", "skip": "dim"}
+HELP = """\
+a anomaly   n nominal   s skip   u undo your last answer
+m write a note   t tag the kind of anomaly   c answer for exact copies too, or not
+v view the whole row   g go to a row by its id, as to change its verdict
+h history   r rules   e export   q quit"""
+
+
+def _cell(text: str | None, style: str = "") -> Text:
+    return Text("missing", "dim italic") if text is None else Text(inert(text), style)
+
+
+def _verdict(verdict: str | None) -> Text:
+    return Text(verdict or "", STYLES.get(verdict or "", ""))
+
+
+def _bars(heights: Sequence[float], tallest: float) -> str:
+    return "".join(BLOCKS[int(h and max(1, round(8 * h / tallest)))] for h in heights)
+
+
+def _distribution(reason: Reason) -> Text:
+    """The column's histogram with a diamond at the row's value, or the share of rows like it."""
+    drawn = reason.distribution
+    if drawn.get("place") is None:
+        own = (level["share"] for level in drawn.get("levels", ()) if level["own"])
+        return Text(f"{next(own, drawn['gaps']):.1%} of rows", "dim")
+    bars, pin = _bars(drawn["counts"], max(drawn["counts"])), ("◆", STYLES["anomaly"])
+    if drawn["beyond"]:
+        return Text.assemble(*[(bars, "dim"), ("┄┄", "dim"), pin][:: drawn["beyond"]])
+    at = min(int(drawn["place"] * len(bars)), len(bars) - 1)
+    return Text.assemble((bars[:at], "dim"), pin, (bars[at + 1 :], "dim"))
+
+
+class Screen:
+    def __init__(self) -> None:
+        self._console = Console(markup=False, highlight=False, emoji=False)
+
+    def say(self, text: str, style: str = "") -> None:
+        self._console.print(Text(inert(text), style), soft_wrap=True)
+
+    def help(self) -> None:
+        self._console.print(HELP)
+
+    def _table(self, header: Sequence[str], lines: Sequence[Sequence[Text]]) -> None:
+        """As many columns as the terminal has room for."""
+        table, room = Table(box=None, header_style="dim", show_header=any(header)), self._width
+        for name, *cells in zip(map(_cell, header), *lines, strict=True):
+            width = min(max(text.cell_len for text in (name, *cells)), WIDEST_CELL)
+            if (room := room - width - 2) >= 0:
+                table.add_column(name, width=width, no_wrap=True)
+        for line in lines:
+            table.add_row(*line[: len(table.columns)])
+        self._console.print(table)
+
+    @property
+    def _width(self) -> int:
+        return self._console.width
+
+    def rows(self, columns: Sequence[str], rows: Sequence[ListedRow], own: int = -1) -> None:
+        def line(row: ListedRow) -> list[Text]:
+            style = "bold" if row.id == own else ""
+            verdict = Text("this row", style) if style else _verdict(row.verdict)
+            return [Text(str(row.id), style), verdict, *(_cell(text, style) for text in row.cells)]
+
+        self._table(["row", "", *columns], [line(row) for row in rows[:LINES_SHOWN]])
+
+    def card(self, card: Card) -> None:
+        self._console.print()
+        title = Text.assemble(
+            (f"Row {card.id}", "bold"), f"  {inert(card.key)}" if card.key else ""
+        )
+        self._console.rule(title, align="left", style="dim")
+        cells = [
+            Text.assemble((f"{inert(excerpt(cell.name))}=", "dim"), _cell(excerpt(cell.value)))
+            for cell in card.columns[:CELLS_SHOWN]
+            if not cell.telling
+        ]
+        if (more := len(card.columns) - CELLS_SHOWN) > 0:
+            cells.append(Text(f"and {more:,} more (v)", "dim"))
+        if cells:
+            self._console.print(Text("  ").join(cells))
+        self.say("Why it stands out" if card.reasons else "No column is unusual.", "bold")
+        reasons = Table(box=None, show_header=False)
+        for widest in (WIDEST_CELL, WIDEST_CELL, None):
+            reasons.add_column(no_wrap=True, max_width=widest)
+        for reason in card.reasons:
+            value, typical = _cell(excerpt(reason.shown), "bold"), _cell(excerpt(reason.typical))
+            reasons.add_row(_cell(reason.column), value, _distribution(reason), typical)
+        self._console.print(reasons)
+        if card.similar:
+            self.say("Labelled rows most like it", "bold")
+            self.rows([cell.name for cell in card.columns], card.similar)
+        if (entity := card.entity) and entity.total > 1:
+            self.say(f"Same {entity.column} {entity.value}: {counted(entity.total, 'row')}", "bold")
+            self.rows(entity.columns, entity.rows, card.id)
+
+    def whole_row(self, card: Card) -> None:
+        table = Table("column", "this row", "typical", box=None, header_style="dim")
+        table.columns[1].overflow = "fold"
+        for cell in card.columns:
+            value = _cell(cell.value, "bold" if cell.telling else "")
+            table.add_row(_cell(cell.name), value, _cell(cell.typical or "", "dim"))
+        self._console.print(table)
+
+    def standing(self, entry: Entry) -> None:
+        remarks = "".join(f" ({text})" for text in (entry.tag, entry.note) if text)
+        told = f"{entry.who} labelled this {entry.verdict}{remarks}; your answer will replace that."
+        self.say(told, "yellow")
+
+    def progress(self, progress: Mapping[str, Any]) -> None:
+        found = [hits for _, hits in progress["curve"][1:]]
+        curve = _bars(found[:: -max(1, -(-len(found) // 16))][::-1], progress["anomalies"])
+        tally = f"{progress['anomalies']:,} found in {counted(progress['labelled'], 'label')} "
+        self._console.print(
+            Text.assemble(tally, (curve, "red"), (f" {progress['outlook']}", "dim"))
+        )
+
+    def history(self, page: Page[Entry]) -> None:
+        lines = [
+            [
+                Text(str(e.id)),
+                _verdict(e.verdict),
+                *(_cell(t or "") for t in (e.tag, e.note, e.who)),
+            ]
+            for e in page.rows[:LINES_SHOWN]
+        ]
+        self._table(["row", "verdict", "kind", "note", "by"], lines)
+        self.say(f"The latest {len(lines)} of {page.total:,}. Press g to go to one and change it.")
+
+    def rule(self, rule: Rule, covered: Page[ListedRow]) -> None:
+        self.say(str(rule), "bold")
+        counts = f"{rule.anomalies:,} anomalous, {rule.nominals:,} nominal"
+        self.say(f" covers {counts}, {rule.unreviewed:,} unreviewed", "dim")
+        self.rows(covered.columns or [], covered.rows[:3])
