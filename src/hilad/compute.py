@@ -117,19 +117,26 @@ def generator(seed: int, purpose: str, *counters: int) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(purpose.encode()), *counters])
 
 
-def top(scores: NDArray[np.floating[Any]], count: int, allowed: Bools | None = None) -> Ints:
-    """Positions of the `count` highest allowed scores, best first. Ties go to the earlier."""
+def highest(scores: NDArray[np.floating[Any]], count: int, allowed: Bools | None = None) -> Ints:
+    """Positions of the `count` highest allowed scores, ascending. Ties go to the earlier."""
     among = None if allowed is None else np.flatnonzero(allowed)
     values = scores if among is None else scores[among]
-    if count <= 0 or not len(values):
-        return np.empty(0, np.int64)
-    if count == 1:
-        best: Ints = np.argmax(values, keepdims=True)
+    if count <= 0 or count >= len(values):
+        best = np.arange(len(values) if count > 0 else 0)
+    elif count == 1:
+        best = np.argmax(values, keepdims=True)
     else:
-        rank = max(len(values) - count, 0)
-        contenders = np.flatnonzero(values >= np.partition(values, rank)[rank])
-        best = contenders[np.argsort(-values[contenders], kind="stable")[:count]]
+        least = np.partition(values, -count)[-count]
+        chosen = values > least
+        chosen[np.flatnonzero(values == least)[: count - np.count_nonzero(chosen)]] = True
+        best = np.flatnonzero(chosen)
     return best if among is None else among[best]
+
+
+def top(scores: NDArray[np.floating[Any]], count: int, allowed: Bools | None = None) -> Ints:
+    """The same positions as `highest`, best first."""
+    best = highest(scores, count, allowed)
+    return best[np.argsort(-scores[best], kind="stable")]
 
 
 def positions_in(kept: Ints, wanted: Ints) -> Ints:

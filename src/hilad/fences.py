@@ -48,6 +48,16 @@ class _NumberFence:
             self, reach=reach, gaps_tame=self.gaps_tame or bool(np.isnan(distances).any())
         )
 
+    def passing(self, table: Table) -> "_NumberFence | None":
+        """The fence after these rows, if their extremes show all of them to be tame."""
+        values, centre = self.profile.as_floats(table.numbers(self.name))
+        farthest = max(float(values.max()) - centre, centre - float(values.min()))
+        if farthest <= self.reach:
+            return self
+        return (
+            replace(self, reach=farthest) if farthest <= min(MARGIN * self.reach, LARGEST) else None
+        )
+
     def fitted(self, table: Table) -> "_NumberFence":
         """Reach outward from the bulk of the first rows, up to the first leap of `MARGIN`."""
         sample = self.profile.distances
@@ -73,6 +83,9 @@ class _LevelFence:
         codes, levels = table.categories(self.name)
         return np.array([float(level not in self.known) for level in [*levels, None]])[codes]
 
+    def passing(self, table: Table) -> "_LevelFence | None":
+        return None if self.excess(table).any() else self
+
     def accepting(self, table: Table, rows: Bools) -> "_LevelFence":
         return replace(self, known=None) if self.excess(table)[rows].any() else self
 
@@ -97,6 +110,9 @@ class Fences:
         """Move out past new rows that are tame, and past wild ones that have become common."""
         moved = []
         for fence in self.fences:
+            if not fence.breaches and (unbreached := fence.passing(table)):
+                moved.append(unbreached)
+                continue
             wild = fence.excess(table) > 0
             count = int(wild.sum())
             common = count > max(COMMON_LEAST, COMMON_SHARE * len(table))
