@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 from hilad.cli.ask import explain, next_
 from hilad.cli.evaluate import evaluate
 from hilad.cli.output import warn
+from hilad.cli.reproduce import reproduce
 from hilad.cli.results import export, rules, status
 from hilad.cli.review import review
 from hilad.cli.score import score
@@ -88,7 +89,7 @@ _PANELS = {
     "Review": [review, watch],
     "Step by step": [start, next_, explain, label, skip, undo, add, import_],
     "Results": [status, rules, score, export],
-    "Research": [evaluate],
+    "Research": [evaluate, reproduce],
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from hilad.cli.options import flag
 from hilad.cli.output import warn
@@ -42,7 +42,7 @@ def progress_bar(total: int, unit: str) -> Iterator[Callable[[int], object]]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    columns = (*Progress.get_default_columns()[1:], MofNCompleteColumn(), unit)
+    columns: Any = (*Progress.get_default_columns()[1:], MofNCompleteColumn(), unit)
     live = sys.stderr.isatty()
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not live) as bar:
         job = bar.add_task(unit, total=total)

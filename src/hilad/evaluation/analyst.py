@@ -9,7 +9,7 @@ import numpy as np
 from hilad.compute import generator
 from hilad.evaluation.labelled import Labelled, labelled, read_options
 from hilad.evaluation.protocol import BUDGET, PER_WINDOW, Protocol
-from hilad.evaluation.run import Run, Window, found_curve, ideal_curve
+from hilad.evaluation.run import Run, Window, area_of, found_curve
 from hilad.learners.registry import Factory, method_name
 from hilad.session import Session
 from hilad.table import Source
@@ -90,7 +90,7 @@ def simulate(
         budget=protocol.budget,
         queried=data.ids[asked].tolist(),
         discovery_rate=(100 * found / data.anomalies).tolist(),
-        area=float(100 * found.sum() / ideal_curve(data.anomalies, protocol.budget).sum()),
+        area=area_of(found, data.anomalies),
         seconds=seconds,
         settings=protocol.settings(),
         windows=windows,

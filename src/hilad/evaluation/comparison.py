@@ -127,7 +127,7 @@ def run_all(
     """The plan's runs, in its order. `progress` is told of the budget as it is spent."""
     if executor is None:
         return [_followed(data, protocol, progress, scores) for data, protocol in plan]
-    packed = {data: data.packed() for data in dict(plan)}
+    packed = {data: data.supply(packed=True) for data in dict(plan)}
     tasks = [partial(_supplied, packed[data], protocol, scores) for data, protocol in plan]
     runs = {}
     for position, run in run_grid(tasks, executor):

@@ -147,6 +147,8 @@ class Planted(NamedTuple):
     cells: Callable[[np.random.Generator, Claims, Ints], dict[str, Any]]
 
 
+_OF_THE_POLICY = ("policy_id", "vehicle_value", "vehicle_age", "driver_age", "region")
+
 FRAUDS = {
     "inflated glass repair": Planted(
         36,
@@ -189,7 +191,6 @@ FRAUDS = {
         ),
     ),
 }
-_OF_THE_POLICY = ("policy_id", "vehicle_value", "vehicle_age", "driver_age", "region")
 
 ODDITIES = {
     "classic car": Planted(

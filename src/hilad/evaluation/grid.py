@@ -5,10 +5,13 @@ worker may not share this file system.
 """
 
 import os
+import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
+from threading import Thread
 from typing import TypeVar
 
 from hilad.errors import HiladError
@@ -40,11 +43,20 @@ def local_processes(jobs: int) -> Iterator[Executor | None]:
     if jobs == 1:
         yield None
         return
-    with ProcessPoolExecutor(jobs, get_context("spawn"), _use_one_thread) as executor:
+    with ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker) as executor:
         yield executor
 
 
-def _use_one_thread() -> None:
+def _start_worker() -> None:
     # This module imports neither NumPy nor Numba, so that a new worker sets these in time.
     for library in ("NUMBA", "OMP", "OPENBLAS"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    sys.stdout = sys.stderr  # standard output is for results, and a user's learner may print
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, and quietly
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)

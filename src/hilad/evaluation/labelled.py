@@ -7,17 +7,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from hilad.compute import Bools, Ints, generator
 from hilad.errors import InputError, SettingsError, choose
 from hilad.table import ReadOptions, Rows, Source, Table, arrow, read_rows, read_table
 from hilad.table.schema import listing, unknown_column
-
-# The values that need no explaining. -1 is left out: tools disagree on what it means.
-PLAIN_VALUES = {
-    **dict.fromkeys(("anomaly", "true", "yes", 1.0), True),
-    **dict.fromkeys(("nominal", "normal", "false", "no", 0.0), False),
-}
+from hilad.verdicts import PLAIN_VALUES, spelling
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +25,7 @@ class Labelled:
     source_rows: Ints | None = field(default=None, repr=False)  # once down-sampled
     paper_budget: int | None = None
     window: int | None = None  # the paper's
+    classes: Ints | None = field(default=None, repr=False)  # in the original data
 
     def __post_init__(self) -> None:
         if len(self.truth) != len(self.rows):
@@ -61,11 +58,17 @@ class Labelled:
         keep, rng = ~self.truth, generator(seed, "downsample")
         keep[rng.choice(np.flatnonzero(self.truth), wanted, replace=False)] = True
         return replace(
-            self, rows=self.rows.take(keep), truth=self.truth[keep], source_rows=self.ids[keep]
+            self,
+            rows=self.rows.take(keep),
+            truth=self.truth[keep],
+            source_rows=self.ids[keep],
+            classes=None if self.classes is None else self.classes[keep],
         )
 
-    def packed(self) -> "Supply":
-        """These data in a form that is small enough to travel with each task to a worker."""
+    def supply(self, *, packed: bool) -> "Supply":
+        """What gives a task these data: if packed, small enough to travel with each to a worker."""
+        if not packed:
+            return lambda: self
         cells = self.rows.to_bytes()
         rest = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "rows"}
         return partial(_unpacked, pa.compress(cells, "zstd", asbytes=True), len(cells), rest)
@@ -97,6 +100,7 @@ def labelled(
     rows = read_rows(table, reading)
     if not len(rows):
         raise InputError(f"{name} has no rows; give at least one")
+    codes: NDArray[np.integer[Any]]
     if isinstance(truth, str):
         if truth not in rows.names:
             raise unknown_column(truth, rows.names, " to take the labels from (--label)")
@@ -121,17 +125,17 @@ def read_options(reading: dict[str, Any]) -> ReadOptions:
 
 def _is_anomaly(codes: Any, values: list[str], anomaly: object, where: str) -> Bools:
     present = [values[code] for code in np.unique(codes)]
-    if anomaly is None and any(_spelling(value) not in PLAIN_VALUES for value in present):
+    if anomaly is None and any(spelling(value) not in PLAIN_VALUES for value in present):
         raise InputError(
             f"{where} holds {listing(present)}; say which marks an anomaly with --anomaly VALUE "
             "(anomaly= in Python)"
         )
-    wanted = _spelling("anomaly" if anomaly is None else str(anomaly))
+    wanted = spelling("anomaly" if anomaly is None else str(anomaly))
     # Among plain values, 1, true and anomaly are one and the same.
-    by_meaning = wanted in PLAIN_VALUES and wanted not in map(_spelling, present)
+    by_meaning = wanted in PLAIN_VALUES and wanted not in map(spelling, present)
     marks = [
-        PLAIN_VALUES.get(spelling) == PLAIN_VALUES[wanted] if by_meaning else spelling == wanted
-        for spelling in map(_spelling, values)
+        PLAIN_VALUES.get(spelled) == PLAIN_VALUES[wanted] if by_meaning else spelled == wanted
+        for spelled in map(spelling, values)
     ]
     truth: Bools = np.array(marks, bool)[codes]
     if len(truth) and not truth.any():
@@ -141,11 +145,3 @@ def _is_anomaly(codes: Any, values: list[str], anomaly: object, where: str) -> B
             "name the value that marks an anomaly with --anomaly VALUE"
         )
     return truth
-
-
-def _spelling(value: str) -> str | float:
-    """What is left of a label without its case, its spaces, or the difference of 1 and 1.0."""
-    try:
-        return float(value)
-    except ValueError:
-        return value.strip().casefold()

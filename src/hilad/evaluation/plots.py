@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hilad.evaluation.run import ideal_curve
-from hilad.evaluation.summary import Summary, spread
+from hilad.evaluation.summary import Summary, by_dataset, spread
 
 T = TypeVar("T")
 
@@ -22,6 +23,13 @@ RED, BLUE, GREEN = "#d55e00", "#0072b2", "#009e73"
 OTHER_COLOURS = ("#cc79a7", "#e69f00", "#56b4e9", INK, "#8c6d31")
 PENS = {"bayes": (RED, "-"), "hilad": (BLUE, "-"), "online": (GREEN, "-.")}
 PENS["unsupervised"] = (GREY, "--")
+# Marks a published figure.
+RING: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 3.5,
+    "markerfacecolor": "white",
+    "linestyle": "",
+}
 
 STYLE: Any = {
     "font.size": 9,
@@ -95,14 +103,20 @@ def _rendered(figure: Figure, file_format: str) -> bytes:
 
 
 def draw_discovery(
-    axes: Axes, summaries: Sequence[Summary], pens: Pens, bands: bool = True
+    axes: Axes,
+    summaries: Sequence[Summary],
+    pens: Pens,
+    *,
+    bands: bool = True,
+    budget: int | None = None,
 ) -> None:
     """Mean curves, their intervals over seeds, the ideal curve, and a stream's drift and end."""
     longest = max(summaries, key=lambda summary: summary.first.budget)
     run = longest.first
-    ideal = np.r_[0, 100 * ideal_curve(run.anomalies, run.budget) / run.anomalies]
+    budget = budget or run.budget
+    ideal = np.r_[0, 100 * ideal_curve(run.anomalies, budget) / run.anomalies]
     for rank, summary in enumerate(summaries):
-        rates, pen = np.pad(summary.rates, ((0, 0), (1, 0))), pens[summary.label]
+        rates, pen = np.pad(summary.rates[:, :budget], ((0, 0), (1, 0))), pens[summary.label]
         mean, queries = rates.mean(axis=0), np.arange(rates.shape[1])
         axes.plot(queries, mean, label=summary.label, zorder=3 - rank / 100, **pen)
         if bands and len(rates) > 1:
@@ -111,7 +125,7 @@ def draw_discovery(
             )
             axes.fill_between(queries, low, high, color=pen["color"], alpha=0.12, linewidth=0)
     axes.plot(ideal, color=INK, linestyle=":", linewidth=1, label="ideal", zorder=3.5)
-    axes.set(xlim=(0, run.budget), ylim=(0, (1.08 if run.stream_queries else 1.03) * ideal[-1]))
+    axes.set(xlim=(0, budget), ylim=(0, (1.08 if run.stream_queries else 1.03) * ideal[-1]))
     if run.stream_queries and run.stream_queries < run.budget:
         after = "after the stream's end"
         axes.axvspan(run.stream_queries, run.budget, color="#f4f4f4", label=after, zorder=0)
@@ -120,19 +134,11 @@ def draw_discovery(
             list(drifts),
             np.full(len(drifts), 0.98),
             marker="|",
-            color=INK,
-            alpha=np.array(list(drifts.values())),
+            color=[to_rgba(INK, share) for share in drifts.values()],
             linewidths=1,
             label="window drifted",
             transform=axes.get_xaxis_transform(),
         )
-
-
-def by_dataset(summaries: Iterable[Summary]) -> dict[str, list[Summary]]:
-    groups: dict[str, list[Summary]] = {}
-    for summary in summaries:
-        groups.setdefault(summary.first.dataset, []).append(summary)
-    return groups
 
 
 def discovery_figure(summaries: Sequence[Summary], formats: Iterable[str]) -> dict[str, bytes]:

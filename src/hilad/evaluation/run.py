@@ -15,7 +15,12 @@ def found_curve(hits: Bools, budget: int) -> Floats:
 
 def ideal_curve(anomalies: int, budget: int) -> Floats:
     """The same count for an analyst who never sees a false alarm."""
-    return np.minimum(np.arange(1.0, budget + 1), anomalies)
+    return np.arange(1, budget + 1, dtype=np.float64).clip(max=anomalies)
+
+
+def area_of(found: Floats, anomalies: int) -> float:
+    """The area under a curve of counts, in percent of the ideal curve's."""
+    return float(100 * found.sum() / ideal_curve(anomalies, len(found)).sum())
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,8 @@ class Run:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Run":
         plain = {f.name: stored[f.name] for f in fields(cls) if f.name != "scores"}
-        return cls(**plain | {"windows": [Window(**w) for w in stored["windows"]]}, scores=None)
+        plain["windows"] = [Window(**window) for window in stored["windows"]]
+        return cls(**plain, scores=None)
 
     def __repr__(self) -> str:
         return (

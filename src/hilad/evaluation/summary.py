@@ -1,16 +1,19 @@
 """One method's runs on one data set, taken together, and the table of such summaries."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hilad.compute import Floats
 from hilad.evaluation.run import Run
+
+T = TypeVar("T")
+K = TypeVar("K")
 
 CHECKPOINTS = (10, 25, 50, 100, 200, 1000, 10_000)
 
@@ -68,18 +71,33 @@ class Summary:
         return {queries: count / len(self.runs) for queries, count in seen.most_common()}
 
 
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
 def summarise(runs: Iterable[Run]) -> list[Summary]:
-    groups: dict[tuple[str, str], list[Run]] = {}
-    for run in runs:
-        ensemble = run.settings["ensemble"]
-        label = run.method if ensemble == "iforest" else f"{run.method} ({ensemble})"
-        groups.setdefault((run.dataset, label), []).append(run)
-    return [Summary(label, group) for (_, label), group in groups.items()]
+    groups = grouped(runs, lambda run: (run.dataset, run.method, run.settings["ensemble"]))
+    return [
+        Summary(method if ensemble == "iforest" else f"{method} ({ensemble})", group)
+        for (_, method, ensemble), group in groups.items()
+    ]
+
+
+def by_dataset(summaries: Iterable[Summary]) -> dict[str, list[Summary]]:
+    return grouped(summaries, lambda summary: summary.first.dataset)
 
 
 class Listing(NamedTuple):
     header: list[str]
     rows: list[list[str]]
+
+    @classmethod
+    def of(cls, records: Sequence[dict[str, str]]) -> "Listing":
+        header = list(dict.fromkeys(name for record in records for name in record))
+        return cls(header, [[record.get(name, "") for name in header] for record in records])
 
 
 def summary_table(summaries: Sequence[Summary]) -> Listing:
@@ -87,12 +105,11 @@ def summary_table(summaries: Sequence[Summary]) -> Listing:
     budgets = {summary.first.budget for summary in summaries}
     checkpoints = [queries for queries in CHECKPOINTS if queries < max(budgets)][-3:]
     records = [_record(summary, checkpoints, len(budgets) > 1) for summary in summaries]
-    if len({summary.first.dataset for summary in summaries}) > 1:
+    if len(by_dataset(summaries)) > 1:
         for label in dict.fromkeys(summary.label for summary in summaries):
             areas = np.mean([each.areas for each in summaries if each.label == label], axis=0)
             records.append({"data set": "mean", "method": label, "area": with_interval(areas)})
-    header = list(records[0])
-    return Listing(header, [[record.get(name, "") for name in header] for record in records])
+    return Listing.of(records)
 
 
 def _record(summary: Summary, checkpoints: list[int], budgets_differ: bool) -> dict[str, str]:
