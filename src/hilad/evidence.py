@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hilad.compute import Ints
 from hilad.learners.base import Learner, Pool
-from hilad.table import Table
+from hilad.table import ReadOptions, Table
 
 ANOMALY, NOMINAL, UNLABELLED = 1, 0, -1
 
@@ -22,3 +22,5 @@ class Evidence:
     typical: Table  # `table` itself, or a uniform sample of a stream; encoded as `pool.background`
     pool: Pool
     learner: Learner
+    order: tuple[int, ...]  # the labelled rows' ids, in the order first labelled
+    reading: ReadOptions

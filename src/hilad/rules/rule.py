@@ -8,37 +8,47 @@ import numpy as np
 
 from hilad.compute import Bools
 from hilad.evidence import ANOMALY, NOMINAL, Evidence
-from hilad.rules.conditions import Condition
-from hilad.table import Schema, Source, Table, read_table
+from hilad.rules.conditions import Condition, all_hold
+from hilad.table import ReadOptions, Schema, Source, Table, apply_schema, read_rows
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Matches the rows that meet all its conditions. The counts are of the session's rows."""
+    """Matches the rows that meet all its conditions. The counts are of the rows held."""
 
     conditions: tuple[Condition, ...]
     anomalies: int
     nominals: int
     unreviewed: int
-    schema: Schema = field(repr=False, compare=False)
+    _schema: Schema = field(repr=False, compare=False)
+    _reading: ReadOptions = field(repr=False, compare=False)
 
     @classmethod
     def counted(cls, conditions: Sequence[Condition], evidence: Evidence) -> "Rule":
         verdicts = evidence.verdicts[all_hold(conditions, evidence.table)]
         anomalies, nominals = (int(np.sum(verdicts == v)) for v in (ANOMALY, NOMINAL))
-        unreviewed = len(verdicts) - anomalies - nominals
-        return cls(tuple(conditions), anomalies, nominals, unreviewed, evidence.table.schema)
+        counts = anomalies, nominals, len(verdicts) - anomalies - nominals
+        return cls(tuple(conditions), *counts, evidence.table.schema, evidence.reading)
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions)) or "every row"
+
+    def __repr__(self) -> str:
+        return f"<Rule: {self}>"
 
     def sql(self) -> str:
         """A WHERE condition that selects the rows of `matches` in DuckDB and in SQLite."""
         return " AND ".join(condition.sql() for condition in self.conditions) or "1 = 1"
 
     def matches(self, table: Source) -> Bools:
-        """One bool per row of any table, whose columns are matched by name."""
-        return all_hold(self.conditions, read_table(table, schema=self.schema))
+        """One bool per row of any table that has the rule's columns, which are matched by name."""
+        if not (isinstance(table, Table) and table.schema == self._schema):
+            rows, schema = read_rows(table, self._reading), self._schema
+            if self.conditions and not rows.positional:
+                used = {condition.column for condition in self.conditions}
+                schema = Schema(tuple(c for c in schema.columns if c in used))
+            table = apply_schema(schema, rows)
+        return all_hold(self.conditions, table)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -49,10 +59,3 @@ class Rule:
             "nominals": self.nominals,
             "unreviewed": self.unreviewed,
         }
-
-
-def all_hold(conditions: Sequence[Condition], table: Table) -> Bools:
-    held = np.ones(len(table), bool)
-    for condition in conditions:
-        held &= condition.holds(table)
-    return held

@@ -9,14 +9,14 @@ from hilad.learners.base import Learner
 from hilad.queries import SHORTLIST, STRATEGIES
 from hilad.session.history import History
 from hilad.session.holding import Holding
-from hilad.table import Table
+from hilad.table import ReadOptions, Table
 
 
 class Ranking:
     """Made for one set of rows held, and then told of each verdict."""
 
-    def __init__(self, holding: Holding, history: History) -> None:
-        self._holding = holding
+    def __init__(self, holding: Holding, history: History, reading: ReadOptions) -> None:
+        self._holding, self._history, self._reading = holding, history, reading
         self.verdicts = np.full(len(holding.ids), UNLABELLED, np.int8)
         self.allowed: Bools = np.ones(len(holding.ids), bool)
         self._suspects = np.flatnonzero(holding.fences.held_excess(holding.table))
@@ -35,8 +35,9 @@ class Ranking:
         )
 
     def evidence(self, learner: Learner) -> Evidence:
-        held = self._holding
-        return Evidence(held.ids, held.table, self.verdicts, held.typical, held.pool, learner)
+        held, order = self._holding, tuple(self._history.verdicts)
+        rows = held.ids, held.table, self.verdicts, held.typical, held.pool
+        return Evidence(*rows, learner, order, self._reading)
 
     def wild(self) -> tuple[Ints, Floats]:
         """The positions of rows beyond the fences, and by how much."""

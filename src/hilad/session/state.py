@@ -54,7 +54,7 @@ class State:
 
     @property
     def ranking(self) -> Ranking:
-        self._ranking = self._ranking or Ranking(self.held, self.history)
+        self._ranking = self._ranking or Ranking(self.held, self.history, self._settings.reading)
         return self._ranking
 
     @property

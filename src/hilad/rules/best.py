@@ -1,0 +1,99 @@
+"""The best short rules: search a sample for boxes, check them on every row, and phrase them."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from hilad.compute import Bools, Floats, Ints, generator, top
+from hilad.evidence import Evidence
+from hilad.rules.axes import Axis, LevelAxis, level_axes, number_axes, promise
+from hilad.rules.boxes import Box
+from hilad.rules.conditions import Condition
+from hilad.rules.measures import Measure
+from hilad.rules.phrasing import separate
+from hilad.rules.population import Population
+from hilad.rules.search import LEAST_F1, Search
+from hilad.table import Table
+
+MOST_AXES = 48
+ROUNDS = 60
+CHECKS, CHECK_ROUNDS = 2, 6
+
+
+def best_rules(evidence: Evidence) -> list[list[Condition]]:
+    population, rng = Population.of(evidence), generator(evidence.pool.seed, "rules")
+    tickets = rng.random(len(population.table))
+    rows, weights = population.sample(tickets)
+    axes = _promising(_axes(evidence, population, rows, weights), population, rows, weights)
+    if not axes:
+        return [[]]  # no column tells any rows apart
+
+    def search(rows: Ints, weights: Floats, start: list[Box], rounds: int) -> list[Box]:
+        bins = np.array([axis.bins(rows) for axis in axes])
+        lengths = np.array([axis.length for axis in axes])
+        return Search(bins, lengths, weights, population.chances[rows], rng).run(start, rounds)
+
+    boxes = search(rows, weights, [], ROUNDS)
+    # A box can slip between the rows of a sample, so those that it covers join the sample.
+    covered = np.zeros(len(tickets), bool)
+    for _ in range(CHECKS):
+        for box in boxes:
+            covered |= _passing_all(_cuts(box, axes), len(covered))
+        more, weights = population.sample(tickets, covered)
+        if len(np.setdiff1d(more, rows, assume_unique=True)):
+            rows, boxes = more, search(more, weights, boxes, CHECK_ROUNDS)
+    return [_phrased(_cuts(box, axes), population.table) for box in boxes] or [[]]
+
+
+def _axes(
+    evidence: Evidence, population: Population, rows: Ints, weights: Floats
+) -> Iterator[Axis]:
+    table, chances = population.table, population.chances[rows]
+    for measure in dict.fromkeys(Measure.behind(f, table) for f in evidence.pool.features.layout):
+        if measure.ordered:
+            yield from number_axes(measure, measure.numbers(table), rows, chances > LEAST_F1 / 2)
+        else:
+            yield from level_axes(measure, measure.levels(table)[0], rows, weights, chances)
+
+
+def _promising(
+    axes: Iterable[Axis], population: Population, rows: Ints, weights: Floats
+) -> list[Axis]:
+    """The search's time must not grow with the table's width."""
+    gains = weights * (population.chances[rows] - LEAST_F1 / 2)
+    axes = list(axes)
+    promises = np.array([promise(axis.bins(rows), gains) for axis in axes])
+    return [axes[place] for place in np.sort(top(promises, MOST_AXES, promises > 1e-9))]
+
+
+Cut = tuple[Measure, Bools]
+
+
+def _cuts(box: Box, axes: list[Axis]) -> list[Cut]:
+    """Each cut with the rows that pass it, in column order. Cuts on levels are merged."""
+    cuts: dict[object, Cut] = {}
+    for place, first, last in sorted(box.tolist(), key=lambda cut: (cut[0], -cut[1])):
+        axis = axes[place]
+        key = axis.measure if isinstance(axis, LevelAxis) else (place, first, last)
+        passing = axis.passing(first, last)
+        cuts[key] = axis.measure, (passing & cuts[key][1] if key in cuts else passing)
+    return list(cuts.values())
+
+
+def _passing_all(cuts: list[Cut], rows: int) -> Bools:
+    passing = np.ones(rows, bool)
+    for _, passed in cuts:
+        passing &= passed
+    return passing
+
+
+def _phrased(cuts: list[Cut], table: Table) -> list[Condition]:
+    """Each threshold moves to the middle of the room that the other conditions leave it."""
+    conditions = []
+    inside = _passing_all(cuts, len(table))
+    for place, (measure, _) in enumerate(cuts):
+        others = _passing_all(cuts[:place] + cuts[place + 1 :], len(table))
+        condition = separate(measure, table, inside, others & ~inside)
+        cuts[place] = measure, condition.holds(table) if condition else np.ones(len(table), bool)
+        conditions += [condition] if condition else []
+    return conditions

@@ -1,0 +1,129 @@
+"""The forest's leaves as candidate regions for describing some rows (Das et al., 2024)."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hilad.compute import Bools, Floats, Ints, Singles
+from hilad.evidence import ANOMALY, NOMINAL, Evidence
+from hilad.learners.base import Pool
+from hilad.rules.conditions import Bound, Condition, Gap
+from hilad.rules.measures import Measure
+from hilad.rules.phrasing import separate
+from hilad.table import Table
+from hilad.table.features import Role
+
+LEAVES_PER_ROW = 5
+
+_RANGES: WeakKeyDictionary[Table, tuple[Floats, Floats]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Leaves, each a box of encoded features: a row is inside if lower < x <= upper."""
+
+    evidence: Evidence
+    members: Ints
+    lower: Singles  # (regions, features)
+    upper: Singles
+
+    @classmethod
+    def around(cls, evidence: Evidence, rows: Ints) -> "Regions":
+        """The most relevant leaves of each of these rows."""
+        leaves, pool = _leaves(evidence, rows), evidence.pool
+        order = -_relevance(evidence)[leaves], _unreadable(pool)[leaves]
+        best = np.lexsort(order, axis=1)[:, :LEAVES_PER_ROW]
+        members = np.unique(np.take_along_axis(leaves, best, axis=1))
+        return cls(evidence, members, *pool.forest.boxes(members, len(pool.features.layout)))
+
+    @property
+    def lengths(self) -> Ints:
+        return np.asarray(np.sum([np.isfinite(self.lower), np.isfinite(self.upper)], axis=(0, 2)))
+
+    def log_volumes(self) -> Floats:
+        """Each box is clipped to the range of the rows held. A side of no length counts as 1."""
+        if self.evidence.table not in _RANGES:
+            columns = self.evidence.pool.features.columns
+            low, high = columns.min(axis=1), columns.max(axis=1)
+            _RANGES[self.evidence.table] = low.astype(np.float64), high.astype(np.float64)
+        low, high = _RANGES[self.evidence.table]
+        sides = np.minimum(self.upper, high) - np.maximum(self.lower, low)
+        return np.asarray(np.log(np.where(sides > 0, sides, 1)).sum(axis=1))
+
+    def coverage(self, rows: Ints) -> Bools:
+        """(rows, regions): whether the row lies in the region."""
+        trees = np.searchsorted(self.evidence.pool.forest.starts, self.members, side="right") - 1
+        return np.asarray(_leaves(self.evidence, rows)[:, trees] == self.members)
+
+    def phrased(self, chosen: Ints) -> list[list[Condition]]:
+        """The bounds of some regions in the table's own terms. Each selects the same rows."""
+        table, pool = self.evidence.table, self.evidence.pool
+        columns = pool.features.columns
+        if pool.stream:  # the rows held are too odd to show where a bound lies among usual ones
+            table = Table.concat([table, self.evidence.typical])
+            columns = pool.features.followed_by(pool.background).columns
+        rules = []
+        for lower, upper in zip(self.lower[chosen], self.upper[chosen], strict=True):
+            cuts: dict[object, tuple[Measure, Bools]] = {}
+            for axis, below in np.argwhere(np.isfinite([lower, upper]).T):
+                measure = Measure.behind(pool.features.layout[axis], table)
+                passing = columns[axis] <= upper[axis] if below else columns[axis] > lower[axis]
+                key = (axis, below) if measure.ordered else measure  # one condition lists levels
+                cuts[key] = measure, (passing & cuts[key][1] if key in cuts else passing)
+            phrases = (separate(measure, table, rows, ~rows) for measure, rows in cuts.values())
+            rules.append(_gaps_settled([phrase for phrase in dict.fromkeys(phrases) if phrase]))
+        return rules
+
+
+def _gaps_settled(conditions: list[Condition]) -> list[Condition]:
+    """Where a leaf says whether a number is missing, that number's bounds need not."""
+    missing = {c.column: c.missing for c in conditions if isinstance(c, Gap)}
+    bounded = {c.column for c in conditions if isinstance(c, Bound)}
+    settled: list[Condition] = []
+    for condition in conditions:
+        if isinstance(condition, Bound) and condition.column in missing:
+            settled += [] if missing[condition.column] else [replace(condition, or_gap=False)]
+        elif not isinstance(condition, Gap) or condition.missing or condition.column not in bounded:
+            settled.append(condition)
+    return settled
+
+
+def _unreadable(pool: Pool) -> Bools:
+    """The leaves that divide a column of many levels: their rules would list hundreds."""
+    forest, layout = pool.forest, pool.features.layout
+    unreadable = np.zeros(forest.size, bool)
+    if wordy := {feature.column for feature in layout if feature.role is Role.TAG}:
+        listing = [f.column in wordy and f.role is not Role.LEVEL for f in layout]
+        for first, last in pairwise(forest.starts.tolist()):
+            for leaf in range(first + 1, last):
+                parent = first + forest.parent[leaf]
+                unreadable[leaf] = unreadable[parent] = (
+                    unreadable[parent] or listing[forest.feature[leaf]]
+                )
+    return unreadable
+
+
+def _leaves(evidence: Evidence, rows: Ints) -> Ints:
+    forest = evidence.pool.forest
+    return forest.members(forest.route(evidence.pool.features.take(rows).columns))
+
+
+def _relevance(evidence: Evidence) -> Floats:
+    """The learner's own, or else each leaf's share of anomalies, with shallow leaves ahead."""
+    if (relevance := evidence.learner.relevance()) is not None:
+        return relevance
+    forest = evidence.pool.forest
+    anomalies, nominals = (
+        np.bincount(
+            _leaves(evidence, np.flatnonzero(evidence.verdicts == v)).ravel(), None, forest.size
+        )
+        for v in (ANOMALY, NOMINAL)
+    )
+    return np.asarray(
+        (anomalies + 1) / (anomalies + nominals + BULK * forest.sampled + forest.depth + 1)
+    )
+
+
+BULK = 4

@@ -1,0 +1,75 @@
+"""What a condition looks at: a column, or the time of day or weekday of a column of times."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilad.table import Column, Kind, Table, format_value
+from hilad.table.features import Feature, Role
+from hilad.table.times import DAY, format_time
+
+Level = str | None  # None stands for the gaps
+
+WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")  # as SQL numbers them
+_EPOCH_WEEKDAY = WEEKDAYS.index("Thu")
+
+
+class Part(StrEnum):
+    WHOLE = "whole"
+    CLOCK = "time"
+    WEEKDAY = "weekday"
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Either ordered, and read with `numbers`, or a set of levels, and read with `levels`."""
+
+    column: Column
+    part: Part = Part.WHOLE
+
+    @classmethod
+    def behind(cls, feature: Feature, table: Table) -> "Measure":
+        part = {Role.HOUR: Part.CLOCK, Role.WEEKDAY: Part.WEEKDAY}.get(feature.role, Part.WHOLE)
+        return cls(table.schema[feature.column], part)
+
+    @property
+    def ordered(self) -> bool:
+        return self.column.kind in (Kind.NUMBER, Kind.TIME) and self.part is not Part.WEEKDAY
+
+    @property
+    def timed(self) -> bool:
+        return self.column.kind is Kind.TIME
+
+    @property
+    def clock(self) -> bool:
+        return self.column.clock or self.part is Part.CLOCK
+
+    def __str__(self) -> str:
+        name = self.column.name if self.column.name.isprintable() else repr(self.column.name)
+        return name if self.part is Part.WHOLE else f"{self.part}({name})"
+
+    def numbers(self, table: Table) -> NDArray[Any]:
+        values = table.numbers(self.column.name)
+        return values % DAY if self.part is Part.CLOCK else values
+
+    def levels(self, table: Table) -> tuple[NDArray[np.int32], list[Level]]:
+        """Each row's place in a list of levels, whose first entry is the gap."""
+        if not self.column.kind.numeric:
+            codes, names = table.categories(self.column.name)
+            return codes + 1, [None, *names]
+        values = table.numbers(self.column.name)
+        if self.part is Part.WEEKDAY:
+            values, names = (values // DAY + _EPOCH_WEEKDAY) % len(WEEKDAYS), list(WEEKDAYS)
+        else:
+            names = [format_value(self.column, truth) for truth in (0, 1)]
+        return np.nan_to_num(values + 1).astype(np.int32), [None, *names]
+
+    def shown(self, number: float) -> str:
+        """A number in the column's own terms, with every digit that it has."""
+        if not self.timed:
+            return repr(number).removesuffix(".0")
+        text = format_time(number, self.clock)
+        return text.removesuffix(":00") if text.count(":") == 2 else text

@@ -1,0 +1,91 @@
+"""The rows that rules are judged on, each with its chance of being an anomaly.
+
+Rules that took every unreviewed row for nominal would cut out the anomalies yet to be found.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hilad.compute import Bools, Floats, Ints
+from hilad.evidence import ANOMALY, UNLABELLED, Evidence
+from hilad.table import Table
+from hilad.table.features import Features
+
+RECENT_SHARE, FEWEST_RECENT = 0.25, 10
+
+# A logistic model of the next verdicts, fitted once, over many reviews of many tables.
+HEAD_SHARE = 0.03  # of the rows: the top of the ranking, where the rank tells nothing more
+HEAD_LOG_ODDS = -1.35
+HIT_RATE_WEIGHT = 1.2
+RANK_WEIGHT = 1.25
+FADING = 2.0  # how fast the hit rate is bound to fall, as the review goes on
+
+FULLY_SAMPLED = 2048
+
+
+@dataclass(frozen=True)
+class Population:
+    table: Table
+    weights: Floats  # how many of the rows that arrived each one stands for
+    chances: Floats
+    ranks: Floats  # how many rows like it, labelled or not, come before it
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Population":
+        table, verdicts, scores = evidence.table, evidence.verdicts, evidence.learner.scores()
+        weights = np.ones(len(table))
+        if evidence.pool.stream and len(gone := _let_go(evidence)):
+            each = max(1.0, (evidence.ids[-1] + 1 - len(table)) / len(gone))
+            table = Table.concat([table, evidence.typical.take(gone)])
+            verdicts = np.concatenate([verdicts, np.full(len(gone), UNLABELLED)])
+            others = evidence.learner.score(evidence.pool.background.take(gone))
+            scores = np.concatenate([scores, others])
+            weights = np.concatenate([weights, np.full(len(gone), each)])
+
+        order = np.argsort(-scores, kind="stable")
+        queue = order[verdicts[order] == UNLABELLED]
+        ranks, chances = np.zeros(len(table)), (verdicts == ANOMALY).astype(np.float64)
+        ranks[queue] = np.cumsum(weights[queue]) - weights[queue]
+        passed = np.cumsum(weights[order])
+        usual = scores[order[np.searchsorted(passed, passed[-1] / 2)]]
+        found = np.median(scores[verdicts == ANOMALY])
+        likeness = (scores[queue] - usual) / (found - usual) if found > usual else 0 * ranks[queue]
+        chances[queue] = _chances(evidence, likeness, ranks[queue], float(passed[-1]))
+        for verdict in (0, 1):
+            labelled = np.flatnonzero(verdicts == verdict)
+            ranks[labelled] = np.arange(len(labelled))
+        return cls(table, weights, chances, ranks)
+
+    def sample(self, tickets: Floats, closely: Bools | None = None) -> tuple[Ints, Floats]:
+        """Positions and weights: the top rows, ever fewer of the rest, and those to see closely."""
+        shares = np.minimum(1, FULLY_SAMPLED * self.weights / (self.ranks + 1))
+        if closely is not None and closely.any():
+            least = min(1, 2 * FULLY_SAMPLED / np.count_nonzero(closely))
+            shares[closely] = np.maximum(shares[closely], least)
+        rows = np.flatnonzero(tickets < shares)
+        return rows, self.weights[rows] / shares[rows]
+
+
+def _chances(evidence: Evidence, likeness: Floats, ranks: Floats, rows: float) -> Floats:
+    """`likeness` is the score, from 0 for a usual row to 1 for the anomalies found."""
+    labels = len(evidence.order)
+    recent = evidence.order[-max(int(RECENT_SHARE * labels), FEWEST_RECENT) :]
+    hits = np.count_nonzero(evidence.verdicts[np.searchsorted(evidence.ids, recent)] == ANOMALY)
+    lately = np.log((hits + 0.5) / (len(recent) - hits + 0.5))
+    depth = np.log(np.maximum((labels + ranks) / (HEAD_SHARE * rows), 1))
+    log_odds = np.minimum(
+        HEAD_LOG_ODDS + HIT_RATE_WEIGHT * lately * np.clip(likeness, 0, 1.25) - RANK_WEIGHT * depth,
+        lately - FADING * np.log1p(ranks / labels),
+    )
+    return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+def _let_go(evidence: Evidence) -> Ints:
+    """Positions in a stream's uniform sample of the rows that it no longer holds."""
+    held = set(_keys(evidence.pool.features))
+    return np.flatnonzero([key not in held for key in _keys(evidence.pool.background)])
+
+
+def _keys(features: Features) -> list[bytes]:
+    return [row.tobytes() for row in features.rows]
