@@ -1,14 +1,15 @@
 """The list of commands, and the one place where errors become a line on standard error."""
 
+import gc
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, NoReturn
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from hilad.cli.ask import explain, next_
 from hilad.cli.evaluate import evaluate
@@ -38,7 +39,8 @@ def _errors_in_one_line() -> Iterator[None]:
     except typer.TyperException as error:
         path = getattr(getattr(error, "ctx", None), "command_path", "hilad")
         problem = " ".join(error.format_message().split()).rstrip(".")
-        _fail(f"{problem[:1].lower()}{problem[1:]}; see {path} --help", error.exit_code)
+        mend = "" if problem.endswith("?") else f"; see {path} --help"
+        _fail(f"{problem[:1].lower()}{problem[1:]}{mend}", error.exit_code)
     except BrokenPipeError:
         raise  # the reader has seen enough, and Typer ends quietly
     except OSError as error:
@@ -47,7 +49,20 @@ def _errors_in_one_line() -> Iterator[None]:
         _fail("out of memory; scan the table as Parquet, or stream it with --window")
 
 
-class Commands(TyperGroup):
+class _Switches:
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""  # Typer's <bool> reads as if a switch took a value
+        return parameters
+
+
+class Command(_Switches, TyperCommand):
+    pass
+
+
+class Commands(_Switches, TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         with _errors_in_one_line():
             return super().parse_args(ctx, args or ["--help"])
@@ -85,7 +100,7 @@ def _root(
     """
 
 
-_PANELS = {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Review": [review, watch],
     "Step by step": [start, next_, explain, label, skip, undo, add, import_],
     "Results": [status, rules, score, export],
@@ -93,7 +108,7 @@ _PANELS = {
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
-        app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_command)
+        app.command(_command.__name__.rstrip("_"), cls=Command, rich_help_panel=_panel)(_command)
 
 
 def main() -> None:
@@ -102,6 +117,7 @@ def main() -> None:
     try:
         app(prog_name="hilad")
     finally:
+        gc.freeze()  # Python's last collection takes a tenth of a short command's time
         try:
             sys.stdout.flush()
         except OSError:  # told already; without this, Python would tell it again on its way out

@@ -8,14 +8,26 @@ from typing import Annotated, Any
 
 import typer
 
-from hilad.errors import SettingsError
+from hilad.errors import InputError, SettingsError
 
 Command = Callable[..., None]
 Given = dict[str, Any]  # keyword arguments, for the flags that the user typed
 
+
+def _not_data(path: Path) -> Path:
+    from hilad.workflow.opening import names_a_session, session_path
+
+    if not names_a_session(path) and path.is_file() and session_path(path).is_file():
+        raise InputError(f"{path} is no session file; did you mean {session_path(path)}?")
+    return path
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 SessionFile = Annotated[
-    Path, typer.Argument(metavar="SESSION", help="A session file, as `hilad start` makes it.")
+    Path,
+    typer.Argument(
+        metavar="SESSION", help="A session file, as `hilad start` makes it.", callback=_not_data
+    ),
 ]
 Who = Annotated[
     str | None, typer.Option(metavar="NAME", help="Who answers. Default: your login name.")

@@ -39,9 +39,9 @@ def label(
 
     Example: hilad label claims.hilad 17 98 nominal 305 anomaly
     """
-    answers = _answers(words)
     from hilad.session import Session
 
+    answers = _answers(words)
     with Session.open(path) as session:
         if copies:
             named = dict(answers)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from hilad.workflow.adding import difference
 from hilad.workflow.origins import Origin, blocks, file_origins
 from hilad.workflow.pieces import PIECE_BYTES, Piece, can_grow, next_piece, whole_piece
 from hilad.workflow.watch import Event, Watcher
+
+T = TypeVar("T")
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
 POLL_SECONDS = 0.25
@@ -49,7 +51,8 @@ class Place:
 
 
 class Folder:
-    """
+    """Feeds a watcher from the files in one folder.
+
     Args:
         pattern: which names to read. Default: those that end as tables do.
         settle: the seconds without change after which a file counts as complete.
@@ -75,18 +78,24 @@ class Folder:
 
     def follow(self, once: bool = False) -> Iterator[Event]:
         """Take in rows for ever or, with `once`, until nothing is left that could yet finish."""
-        first_seen: dict[Path, Stamp] | None = None
-        while True:
-            files = self._files()
-            first_seen = files if first_seen is None else first_seen
-            self._waiting = {path: w for path, w in self._waiting.items() if path in files}
-            for path, stamp in files.items():
-                if self._done.get(path) != stamp:
-                    yield from self._visit(path, stamp)
-            # A file that is being written would keep a single pass going for ever.
-            if once and not any(first_seen.get(p) == s for p, (s, _) in self._waiting.items()):
-                return
+        yield from self.look()
+        # A single pass waits only for files that keep still, or a busy one would never end it.
+        unfinished = set(self._waiting.items())
+        while not once or unfinished & set(self._waiting.items()):
             time.sleep(POLL_SECONDS)
+            yield from self.look()
+
+    def look(self) -> Iterator[Event]:
+        """Take in what is finished, file by file in order of name."""
+        files = self._files()
+        self._waiting, self._done, self._places = (
+            _among(files, self._waiting),
+            _among(files, self._done),
+            _among(files, self._places),
+        )
+        for path, stamp in files.items():
+            if self._done.get(path) != stamp:
+                yield from self._visit(path, stamp)
 
     def _files(self) -> dict[Path, Stamp]:
         files = {}
@@ -101,7 +110,7 @@ class Folder:
 
     def _is_wanted(self, path: Path) -> bool:
         name = path.name.lower()
-        if name.startswith((".", "~$")) or name.endswith(_DRAFTS):
+        if name.startswith((".", "_", "~$")) or name.endswith(_DRAFTS):
             return False
         if self._pattern:
             return fnmatch(path.name, self._pattern)
@@ -137,7 +146,7 @@ class Folder:
                 return
             # It may have grown since it was found quiet.
             quiet = settled and os.fstat(file.fileno()).st_size == stamp.size
-            if growing := can_grow(file, self._options):
+            if can_grow(file, self._options):
                 size = stamp.size if rewritten else PIECE_BYTES
                 piece = next_piece(file, place.size, place.lines, self._options, quiet, size)
             elif quiet or not self._options.encoding:
@@ -150,16 +159,14 @@ class Folder:
                 return
             reached = place.after(piece.data)
             origin = Origin(str(path), stamp.inode, reached.size, reached.crc)
-            yield from self._add(piece, origin, first, rewritten, growing)
+            yield from self._add(piece, origin, first, rewritten)
             self._places[path] = reached
             if self._session.version == version:  # rewritten to bytes that it had before
                 return
 
-    def _add(
-        self, piece: Piece, origin: Origin, first: int, rewritten: bool, lines: bool
-    ) -> Iterator[Event]:
+    def _add(self, piece: Piece, origin: Origin, first: int, rewritten: bool) -> Iterator[Event]:
         path, watcher = Path(origin.path), self._watcher
-        rows = piece.rows and (watcher.fitted(piece.rows) if lines else piece.rows)
+        rows = piece.rows and watcher.fitted(piece.rows, sparse=piece.is_json_lines)
         found = difference(self._session, rows, path) if rows and rewritten else None
         rows = found.new if found else rows
         mark = str(origin.bringing(first, len(rows or ())))
@@ -189,3 +196,7 @@ class Folder:
             if (place.size, place.crc) == (origin.size, origin.crc):
                 return place, False
         return Place(), any(origin.path == str(path) for origin in records)
+
+
+def _among(files: dict[Path, Stamp], facts: dict[Path, T]) -> dict[Path, T]:
+    return {path: fact for path, fact in facts.items() if path in files}

@@ -118,7 +118,9 @@ def _texts(values: object) -> list[str]:
 def labels_in(rows: Rows, columns: LabelColumns) -> Imported:
     """The verdicts in one of these rows' columns, by position."""
     name = columns.label_column or _usual_label_column(rows)
-    codes, distinct = arrow.encode(arrow.as_text(_cells(rows, name, " to take the labels from")))
+    if name not in rows.names:
+        raise unknown_column(name, rows.names, " to take the labels from")
+    codes, distinct = arrow.encode(arrow.as_text(rows.cells(rows.names.index(name))))
     values: list[str] = distinct.to_pylist()
     meanings = _meanings(name, values, columns)
     # Per value: 1 or 0 for a verdict, -1 for none. The last entry serves empty cells.
@@ -137,12 +139,6 @@ def _usual_label_column(rows: Rows) -> str:
     raise InputError(
         f"say which column holds the labels with --label-column; there are {listing(rows.names)}"
     )
-
-
-def _cells(rows: Rows, name: str, purpose: str) -> arrow.Cells:
-    if name not in rows.names:
-        raise unknown_column(name, rows.names, purpose)
-    return rows.cells(rows.names.index(name))
 
 
 def _meanings(name: str, values: list[str], columns: LabelColumns) -> dict[str | float, bool]:
@@ -172,29 +168,36 @@ def _meanings(name: str, values: list[str], columns: LabelColumns) -> dict[str |
 def labels_for(table: Table, ids: Ints, given: Rows, columns: LabelColumns) -> Imported:
     """The verdicts in `given`, by the id of the row of `table` that each one names."""
     found = labels_in(given, columns)
-    name = columns.id_column or _usual_id_column(table.schema, given)
-    _cells(given, name, " among the labels")
     given = given.take(np.array(list(found.labels), np.int64))
-    if name in table.schema:
-        positions = _by_column(table, given, table.schema[name])
-    elif name in (free_name("row_id", table.schema.names), "id"):
-        positions = _by_row_id(table, ids, given, name)
-    else:
-        raise unknown_column(name, table.schema.names, " in the session to match the labels by")
+    names = [columns.id_column] if columns.id_column else _usual_id_columns(table, given)
+    positions, *others = (_positions(table, ids, given, name) for name in names)
+    if any((other != positions).any() for other in others):
+        raise InputError(f"{listing(names)} name different rows; choose one with --id-column")
     labels = dict(zip(ids[positions].tolist(), found.labels.values(), strict=True))
-    return replace(found, labels=labels, id_column=name)
+    return replace(found, labels=labels, id_column=names[0])
 
 
-def _usual_id_column(schema: Schema, given: Rows) -> str:
-    shared = [c.name for c in schema.columns if c.kind is Kind.ID and c.name in given.names]
-    if len(shared) == 1:
-        return shared[0]
-    if (name := free_name("row_id", schema.names)) in given.names:
-        return name
+def _usual_id_columns(table: Table, given: Rows) -> list[str]:
+    """The id columns of both tables in which no id repeats, or else the session's own ids."""
+    shared = [c.name for c in table.schema.columns if c.kind is Kind.ID and c.name in given.names]
+    unique = [name for name in shared if len(table.categories(name)[1]) == len(table)]
+    own = [name for name in given.names if name == free_name("row_id", table.schema.names)]
+    if names := unique or own or shared[:1]:
+        return names
     raise InputError(
         "say which column matches the labels to the rows with --id-column; "
         f"the labels have {listing(given.names)}"
     )
+
+
+def _positions(table: Table, ids: Ints, given: Rows, name: str) -> Ints:
+    if name not in given.names:
+        raise unknown_column(name, given.names, " among the labels")
+    if name in table.schema:
+        return _by_column(table, given, table.schema[name])
+    if name in (free_name("row_id", table.schema.names), "id"):
+        return _by_row_id(table, ids, given, name)
+    raise unknown_column(name, table.schema.names, " in the session to match the labels by")
 
 
 def _id_texts(rows: Rows, column: Column) -> arrow.Cells:

@@ -51,8 +51,8 @@ def start(
     session = Session(
         rows,
         path=path,
-        origin=origin and str(origin.bringing(0, len(rows))),
-        labels=imported and imported.labels,
+        origin=str(origin.bringing(0, len(rows))) if origin else None,
+        labels=imported.labels if imported else None,
         **settings,
         **vars(options),
     )

@@ -25,6 +25,10 @@ class Piece:
     malformed: list[Malformed] = field(default_factory=list)
     unfinished: list[Malformed] = field(default_factory=list)
 
+    @property
+    def is_json_lines(self) -> bool:
+        return bool(self.rows and not self.rows.delimiter and not self.data.startswith(_WHOLE))
+
 
 def can_grow(file: IO[bytes], options: ReadOptions) -> bool:
     """Whether the file is plain lines, of which any number at its start can be read."""

@@ -28,17 +28,15 @@ class Watcher:
         for rows, malformed in read_lines(stream, options):
             yield from self.malformed(malformed, "-")
             if rows is not None:
-                rows = self.fitted(rows)
+                rows = self.fitted(rows, sparse=not rows.delimiter)
                 yield from self.added(len(rows), self.session.add(rows))
 
-    def fitted(self, rows: Rows) -> Rows:
-        """Rows from lines, ready to add. In JSON Lines a key that is left out is a gap."""
+    def fitted(self, rows: Rows, sparse: bool) -> Rows:
+        """Rows that are ready to add. In `sparse` ones, JSON Lines, a key left out is a gap."""
         session = self.session
-        if rows.delimiter and not session.arrived:  # a window may take hours to fill: check now
-            for name in (*session.settings.reading.ignore, *session.settings.reading.types):
-                if name not in rows.names:
-                    raise unknown_column(name, rows.names)
-        if rows.delimiter or session.arrived == session.waiting:
+        if session.arrived == session.waiting:
+            return rows if sparse else self._checked_early(rows)
+        if not sparse:
             return rows
         missing = [name for name in session.schema.names if name not in rows.names]
         if not missing:
@@ -46,6 +44,16 @@ class Watcher:
         names = (*rows.names, *missing)
         columns = [*rows.to_arrow().columns, *[pa.nulls(len(rows))] * len(missing)]
         return replace(rows, names=names, data=pa.Table.from_arrays(columns, names))
+
+    def _checked_early(self, rows: Rows) -> Rows:
+        """The session checks columns once the first window is full, which may take hours."""
+        reading = self.session.settings.reading
+        if self.session.arrived:
+            return rows.conform(next(self.session.arrivals()))
+        for name in (*reading.ignore, *reading.types):
+            if name not in rows.names:
+                raise unknown_column(name, rows.names)
+        return rows
 
     def added(self, rows: int, report: Report) -> Iterator[Event]:
         self.counts["rows"] += rows

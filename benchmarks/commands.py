@@ -1,0 +1,100 @@
+"""Each command's wall time, start-up included, on small, large, wide and text-heavy tables."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from benchmarks.harness import Bench, planted
+from hilad import Session
+from hilad.compute import Bools
+from hilad.evaluation.demo import demo_table
+from hilad.table import write_table
+
+LABELS = 100
+HELD_BACK = 0.1  # the share of rows that `add` and `score` get as a later file
+
+
+def _demo() -> tuple[pa.Table, Bools]:
+    demo = demo_table()
+    return demo.table, demo.truth
+
+
+def _numbers(rows: int, columns: int) -> tuple[pa.Table, Bools]:
+    x, truth = planted(rows, columns)
+    return pa.table({f"x{i}": values for i, values in enumerate(x.T.round(4))}), truth
+
+
+def _texts(rows: int) -> tuple[pa.Table, Bools]:
+    """Four numbers, an id, categories of 5 to 50,000 levels, and a note of 30 words."""
+    (table, truth), rng = _numbers(rows, 4), np.random.default_rng(0)
+    words = np.array([f"word{n}" for n in range(50_000)])
+    texts = {"ticket_id": [f"T-{row}" for row in range(rows)]}
+    for levels in (5, 50, 500, 5000, 50_000):
+        texts[f"one_of_{levels}"] = words[rng.integers(levels, size=rows)].tolist()
+    texts["note"] = list(map(" ".join, words[rng.integers(2000, size=(rows, 30))].tolist()))
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | texts), truth
+
+
+TABLES: dict[str, Callable[[], tuple[pa.Table, Bools]]] = {
+    "small (5,000 x 18)": _demo,
+    "large (1,000,000 x 20)": partial(_numbers, 1_000_000, 20),
+    "wide (10,000 x 1,000)": partial(_numbers, 10_000, 1000),
+    "text (200,000 x 11)": partial(_texts, 200_000),
+}
+COMMANDS = (
+    "start first.csv --session new.hilad",
+    "next s.hilad",
+    "explain s.hilad 1",
+    "label s.hilad 1 nominal",
+    "undo s.hilad",
+    "status s.hilad",
+    "rules s.hilad",
+    "score s.hilad later.csv --top 20",
+    "export s.hilad out.csv",
+    "export s.hilad out.parquet",
+    "import s.hilad labels.csv",
+    "add s.hilad later.csv",
+    "watch --window 4096",
+)
+
+
+def _prepare(folder: Path, table: pa.Table, truth: Bools) -> None:
+    first = round(len(table) * (1 - HELD_BACK))
+    write_table(table.slice(0, first), folder / "first.csv")
+    write_table(table.slice(first), folder / "later.csv")
+    write_table(pa.table({"row_id": range(1000), "label": truth[:1000]}), folder / "labels.csv")
+    _seconds(folder, "start first.csv --session reviewed.hilad")
+    with Session.open(folder / "reviewed.hilad") as session:
+        for _ in range(LABELS):
+            [row] = session.next()
+            session.label(row, bool(truth[row]))
+
+
+def _seconds(folder: Path, command: str) -> float:
+    with (folder / "later.csv").open("rb") as rows:
+        line, start = [sys.executable, "-m", "hilad", *command.split()], time.perf_counter()
+        subprocess.run(line, cwd=folder, check=True, stdin=rows, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start
+
+
+def _afresh(folder: Path, command: str) -> float:
+    (folder / "new.hilad").unlink(missing_ok=True)
+    shutil.copy(folder / "reviewed.hilad", folder / "s.hilad")
+    return _seconds(folder, command)
+
+
+def run(bench: Bench, repeats: int = 3) -> None:
+    for name, make in TABLES.items():
+        with tempfile.TemporaryDirectory() as place:
+            _prepare(folder := Path(place), *make())
+            for command in COMMANDS:
+                seconds = np.median([_afresh(folder, command) for _ in range(repeats)])
+                bench.show(f"{name}: {command}", float(seconds))

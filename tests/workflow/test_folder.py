@@ -1,0 +1,128 @@
+import gzip
+import io
+import json
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyarrow import parquet
+
+from hilad import Session
+from hilad.table import ReadOptions, Rows
+from hilad.workflow import folder as folder_module
+from hilad.workflow.folder import Folder
+from hilad.workflow.opening import open_stream, start
+from hilad.workflow.watch import Watcher
+
+
+def opened(folder):
+    return open_stream(folder / "s.hilad", {}, {}, window=10_000)
+
+
+def restart(folder, settle=0.0):
+    """One look at the folder by a watcher that knows only what the session file says."""
+    with opened(folder) as session:
+        return list(Folder(Watcher(session), folder, ReadOptions(), settle=settle).look())
+
+
+def taken(folder, column="n"):
+    with Session.open(folder / "s.hilad") as session:
+        pieces = list(session.arrivals())
+    cells = Rows.concat(pieces).to_arrow()[column].to_pylist() if pieces else []
+    return list(map(str, cells))
+
+
+def append(path, data):
+    with path.open("ab") as file:
+        file.write(data)
+
+
+TEXTS = ["plain", 'two\nlines, "quoted"', "ünï", "x" * 30] * 3
+CSV = "n,text\r\n" + "".join(
+    '{},"{}"\r\n'.format(n, t.replace('"', '""')) for n, t in enumerate(TEXTS)
+)
+JSONL = "".join(
+    json.dumps({"n": n, "text": t}, ensure_ascii=False) + "\n" for n, t in enumerate(TEXTS)
+)
+
+
+@given(
+    st.sampled_from([("t.csv", CSV), ("t.jsonl", JSONL)]), st.sets(st.integers(0, 330), max_size=5)
+)
+def test_a_file_written_in_any_pieces_gives_each_row_once(file, cuts):
+    name, data, edges = file[0], file[1].encode(), [0, *sorted(cuts), None]
+    with tempfile.TemporaryDirectory() as place:
+        folder, events = Path(place), []
+        for begin, end in pairwise(edges):
+            append(folder / name, data[begin:end])
+            events += restart(folder, settle=60)
+        assert (taken(folder, "text"), events) == (TEXTS, [])
+
+
+def test_a_large_file_is_taken_in_pieces_with_true_line_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder_module, "PIECE_BYTES", 40)
+    (tmp_path / "t.csv").write_bytes(CSV.encode() + b'bad\n12,"open\n13,last\n')
+    assert [event["line"] for event in restart(tmp_path)] == [17, 18]
+    assert taken(tmp_path) == [*map(str, range(12)), "13"]
+    assert restart(tmp_path) == []
+
+
+def test_a_writer_that_stalls_in_a_line_loses_nothing(tmp_path):
+    append(tmp_path / "t.csv", b"n,a,b\n0,1,2\n1,")
+    assert [event["text"] for event in restart(tmp_path)] == ["1,"]
+    append(tmp_path / "t.csv", b"5,6\n2,7,8")
+    restart(tmp_path, settle=60)
+    assert taken(tmp_path) == ["0", "1"]
+    restart(tmp_path)
+    append(tmp_path / "t.csv", b"\n3,1,1\n")
+    assert (restart(tmp_path), taken(tmp_path)) == ([], ["0", "1", "2", "3"])
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.csv.gz"])
+def test_a_packed_file_waits_until_it_is_whole(tmp_path, name):
+    parquet.write_table(pa.table({"n": [0, 1], "a": [3, 4]}), buffer := io.BytesIO())
+    data = buffer.getvalue() if name == "t.parquet" else gzip.compress(b"n,a\n0,3\n1,4\n")
+    for part in (data[:1], data[1:-5]):
+        append(tmp_path / name, part)
+        assert (restart(tmp_path, settle=60), taken(tmp_path)) == ([], [])
+    assert [event["event"] for event in restart(tmp_path)] == ["error"]
+    append(tmp_path / name, data[-5:])
+    restart(tmp_path, settle=60)
+    restart(tmp_path)
+    assert taken(tmp_path) == ["0", "1"]
+
+
+def test_rotated_rewritten_and_draft_files(tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("n,a\n0,5\n1,6\n")
+    (tmp_path / "next.csv.tmp").write_text("n,a\n9,9\n")
+    restart(tmp_path)
+    append(log, b"2,7\n")
+    log.rename(tmp_path / "log-1.csv")
+    log.write_text("n,a\n3,8\n")
+    restart(tmp_path)
+    assert taken(tmp_path) == ["0", "1", "2", "3"]
+    for text in ("n,a\n4,1\n3,8\n", "n,a\n3,8\n4,1\n", "a,n\n8,3\n1,4\n", "n,a\n3,8\n4,1\n"):
+        log.write_text(text)
+        restart(tmp_path)
+    assert taken(tmp_path) == ["0", "1", "2", "3", "4"]
+
+
+def test_a_file_that_began_the_session_is_not_read_again(tmp_path):
+    (tmp_path / "t.csv").write_text("n,a\n0,5\n1,6\n")
+    start(tmp_path / "t.csv", tmp_path / "s.hilad", {}, {})[0].close()
+    append(tmp_path / "t.csv", b"2,90\n")
+    [window] = [event for event in restart(tmp_path) if event["event"] == "window"]
+    assert (window["top"][0]["id"], taken(tmp_path)) == (2, ["0", "1", "2"])
+
+
+def test_the_file_that_takes_the_events_is_not_read(tmp_path):
+    (tmp_path / "out.jsonl").write_text('{"n": 1}\n')
+    with opened(tmp_path) as session:
+        output = (tmp_path / "out.jsonl").stat()
+        list(Folder(Watcher(session), tmp_path, ReadOptions(), output=output).follow(once=True))
+    assert taken(tmp_path) == []

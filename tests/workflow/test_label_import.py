@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+import hilad
+
+
+@pytest.fixture
+def session():
+    columns = {
+        "order_id": [1001, 1002, 1003, 1004, 1005, 1006],
+        "shop": ["a", "a", "b", "c", "d", "e"],
+        "amount": [5.0, 6.0, 900.0, 7.0, 5.5, 6.5],
+        "audit": ["ok", None, "fraud", "", "unsure", "OK"],
+    }
+    return hilad.Session(columns, ignore="audit")
+
+
+def verdicts(session):
+    return {verdict.id: verdict.anomaly for verdict in session.labels}
+
+
+@pytest.mark.parametrize("ids", [[1003, 1001], [1003.0, 1001.0], [" 1003", "1001.0"]])
+@pytest.mark.parametrize("said", [["anomaly", "Nominal"], [True, False], [1, 0], ["yes", "no"]])
+def test_labels_are_matched_by_id_however_both_are_spelled(session, ids, said):
+    hilad.import_labels(session, {"order_id": ids, "label": said})
+    assert verdicts(session) == {2: True, 0: False}
+    assert session.undo() == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "cause"),
+    [
+        ({"order_id": [1001, 9], "label": [1, 0]}, {}, "no row has 'order_id' '9'"),
+        ({"order_id": [1001, 1001], "label": [1, 0]}, {}, "more than one verdict"),
+        ({"order_id": [1001, None], "label": [1, 0]}, {}, "without a readable"),
+        ({"shop": ["b", "a"], "label": [1, 0]}, {"id_column": "shop"}, "several rows have"),
+        ({"row_id": [0, 6], "label": [1, 0]}, {}, "ids run from 0 to 5"),
+        ({"order_id": [1001, 1002], "label": [1, -1]}, {}, "--anomaly"),
+        ({"order_id": [1001, 1002], "label": ["fraud", "ok"]}, {"anomaly": "frod"}, "--anomaly"),
+        ({"order_id": [1001], "outcome": [1]}, {}, "--label-column"),
+        ({"key": [1001], "label": [1]}, {}, "--id-column"),
+        ({"key": [1001], "label": [1]}, {"id_column": "key"}, "in the session"),
+    ],
+)
+def test_a_doubtful_import_labels_nothing(session, labels, options, cause):
+    with pytest.raises(hilad.HiladError, match=cause):
+        hilad.import_labels(session, labels, **options)
+    assert session.version == 1
+
+
+def test_two_id_columns_must_agree():
+    session = hilad.Session({"row_id": [0, 1, 2], "order_id": ["a", "b", "c"], "x": [1, 5, 2]})
+    with pytest.raises(hilad.HiladError, match="name different rows"):
+        hilad.import_labels(session, {"row_id": [0], "order_id": ["c"], "label": [1]})
+
+
+def test_a_third_value_is_never_taken_for_nominal(session):
+    with pytest.raises(hilad.HiladError, match="'unsure'"):
+        hilad.import_labels(session, label_column="audit", anomaly="fraud")
+    imported = hilad.import_labels(session, label_column="audit", anomaly="fraud", nominal="ok")
+    assert (verdicts(session), imported.passed_over) == ({0: False, 2: True, 5: False}, 1)
+
+
+def test_standing_verdicts_keep_their_author_and_changes_are_counted(session):
+    session.label([0, 1], [False, False], who="first")
+    labels = {"order_id": [1001, 1002], "label": [1, -1]}
+    imported = hilad.import_labels(session, labels, anomaly=-1, who="second")
+    assert (imported.unchanged, imported.changed) == (1, 1)
+    assert [(v.anomaly, v.who) for v in session.labels] == [(False, "first"), (True, "second")]
+
+
+def test_a_streams_file_reaches_rows_that_were_let_go(tmp_path):
+    columns = {"id": [f"r{i}" for i in range(200)], "x": np.random.default_rng(0).normal(size=200)}
+    session = hilad.Session(columns, window=40, retain="newest", path=tmp_path / "s.hilad")
+    hilad.import_labels(session, {"id": ["r3", "r199"], "label": [1, 0]})
+    assert verdicts(session) == {3: True, 199: False}
