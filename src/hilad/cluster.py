@@ -18,13 +18,13 @@ def connect(address: str, *, timeout: float = CONNECT_SECONDS) -> Iterator[Execu
     """
     try:
         from distributed import Client
+        from distributed.comm import resolve_address
     except ImportError as error:
         raise SettingsError(
             "a scheduler needs Dask; install hilad with its extra, hilad[dask]"
         ) from error
-    if not address.strip():  # Dask would take that as a wish for a new cluster
-        raise SettingsError("the scheduler's address is empty; give one such as tcp://host:8786")
     try:
+        resolve_address(address)  # a client would never give up on a malformed one
         client = Client(address, timeout=timeout, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SettingsError(

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -25,7 +26,7 @@ class Pool:
     features: Features
     """The rows held, labelled ones too, in order of id. Learners name them by position."""
     background: Features
-    """What rows are like in general: `features` itself, or a uniform sample of a stream so far."""
+    """What rows are like in general: `features` itself, or a uniform sample of a stream or scan."""
     forest: Forest
     """The paper's isolation forest, which the drift test watches and renews."""
     seed: int
@@ -33,6 +34,11 @@ class Pool:
     memo: Memo = no_memo
     """`memo(name, compute)` gives `compute()`, kept in the session file if there is one. It is for
     costly arrays that depend on this pool alone."""
+    population: int | None = None
+    """How many rows a scan scores in each pass, which a learner may want to budget for."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"memo": no_memo}  # a session file does not travel
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,10 @@ class Learner(ABC):
     def priorities(self) -> Floats:
         """How much each of the pool's rows deserves a place in a stream's memory."""
         return self.scores()
+
+    def scorer(self) -> Callable[[Features], Floats]:
+        """`score` as it is now, whatever is learned later. A scan pickles it for each task."""
+        return (self.snapshot() or deepcopy(self)).score
 
     def relevance(self) -> Floats | None:
         """How much each leaf of `pool.forest` speaks for an anomaly, if leaves are weighed."""

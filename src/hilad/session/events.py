@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hilad.scan import ParquetSource
 from hilad.table import Rows
 
 
@@ -9,6 +10,17 @@ from hilad.table import Rows
 class Added:
     rows: Rows
     origin: str | None = None
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """Rows from a source that is too large to hold. The first such rows are a uniform sample."""
+
+    rows: Rows
+    ids: list[int]
+    source: ParquetSource | None = None  # at first, and whenever files join or move
+    labels: int | None = None  # how many the search knew; None for rows that were fetched by id
+    cause: int | None = None  # the action that set it off. Undoing that takes the rows back too.
 
 
 @dataclass(frozen=True)
@@ -40,4 +52,4 @@ class Undone:
     at: str
 
 
-Event = Added | Flushed | Labelled | Skipped | Undone
+Event = Added | Scanned | Flushed | Labelled | Skipped | Undone

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hilad.compute import Ints, generator, top
+from hilad.compute import Ints, generator, highest
 from hilad.drift import DriftReport, Monitor
 from hilad.drift.monitor import FEWEST_TESTED
 from hilad.ensembles.growing import grow_isolation
@@ -104,7 +104,7 @@ class Stream(Holding):
         """Every row draws a ticket, and the highest tickets so far make the reservoir."""
         drawn = generator(self._seed, "reservoir", window).random(len(table))
         tickets = np.concatenate([self._tickets, drawn])
-        kept = np.sort(top(tickets, RESERVOIR_ROWS))
+        kept = highest(tickets, RESERVOIR_ROWS)
         self._tickets = tickets[kept]
         self.typical = Table.concat([self.typical, table]).take(kept)
         self._background = self._background.followed_by(features).take(kept)

@@ -1,5 +1,7 @@
 """Rank rows: wild ones first, then as the learner and the query strategy say."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, top
@@ -7,9 +9,11 @@ from hilad.errors import SettingsError
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
 from hilad.learners.base import Learner
 from hilad.queries import SHORTLIST, STRATEGIES
+from hilad.scan.scorer import Scorer, above
 from hilad.session.history import History
 from hilad.session.holding import Holding
 from hilad.table import ReadOptions, Table
+from hilad.table.features import Features
 
 
 class Ranking:
@@ -75,19 +79,18 @@ class Ranking:
         wild, excess = self.wild()
         lifted = np.array(scores, np.float64)
         if len(wild):
-            lifted[wild] = _above(scores, excess)
+            lifted[wild] = above(scores, excess)
         return lifted
 
     def score(self, learner: Learner, table: Table) -> Floats:
-        scores = np.array(learner.score(self._holding.encoder.encode(table)), np.float64)
+        return self._scorer(learner.score, learner.scores)(table)
+
+    def scorer(self, learner: Learner) -> Scorer:
+        """`score` as it is now, with no tie to the session."""
+        scores = learner.scores()
+        return self._scorer(learner.scorer(), np.array([scores.min(), scores.max()]).copy)
+
+    def _scorer(self, model: Callable[[Features], Floats], scores: Callable[[], Floats]) -> Scorer:
         self.wild()
-        excess = self._fences.excess(table)
-        if excess.any():
-            scores[excess > 0] = _above(learner.scores(), excess[excess > 0])
-        return scores
-
-
-def _above(scores: Floats, excess: Floats) -> Floats:
-    """Far enough above the scores held that no tame row from elsewhere comes near."""
-    highest = float(scores.max())
-    return highest + 10 * (highest - float(scores.min()) or 1.0) * excess
+        held = self._holding
+        return Scorer(held.table.schema, held.encoder, self._fences, model, scores)

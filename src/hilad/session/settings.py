@@ -11,6 +11,7 @@ from hilad.queries import STRATEGIES
 from hilad.table import ReadOptions
 
 RETENTIONS = ("anomalous", "newest")
+RESCANS = ("auto", "manual")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +24,20 @@ class Settings:
     drift: str
     query: str
     reading: ReadOptions
+    scan: bool = False
+    candidates: int | None = None
+    rescan: str = "auto"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", whole_number("the seed", self.seed, least=0))
         if self.window is not None:
             object.__setattr__(self, "window", whole_number("the window", self.window, least=1))
+        if self.candidates is not None:
+            count = whole_number("the number of candidates", self.candidates, least=1)
+            object.__setattr__(self, "candidates", count)
+        if self.scan and self.window is not None:
+            raise SettingsError("a scan has no window; leave that out, or stream the rows with add")
+        choose("way to rescan", self.rescan, dict.fromkeys(RESCANS))
         choose("retention", self.retain, dict.fromkeys(RETENTIONS))
         choose("drift policy", self.drift, POLICIES)
         choose("query strategy", self.query, STRATEGIES)

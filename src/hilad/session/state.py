@@ -1,26 +1,30 @@
 """Fold the log's events into a session's state."""
 
 from collections import deque
+from collections.abc import Callable
 from functools import partial
+from typing import Self
 
 import numpy as np
 
-from hilad.compute import Ints, top
+from hilad.compute import Ints, highest
 from hilad.drift import DriftReport
 from hilad.errors import InputError
 from hilad.evidence import UNLABELLED
 from hilad.learners.base import Learner
 from hilad.learners.registry import Factory
-from hilad.session.events import Added, Event, Flushed, Labelled, Skipped, Undone
+from hilad.scan import gather
+from hilad.session.events import Added, Event, Flushed, Labelled, Scanned, Skipped, Undone
 from hilad.session.history import History
 from hilad.session.holding import Batch, Holding, Stream
 from hilad.session.intake import Intake
 from hilad.session.log import Log
 from hilad.session.ranking import Ranking
 from hilad.session.reports import Report, WindowReport
+from hilad.session.scan import Scan
 from hilad.session.settings import Settings
 from hilad.session.tutor import Tutor
-from hilad.table import Table, apply_schema
+from hilad.table import Schema, Table, apply_schema
 
 KEPT_ALERTS = 100
 KEPT_OFFERS = 1024
@@ -29,9 +33,11 @@ Cut = tuple[Intake, list[Table]]
 
 
 class State:
-    def __init__(self, settings: Settings, factory: Factory, log: Log) -> None:
+    def __init__(
+        self, settings: Settings, factory: Factory, log: Log, schema: Schema | None
+    ) -> None:
         self._settings, self._factory, self.log = settings, factory, log
-        self.intake = Intake(settings.reading, settings.window, log.schema())
+        self.intake = Intake(settings.reading, settings.window, schema)
         self.history = History()
         self.holding: Holding | None = None
         self.applied = self.closed_rows = self.windows = 0
@@ -53,6 +59,10 @@ class State:
         return self.holding
 
     @property
+    def scan(self) -> Scan | None:
+        return self.holding if isinstance(self.holding, Scan) else None
+
+    @property
     def ranking(self) -> Ranking:
         self._ranking = self._ranking or Ranking(self.held, self.history, self._settings.reading)
         return self._ranking
@@ -61,6 +71,23 @@ class State:
     def learner(self) -> Learner:
         _ = self.held
         return self._tutor.learner()
+
+    def current(self) -> Self:
+        """The state, after whatever others wrote to the same file."""
+        for number, event in self.log.events_after(self.applied):
+            self.apply(number, event)
+        return self
+
+    def record(self, make: Callable[[Self], Event | None]) -> tuple[int, Report]:
+        """Check an event against the latest state, make it durable, and only then apply it."""
+        self.current()  # the slow part of catching up, before others are shut out
+        with self.log.writing():
+            event, number = make(self.current()), self.applied + 1
+            if event is None:
+                return self.applied, Report([], [])
+            cut = self.cut(event) if isinstance(event, Added | Flushed) else None
+            self.log.append(number, event, cut and cut[0].schema)
+        return number, self.apply(number, event, cut)
 
     def cut(self, event: Added | Flushed) -> Cut:
         """What the event would do to the open window. It changes nothing, and may refuse."""
@@ -78,13 +105,30 @@ class State:
             notices = list(dict.fromkeys(text for report in reports for text in _notices(report)))
             self.notices.extend([text for text in notices if text not in self.notices])
             return Report(reports, notices)
+        if isinstance(event, Scanned):
+            return self._haul(event)
         if isinstance(event, Undone):
             changed, self._ranking = self.history.undo(event.action), None
+            latest = event.action > max(self.history.actions, default=0)
+            if latest and (scan := self.scan) and (earlier := scan.before(event.action)):
+                self._hold(earlier)
         else:
             changed = self._act(number, event)
         if changed is not None:
             self._tutor.rewind(changed)
         return Report([], [])
+
+    def _haul(self, event: Scanned) -> Report:
+        if scan := self.scan:
+            scan, notices = scan.followed_by(event), []
+        else:
+            assert self.intake.schema
+            scan = Scan((event,), self.intake.schema, self._settings.seed)
+            notices = scan.notices()
+        self._hold(scan)
+        self.closed_rows = scan.source.rows
+        self.notices.extend(notices)
+        return Report([], notices)
 
     def _act(self, number: int, action: Labelled | Skipped) -> int | None:
         if isinstance(action, Labelled):
@@ -130,7 +174,7 @@ class State:
         else:
             merit = np.where(ranking.allowed, ranking.lifted(self.learner.priorities()), -np.inf)
         keep = ranking.verdicts != UNLABELLED
-        keep[top(merit, room, ~keep)] = True
+        keep[highest(merit, room, ~keep)] = True
         for row, cells in self._offers.items():
             if cells is None and not keep[position := held.positions([row])]:
                 self._offers[row] = held.table.take(position)
@@ -163,7 +207,8 @@ class State:
                 raise InputError(f"there is no row {row}; ids run from 0 to {self.arrived - 1}")
             if row >= self.closed_rows:
                 raise InputError(f"row {row} is in the window being filled; call flush() first")
-            if not (self.log.keeps_rows or row in self._offers or self.held.holds(row)):
+            kept = self.scan or self.log.keeps_rows or row in self._offers
+            if not (kept or self.held.holds(row)):
                 raise InputError(f"the stream has let row {row} go; give a path to keep every row")
         return ids
 
@@ -172,6 +217,10 @@ class State:
         held = self.held
         if all(map(held.holds, ids)):
             return held.table.take(held.positions(ids))
+        if self.scan and (absent := self.scan.lacking(ids)):
+            found = gather(self.scan.source, np.array(absent))
+            more = self.scan.followed_by(Scanned(found.rows, absent))
+            return more.table.take(more.positions(ids))
         if len(ids) > 1:
             return Table.concat([self.rows([row]) for row in ids])
         cells = self._offers.get(ids[0])

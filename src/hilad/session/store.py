@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilad.errors import StorageError
+from hilad.scan import ParquetSource
 from hilad.session import memo
-from hilad.session.events import Added, Event, Flushed, Labelled, Skipped, Undone
+from hilad.session.events import Added, Event, Flushed, Labelled, Scanned, Skipped, Undone
 from hilad.session.log import Log
 from hilad.session.settings import Settings
 from hilad.table import Rows, Schema
@@ -27,6 +28,7 @@ PIECE_BYTES = 8 << 20
 
 _KINDS: dict[str, type[Event]] = {
     "add": Added,
+    "scan": Scanned,
     "flush": Flushed,
     "label": Labelled,
     "skip": Skipped,
@@ -97,7 +99,7 @@ class Store(Log):
 
     @classmethod
     def create(
-        cls, path: Path, settings: Settings, first: Added | None, schema: Schema | None
+        cls, path: Path, settings: Settings, first: Event | None, schema: Schema | None
     ) -> "Store":
         """Write the file aside and move it in, so that it appears whole and replaces nothing."""
         draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
@@ -189,11 +191,12 @@ class Store(Log):
         if schema is not None and not self._ask("SELECT 1 FROM meta WHERE name = 'schema'"):
             self._remember("schema", schema.to_json())
         fields = vars(event)
-        if isinstance(event, Added):
+        if isinstance(event, Added | Scanned):
+            # A scan's pieces are numbered as they are stored, and its event holds their ids.
             first, rows = self._write_rows(event.rows), event.rows
-            fields = {"first_id": first, "rows": len(rows), "origin": event.origin}
+            fields = fields | {"first_id": first, "rows": len(rows)}
             fields |= {"positional": rows.positional, "notes": rows.notes}
-        body = json.dumps(fields)
+        body = json.dumps(fields, default=ParquetSource.to_json)
         self._ask(
             "INSERT INTO events VALUES (?, ?, ?, ?)", number, _NAMES[type(event)], body, _crc(body)
         )
@@ -220,11 +223,14 @@ class Store(Log):
             if found != expected or kind not in _KINDS:
                 raise self._damaged()
             fields = json.loads(self._checked(body, crc))
-            yield found, self._added(**fields) if kind == "add" else _KINDS[kind](**fields)
+            if "rows" in fields:
+                stored = (fields.pop(name) for name in ("first_id", "rows", "positional", "notes"))
+                fields["rows"] = self._read_rows(*stored)
+            if fields.get("source"):
+                fields["source"] = ParquetSource.from_json(fields["source"])
+            yield found, _KINDS[kind](**fields)
 
-    def _added(
-        self, first_id: int, rows: int, origin: str | None, positional: bool, notes: list[str]
-    ) -> Added:
+    def _read_rows(self, first_id: int, rows: int, positional: bool, notes: list[str]) -> Rows:
         query = (
             "SELECT body, crc FROM pieces WHERE first_id >= ? AND first_id < ? ORDER BY first_id"
         )
@@ -235,7 +241,7 @@ class Store(Log):
         if sum(map(len, pieces)) != rows:
             raise self._damaged()
         whole = Rows.concat(pieces) if pieces else Rows((), np.empty((0, 0)))
-        return Added(replace(whole, positional=positional, notes=tuple(notes)), origin)
+        return replace(whole, positional=positional, notes=tuple(notes))
 
     def row(self, row: int) -> Rows:
         query = "SELECT first_id, body, crc FROM pieces WHERE first_id <= ? ORDER BY 1 DESC LIMIT 1"
