@@ -13,7 +13,6 @@ from hilad.evidence import UNLABELLED
 from hilad.review.cells import ListedRow, leading, listed
 from hilad.review.history import PAGE_SIZE, Page, by_id
 from hilad.rules import Rule, find_rules
-from hilad.rules.rule import all_hold
 from hilad.session import Session
 
 KEPT_RULES = 256
@@ -36,10 +35,14 @@ class Rulebook:
                 version = self._session.version
                 if version == self._version or not len(self._session.ids):
                     return self._latest
-                # The verdicts are all of the evidence that the best rules read and labels change.
                 evidence = self._session.evidence()
-                evidence = replace(evidence, verdicts=evidence.verdicts.copy())
-            self._latest = {_key(rule): rule for rule in find_rules(evidence)}
+                if learner := evidence.learner.snapshot():
+                    evidence = replace(evidence, verdicts=evidence.verdicts.copy(), learner=learner)
+                else:  # a researcher's learner that cannot be copied has to be read in turn
+                    found = find_rules(evidence)
+            if learner:
+                found = find_rules(evidence)
+            self._latest = {_key(rule): rule for rule in found}
             self._version = version
             self._lately = dict([*self._lately.items()][-KEPT_RULES:]) | self._latest
             return self._latest
@@ -51,7 +54,7 @@ class Rulebook:
         with self._turn:
             held, verdicts = self._session.evidence(), by_id(self._session)
             labelled = held.verdicts != UNLABELLED
-        holds = all_hold(rule.conditions, held.table)
+        holds = rule.matches(held.table)
         positions = np.append(np.flatnonzero(holds & ~labelled), np.flatnonzero(holds & labelled))
         shown = positions[offset : offset + PAGE_SIZE]
         names = leading([c.column.name for c in rule.conditions], held.table.schema.names)

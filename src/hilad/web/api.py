@@ -7,10 +7,11 @@ import threading
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import Body, FastAPI, Query, Request, Response
+from fastapi import Body, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException
 
 from hilad.errors import HiladError, StorageError
@@ -21,6 +22,8 @@ from hilad.workflow.export import export_rows, rules_sql, why_no_rules
 STATIC = Path(__file__).with_name("static")
 
 Offset = Annotated[int, Query(ge=0)]
+
+_ANSWER = TypeAdapter(Answer)
 
 
 def build_api(desk: Desk) -> FastAPI:
@@ -41,7 +44,7 @@ def build_api(desk: Desk) -> FastAPI:
             return view(row)
 
     @app.post("/api/verdicts")
-    def verdicts(answer: Answer) -> Response:
+    def verdicts(answer: Annotated[Answer, Depends(_answer)]) -> Response:
         with turn:
             return view(step=desk.answer(answer))
 
@@ -98,6 +101,13 @@ def build_api(desk: Desk) -> FastAPI:
     return app
 
 
+async def _answer(request: Request) -> Answer:
+    try:  # strictly, or an id of `true` would label row 1
+        return _ANSWER.validate_json(await request.body(), strict=True)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+
+
 def _json(value: Any, status: int = 200) -> Response:
     # FastAPI's own encoder takes longer over a wide card than making the card does.
     return Response(json.dumps(value, default=vars), status, media_type="application/json")
@@ -111,7 +121,8 @@ def _download(name: str, body: bytes | memoryview) -> Response:
 async def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        return _json({"error": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)
+        where = ".".join(map(str, first["loc"])) or "body"
+        return _json({"error": f"{where}: {first['msg']}"}, 422)
     if isinstance(error, HTTPException):
         return _json({"error": error.detail}, error.status_code)
     if isinstance(error, HiladError):

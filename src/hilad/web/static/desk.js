@@ -140,6 +140,7 @@ export function amend({ id, verdict, done }) {
 export function undo() {
   if (!progress?.undo) return tell("Nothing of yours to undo. Earlier verdicts can be changed in the history.");
   return act(async () => {
+    tell("Undoing…");
     const view = await post("undo", { action: progress.undo.action }).catch(async (error) => {
       if (error.refused) showProgress((await get("changes")).progress); // what to undo has changed
       throw error;
@@ -170,8 +171,10 @@ export async function catchUp() {
   const changes = await get("changes", { since: progress?.version, row: shown?.id });
   if (!changes.progress || card !== shown) return;
   showProgress(changes.progress);
-  if (!card) return visit(null);
-  if (JSON.stringify(card.standing) !== JSON.stringify(changes.standing)) {
+  if (!card) {
+    const view = await get("review");
+    if (!card) show(view);
+  } else if (JSON.stringify(card.standing) !== JSON.stringify(changes.standing)) {
     card.standing = changes.standing;
     drawStanding(card.standing);
   }

@@ -1,0 +1,157 @@
+import json
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hilad
+from hilad.errors import InputError
+from hilad.review import Answer, Desk
+from hilad.review.cells import text_of
+from hilad.review.history import history
+
+
+@pytest.fixture
+def desk(session):
+    return Desk(session, name="payments.csv", entity="card")
+
+
+def test_the_card_is_the_next_row_with_its_telling_columns_first(desk, session):
+    card = desk.card()
+    assert [card.id] == session.next() == [0]
+    assert (card.key, card.copies.count) == ("P-0000", 2)
+    first = card.columns[0]
+    assert (first.name, first.value, first.telling) == ("amount", "9000000000", True)
+    assert 95 < float(first.typical) < 105
+    assert sorted(cell.name for cell in card.columns) == sorted(session.schema.names)
+
+
+def test_similar_rows_line_up_with_the_cards_columns(desk):
+    desk.answer(Answer(0, "anomaly", tag="typo"))
+    card = desk.card(1)
+    [similar] = card.similar
+    assert (similar.id, similar.verdict, similar.tag) == (0, "anomaly", "typo")
+    differing = [
+        c.name for c, text in zip(card.columns, similar.cells, strict=True) if c.value != text
+    ]
+    assert differing == ["payment_id"]
+
+
+def test_copies_are_answered_and_undone_at_once(desk, saved):
+    desk.answer(Answer(0, "anomaly", copies_up_to=desk.card().copies.last))
+    assert saved() == {0: True, 1: True, 2: True}
+    desk.undo()
+    assert saved() == {}
+
+
+def test_a_copy_that_arrived_after_the_card_is_not_answered(desk, colleague, payments, saved):
+    card = desk.card()
+    colleague.add(payments.slice(0, 1))
+    desk.answer(Answer(card.id, "nominal", copies_up_to=card.copies.last))
+    assert sorted(saved()) == [0, 1, 2]
+    assert desk.card(240).standing is None
+
+
+def test_undo_never_takes_back_anothers_label(desk, colleague, saved):
+    desk.answer(Answer(5, "anomaly"))
+    colleague.label(6, False)
+    assert desk.undo().answer.id == 5
+    with pytest.raises(InputError, match="nothing to undo"):
+        desk.undo()
+    assert saved() == {6: False}
+
+
+def test_overruling_a_colleague_is_told_and_undo_restores_their_verdict(desk, colleague, saved):
+    colleague.label(5, False, who="night shift")
+    assert "night shift had said nominal" in desk.answer(Answer(5, "anomaly")).text
+    desk.undo()
+    assert saved() == {5: False}
+
+
+def test_an_answer_undone_elsewhere_does_not_block_earlier_ones(desk, colleague, saved):
+    desk.answer(Answer(5, "anomaly"))
+    desk.answer(Answer(6, "anomaly"))
+    colleague.undo()
+    with pytest.raises(InputError, match="already undone"):
+        desk.undo()
+    assert saved() == {5: True}
+    desk.undo()
+    assert saved() == {}
+
+
+@pytest.mark.parametrize("verdict", ["anomaly", "skip"])
+def test_a_repeated_request_counts_once(desk, session, verdict):
+    desk.answer(Answer(4, "nominal"))
+    step, version = desk.answer(Answer(5, verdict)), session.version
+    assert desk.answer(Answer(5, verdict)) == step
+    assert session.version == version
+    desk.undo(step.action)
+    with pytest.raises(InputError, match="row 4"):
+        desk.undo(step.action)
+    assert [verdict.id for verdict in session.labels] == [4]
+
+
+def test_the_entitys_rows_stand_in_time_order_round_the_row(desk):
+    desk.answer(Answer(107, "anomaly"))
+    around = desk.card(99).entity
+    assert [row.id for row in around.rows] == [123, 115, 107, 99, 91, 83, 75]
+    assert (around.value, around.total, around.earlier, around.later) == ("card 3", 30, 14, 9)
+    assert around.columns[0] == "at"
+    assert [row.verdict for row in around.rows if row.verdict] == ["anomaly"]
+
+
+def test_without_a_time_the_order_is_arrival_and_a_gap_is_no_entity():
+    table = pa.table({"machine": [7, None, 7, 8, None, 7], "heat": [1.0, 2, 3, 4, 5, 6]})
+    desk = Desk(hilad.Session(table), name="", entity="machine")
+    assert [row.id for row in desk.card(2).entity.rows] == [0, 2, 5]
+    assert desk.card(1).entity.total == 1
+
+
+def test_an_unknown_entity_is_named(session):
+    with pytest.raises(InputError, match="did you mean 'card'"):
+        Desk(session, name="", entity="Card")
+
+
+def test_a_row_that_a_stream_let_go_can_still_be_shown_and_answered(payments):
+    session = hilad.Session(window=60, retain="newest")
+    desk = Desk(session, name="", entity="card")
+    assert desk.card() is None
+    assert desk.progress()["stream"]
+    session.add(payments.slice(0, 60))
+    row = desk.card().id
+    session.add(payments.slice(60))
+    assert row not in session.ids
+    assert row in [other.id for other in desk.card(row).entity.rows]
+    desk.answer(Answer(row, "anomaly"))
+    assert desk.progress()["anomalies"] == 1
+
+
+def test_history_is_filtered_searched_and_paged(desk, session):
+    session.label(range(100, 220), False, who="import")
+    desk.answer(Answer(7, "anomaly", note="Card was Stolen"))
+    desk.answer(Answer(8, "skip"))
+
+    def ids(*arguments):
+        return [entry.id for entry in history(session, *arguments).rows]
+
+    assert ids()[:2] == [7, 219]
+    assert ids("anomaly") == ids("all", "stolen") == ids("all", "7") == [7]
+    assert ids("nominal", "", 100) == list(range(119, 99, -1))
+    assert ids("skip") == [8]
+
+
+def test_progress_stays_small_after_ten_thousand_labels():
+    session = hilad.Session(np.random.default_rng(0).random((10_050, 1)), method="unsupervised")
+    session.label(range(10_000), [row < 900 for row in range(10_000)])
+    progress = Desk(session, name="").progress()
+    assert (progress["curve"][0], progress["curve"][-1]) == ((0, 0), (10_000, 900))
+    assert "last 9,100 labels" in progress["outlook"]
+    assert len(json.dumps(progress, default=vars)) < 8000
+
+
+@given(st.integers(-(10**11), 10**11), st.integers(0, 8))
+def test_a_number_that_someone_typed_is_shown_with_all_its_digits(digits, places):
+    value = float(f"{digits}e-{places}")
+    assert float(text_of(value)) == value

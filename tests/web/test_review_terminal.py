@@ -1,0 +1,84 @@
+import io
+import os
+import sys
+import threading
+
+import pyarrow as pa
+import pytest
+
+import hilad
+from hilad.cli.terminal import keys, review
+from hilad.errors import InputError, StorageError
+
+
+@pytest.fixture
+def piped(monkeypatch, capsys):
+    def run(session, typed, **options):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        review(session, name="payments.csv", **options)
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_piped_commands_make_a_whole_review(piped, session, colleague, tmp_path):
+    typed = (
+        f"m looks typed\ntag\ntypo\nanomaly\nnsu\nr\nh\nv\ng 1\nn\ne {tmp_path / 'out.csv'}\nq\na"
+    )
+    out = piped(session, typed, entity="card")
+    labels = colleague.labels
+    assert [v.anomaly for v in labels] == [True, False, True, False]
+    assert (labels[0].note, labels[0].tag, colleague.skipped) == ("looks typed", "typo", [])
+    for text in ("Row 0  P-0000", "2 exact duplicates", "Same card card 0", "covers 3 anomalous"):
+        assert text in out
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 5
+
+
+def test_a_script_stops_at_its_first_fault(piped, session, saved, writes_fail):
+    with pytest.raises(InputError, match="'yes' is no command"):
+        piped(session, "c\na\nyes\nn\n")
+    with writes_fail(), pytest.raises(StorageError):
+        piped(session, "n\n")
+    assert saved() == {0: True}
+
+
+def test_cells_cannot_control_the_terminal(piped):
+    live = "\x1b]0;owned\x07[bold]\u202e"
+    session = hilad.Session(pa.table({live: [live, "a", "a"], "x": [1, 2, 3]}))
+    out = piped(session, f"t {live}\navhr\nnnnn\n", entity=live)
+    assert not set(out) & set("\x1b\x07\u202e")
+    assert "[bold]" in out
+    assert "No rows left" in out
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    """A real pseudo-terminal as standard input. Gives a function that types on it."""
+    ours, theirs = pytest.importorskip("pty").openpty()
+    with os.fdopen(theirs) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        yield lambda typed: os.write(ours, typed)
+    os.close(ours)
+
+
+def test_single_keys_count_unless_early_held_or_part_of_a_sequence(terminal, monkeypatch):
+    import termios
+
+    before = termios.tcgetattr(sys.stdin)
+    with keys.commands() as source:
+        terminal(b"a")
+        assert source.command() == "anomaly"
+        terminal(b"\x1b[A")  # the up arrow ends in A
+        assert source.command() is None
+        source.glance()
+        terminal(b"n")
+        assert source.command() == "too soon"
+        terminal(b"s")
+        assert source.command() == "skip"
+        # The same key again, with a third close behind it, is being held.
+        monkeypatch.setattr(keys, "REPEAT_DELAY_SECONDS", 30)
+        monkeypatch.setattr(keys, "REPEAT_GAP_SECONDS", 30)
+        terminal(b"s")
+        threading.Timer(0.1, terminal, [b"s"]).start()
+        assert source.command() in ("too soon", None)
+    assert termios.tcgetattr(sys.stdin) == before
