@@ -90,10 +90,10 @@ def blamed_on(path: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or ascii(str(error).partition("\n")[0][:120])
         raise InputError(
-            f"{path}: cannot be scanned ({cause}); a scan takes complete Parquet files only"
+            f"{path}: cannot be scanned ({cause}); check its format, and that it is complete"
         ) from error
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from hilad.compute import Ints
 from hilad.errors import InputError, SettingsError
 from hilad.scan.files import File
+from hilad.table import arrow
 
 SCANNED_CELLS = 100_000_000  # a single file with more is scanned unasked
 SUFFIXES = (".parquet", ".parq", ".pq")
@@ -63,17 +64,30 @@ class ParquetSource:
         numbers = np.searchsorted(self.starts, ids, "right") - 1
         return numbers, ids - self.starts[numbers]
 
+    def whereabouts(self, ids: Ints) -> dict[str, arrow.Cells]:
+        """Columns that lead back to the rows. With one file, the id says it all."""
+        if len(self.files) == 1:
+            return {}
+        numbers, rows = self.places(ids)
+        paths = self._paths.take(arrow.from_numpy(numbers))
+        return {"source_file": paths, "source_row": arrow.from_numpy(rows)}
+
+    @cached_property
+    def _paths(self) -> arrow.Cells:
+        return arrow.from_texts([file.path for file in self.files])
+
     def strangers(self, other: "ParquetSource") -> "ParquetSource":
         """The files of another source that stand where none of ours did."""
         known = {file.path for file in self.files}
         return ParquetSource(tuple(file for file in other.files if file.path not in known))
 
-    def joined(self, strangers: Sequence[File]) -> "ParquetSource":
-        """With more sealed files. A copy of one of ours takes its place; the others follow."""
-        files = list(self.files)
+    def joined(self, other: "ParquetSource", strangers: Sequence[File]) -> "ParquetSource":
+        """With `other`'s strangers, sealed. A file that moved keeps its ids; new ones follow."""
+        files, staying = list(self.files), {file.path for file in other.files}
         vacant: dict[object, list[int]] = {}
         for number, file in enumerate(files):
-            vacant.setdefault(_identity(file), []).append(number)
+            if file.path not in staying:
+                vacant.setdefault(_identity(file), []).append(number)
         for file in strangers:
             if places := vacant.get(_identity(file)):
                 number = places.pop(0)
@@ -102,8 +116,26 @@ def names_many(place: Place) -> bool:
     return False
 
 
-def to_scan(table: object, scan: bool | None = None) -> ParquetSource | None:
-    """The files to scan, or None for a table that is to be read whole."""
+def plain_name(place: Path) -> Path:
+    """A path beside a folder or glob: logs/ and logs/*.parquet give logs, logs/2024* logs-2024."""
+    root = next(
+        path for path in (place, *place.parents) if not _is_glob(str(path)) or path.is_dir()
+    )
+    words = re.findall(r"\w+", str(place.relative_to(root)).removesuffix(".parquet"))
+    if root.name in ("", ".."):
+        return root / ("-".join(words) or "scan")
+    return root.with_name("-".join([root.name.removesuffix(".parquet"), *words]))
+
+
+def to_scan(
+    table: object,
+    scan: bool | None = None,
+    candidates: int | None = None,
+    window: int | None = None,
+) -> ParquetSource | None:
+    """The files to scan under a session's options, or None for a table that is read whole."""
+    if scan is None and (candidates is not None or window is not None):
+        scan = candidates is not None
     if scan is False:
         return None
     if not isinstance(table, str | os.PathLike):

@@ -77,8 +77,8 @@ class Scanner:
         self.stop()
         source = scan.source
         if place is not None:
-            strangers = source.strangers(ParquetSource.at(place))
-            source = source.joined(sealed(strangers, self.executor).files)
+            other = ParquetSource.at(place)
+            source = source.joined(other, sealed(source.strangers(other), self.executor).files)
         if len(scan.ids) == source.rows and place is None:
             return 0
         return self._keep(self._search(source)(None), scan.source)

@@ -83,7 +83,7 @@ class Session:
         factory = learner_factory(method, ensemble)
         for option in reading:
             choose("option", option, ReadOptions.__dataclass_fields__)
-        source = to_scan(table, _wish(scan, candidates, window))
+        source = to_scan(table, scan, candidates, window)
         settings = Settings(
             method=method_name(method),
             ensemble=ensemble,
@@ -388,13 +388,6 @@ class Session:
     def version(self) -> int:
         """A number that grows with every change, whoever made it."""
         return self._state.current().applied
-
-
-def _wish(scan: bool | None, candidates: int | None, window: int | None) -> bool | None:
-    """Whether the options ask for a scan, rule one out, or leave it to the table."""
-    if scan is not None:
-        return scan
-    return True if candidates is not None else False if window else None
 
 
 def _first_rows(

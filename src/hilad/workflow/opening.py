@@ -1,6 +1,7 @@
 """Start a session for a file, or find and resume the one that it has."""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hilad.errors import SettingsError
+from hilad.scan import to_scan
 from hilad.session import Session
 from hilad.session.store import already_exists, is_session_file
 from hilad.table import ReadOptions, read_rows, read_table
@@ -33,10 +35,15 @@ def start(
     reading: Mapping[str, Any],
     columns: LabelColumns | None = None,
     label_file: Path | None = None,
+    executor: Executor | None = None,
 ) -> tuple[Session, Imported | None]:
     """A new session file, with any labels known beforehand. On an error, no file is left."""
     if path.exists():
         raise already_exists(path)
+    if to_scan(data, **{k: settings[k] for k in ("scan", "candidates", "window") if k in settings}):
+        if columns is not None:
+            raise SettingsError("a scan starts without labels; give them to `hilad import` after")
+        return Session(data, path=path, executor=executor, **settings, **reading), None
     options = ReadOptions(**reading)
     rows, origin = read_with_origin(data, options)
     imported = None

@@ -1,0 +1,76 @@
+"""`hilad rescan`, and what `start` and `review` say about a table that is scanned."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hilad.cli.grids import Scheduler, workers
+from hilad.cli.options import Json, SessionFile
+from hilad.cli.output import command, counted, print_json, say
+
+if TYPE_CHECKING:
+    from hilad.scan import ParquetSource
+    from hilad.session import Session
+
+MOST_PROBLEMS_TOLD = 3
+
+
+def rescan(
+    path: SessionFile,
+    data: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DATA]", help="Parquet files that are to join, or the place they moved to."
+        ),
+    ] = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Search a table that is larger than memory again, with what has been learned.
+
+    Example: hilad rescan events.hilad
+    """
+    from hilad.session import Session
+
+    with workers(1, scheduler) as executor, Session.open(path, executor=executor) as session:
+        found = session.rescan(data)
+        if as_json:
+            print_json({"rows": session.arrived, "held": len(session.ids), "new": found})
+        else:
+            _tell_rescanned(session, found)
+
+
+def _tell_rescanned(session: "Session", found: int) -> None:
+    rows, held = counted(session.arrived, "row"), len(session.ids)
+    say(f"Scanned {rows}: {counted(found, 'new candidate')}, and {held:,} rows held in all.")
+
+
+def tell_scanned(session: "Session") -> None:
+    if source := session.source:
+        say(
+            f"They stay in {counted(len(source.files), 'Parquet file')}. The session holds a "
+            f"sample and the best candidates, {counted(len(session.ids), 'row')}."
+        )
+
+
+def offer_files(
+    session: "Session", source: "ParquetSource", data: Path, path: Path, add: bool | None
+) -> None:
+    """Tell how the files at `data` differ from the session's own, and take in new ones if asked."""
+    from itertools import islice
+
+    from hilad.errors import InputError
+    from hilad.scan import ParquetSource
+
+    try:
+        if strangers := source.strangers(ParquetSource.at(data)).files:
+            say(f"{data} has {counted(len(strangers), 'file')} that the session does not know.")
+            if add:
+                _tell_rescanned(session, session.rescan(data))
+                return
+            say(f"To take in the change:  {command('rescan', path, data)}")
+    except InputError as error:
+        say(error)
+    if problems := list(islice(source.problems(), MOST_PROBLEMS_TOLD)):
+        say(*problems, "Every label stays with its row, and the rows held can still be reviewed.")
