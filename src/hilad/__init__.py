@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hilad.errors import HiladError
 
 if TYPE_CHECKING:
+    from hilad.estimator import HiladDetector as HiladDetector
     from hilad.evaluation.analyst import evaluate
     from hilad.learners.base import Learner, Pool
     from hilad.session import Session
@@ -15,6 +16,7 @@ __all__ = ["HiladError", "Learner", "Pool", "Session", "evaluate", "import_label
 
 # Imported on first use, so that `hilad --help` loads neither NumPy nor Numba.
 _HOMES = {
+    "HiladDetector": "hilad.estimator",  # not in __all__, as it needs an extra
     "import_labels": "hilad.workflow.labels",
     "Learner": "hilad.learners.base",
     "Pool": "hilad.learners.base",
