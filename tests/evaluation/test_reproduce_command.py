@@ -63,7 +63,7 @@ def test_the_report_holds_every_experiment_and_needs_no_other_file(run, paper_di
     assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
     # The synthetic rows are far easier than the real ones, and the report has to say so.
     assert "NO   unsupervised (batch) ends within 3 points" in result.stdout
-    assert "Not reproduced" in page
+    assert "Does not hold" in page
 
     tables = {name: pd.read_csv(here / "out" / f"{name}.csv") for name in names}
     data, classes = load_paper_set("yeast", paper_dir), load_classes("yeast", paper_dir)

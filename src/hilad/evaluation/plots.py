@@ -20,7 +20,7 @@ T = TypeVar("T")
 INK, GREY = "#222222", "#7f7f7f"
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Dashes do the same in print.
 RED, BLUE, GREEN = "#d55e00", "#0072b2", "#009e73"
-OTHER_COLOURS = ("#cc79a7", "#e69f00", "#56b4e9", INK, "#8c6d31")
+OTHER_COLOURS = ("#cc79a7", "#e69f00", "#56b4e9", INK, "#8c6d31", "#5e3c99")
 PENS = {"bayes": (RED, "-"), "hilad": (BLUE, "-"), "online": (GREEN, "-.")}
 PENS["unsupervised"] = (GREY, "--")
 # Marks a published figure.
@@ -58,7 +58,7 @@ Pens = dict[str, dict[str, Any]]
 def pens_for(labels: Iterable[str]) -> Pens:
     """A colour and a dash for each label. The main methods always get the same."""
     names = list(dict.fromkeys(labels))
-    free = [pen for name, pen in PENS.items() if name not in names and name != "bayes"]
+    free = [PENS[name] for name in ("hilad", "online") if name not in names]
     free += zip(OTHER_COLOURS, cycle(["-", "--", "-."]))
     spare = cycle(free)
     chosen = {name: PENS.get(name) or next(spare) for name in names}
@@ -90,10 +90,18 @@ def panels(
             legend |= dict(zip(labels, handles, strict=True))
         figure.supxlabel(x)
         figure.supylabel(y)
-        lines = -(-sum(len(label) + 9 for label in legend) // int(14 * width))
-        across = -(-len(legend) // max(lines, 1))
-        figure.legend(legend.values(), legend, loc="outside upper center", ncols=max(across, 1))
+        _add_legend(figure, legend)
         return {name: _rendered(figure, name) for name in formats}
+
+
+def _add_legend(figure: Figure, entries: dict[str, Any]) -> None:
+    """In as few lines as fit the figure's width."""
+    for lines in range(1, len(entries) + 1):
+        across = -(-len(entries) // lines)
+        legend = figure.legend(entries.values(), entries, loc="outside upper center", ncols=across)
+        if across == 1 or legend.get_window_extent().width < figure.bbox.width:
+            return
+        legend.remove()
 
 
 def _rendered(figure: Figure, file_format: str) -> bytes:
@@ -125,7 +133,10 @@ def draw_discovery(
             )
             axes.fill_between(queries, low, high, color=pen["color"], alpha=0.12, linewidth=0)
     axes.plot(ideal, color=INK, linestyle=":", linewidth=1, label="ideal", zorder=3.5)
-    axes.set(xlim=(0, budget), ylim=(0, (1.08 if run.stream_queries else 1.03) * ideal[-1]))
+    top = 1.03 * ideal[-1]
+    if run.stream_queries:  # a stream stays far below the ideal, and needs room for its marks
+        top = min(1.05 * top, 1.4 * max(summary.rates.max() for summary in summaries) or top)
+    axes.set(xlim=(0, budget), ylim=(0, top))
     if run.stream_queries and run.stream_queries < run.budget:
         after = "after the stream's end"
         axes.axvspan(run.stream_queries, run.budget, color="#f4f4f4", label=after, zorder=0)

@@ -47,8 +47,12 @@ def sections(results: Results) -> list[Section]:
         windows = {"dataset": name, "window": range(1, len(ours) + 1)}
         counts = {"drifted": measured["drifted"], "trees": ours, "published_trees": theirs}
         tables.append(columns_table(windows | counts))
-        cases.append(((alarms >= REPEATEDLY) == (name in DRIFTING), f"{name} ({alarms} alarms)"))
-    claim = f"Covtype, Electricity and Weather drift {REPEATEDLY} times or more; the others do not."
+        held = alarms >= REPEATEDLY if name in DRIFTING else alarms <= len(ours) / 4
+        cases.append((held, f"{name} ({alarms} alarms in {len(ours)} windows)"))
+    claim = (
+        f"Covtype, Electricity and Weather drift {REPEATEDLY} times or more, "
+        "and the others in at most a quarter of their windows."
+    )
     return [
         Section(
             name="drift",

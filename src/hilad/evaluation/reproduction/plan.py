@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from hilad.errors import SettingsError, choose
-from hilad.evaluation.facts import PaperSet, paper_sets
+from hilad.evaluation.facts import PaperSet, paper_sets, published_curves
 from hilad.evaluation.protocol import BUDGET, Protocol
 from hilad.session.settings import whole_number
 
@@ -104,7 +104,7 @@ def plan(
         for experiment, variants in VARIANTS.items()
         for name, variant in variants.items()
         if experiment in (experiments or VARIANTS) and variant.terms["method"] in (methods or used)
-        for protocol in _protocols(effort, experiment, facts, variant, bool(named))[:most]
+        for protocol in _protocols(effort, experiment, facts, name, bool(named))[:most]
     ]
     if not cells:
         raise SettingsError("no run fits all these choices; choose less narrowly, or add --full")
@@ -112,14 +112,17 @@ def plan(
 
 
 def _protocols(
-    effort: Effort, experiment: str, facts: PaperSet, variant: Variant, named: bool
+    effort: Effort, experiment: str, facts: PaperSet, name: str, named: bool
 ) -> list[Protocol]:
+    variant = VARIANTS[experiment][name]
     seeds, budget = effort.seeds[variant.tier], facts.budget
     if budget == BUDGET:  # on the four small sets, even the slow variants are quick
         seeds = max(seeds, 1)
     lesser = variant.tier in ("side", "slow") and not effort.complete
     if facts.rows > LARGE_ROWS:
         seeds = 0 if lesser else min(seeds, max(effort.large_seeds, named))
+        compared = name == "bayes" or (experiment, facts.name, name) in published_curves()
+        seeds = seeds if compared or effort.complete else min(seeds, 1)
     if experiment == "stream" and not (facts.name in DRIFTING or effort.complete or named):
         seeds = 0
     if experiment == "diversity":

@@ -45,7 +45,7 @@ def _section(section: Section) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    badge = '<b class="held">Reproduced</b>' if finding.held else "<b>Not reproduced</b>"
+    badge = '<b class="held">Holds</b>' if finding.held else "<b>Does not hold</b>"
     said = f"{escape(finding.claim)} <small>{escape(finding.evidence)}</small>"
     return f"<li>{badge}<span>{said}</span></li>"
 
