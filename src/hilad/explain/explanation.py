@@ -26,7 +26,8 @@ class Reason:
     distribution: dict[str, Any]
 
     def __str__(self) -> str:
-        return f"{self.column} is {self.shown}; {self.typical}"
+        text = f"{self.column} is {self.shown} ({self.typical})"
+        return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def _axes(
     evidence: Evidence, population: Population, rows: Ints, weights: Floats
 ) -> Iterator[Axis]:
     table, chances = population.table, population.chances[rows]
-    for measure in dict.fromkeys(Measure.behind(f, table) for f in evidence.pool.features.layout):
+    for measure in Measure.all_behind(evidence.pool.features, table):
         if measure.ordered:
             yield from number_axes(measure, measure.numbers(table), rows, chances > LEAST_F1 / 2)
         else:

@@ -83,7 +83,7 @@ class Among(Condition):
     ) -> "Among":
         """Lists whichever side is shorter. Neither may be empty."""
         negated = len(outside) < len(inside)
-        known = {level: place for place, level in enumerate(measure.levels(table.take([]))[1])}
+        known: dict[Level, int] = {level: place for place, level in enumerate(measure.fixed_levels)}
         levels = tuple(
             sorted(outside if negated else inside, key=lambda v: (not v, known.get(v, 0), v))
         )

@@ -61,7 +61,8 @@ class Regions:
         """The bounds of some regions in the table's own terms. Each selects the same rows."""
         table, pool = self.evidence.table, self.evidence.pool
         columns = pool.features.columns
-        if pool.stream:  # the rows held are too odd to show where a bound lies among usual ones
+        # The rows that a stream holds are too odd to show where a bound lies among usual ones.
+        if self.evidence.typical is not table:
             table = Table.concat([table, self.evidence.typical])
             columns = pool.features.followed_by(pool.background).columns
         rules = []
@@ -121,9 +122,4 @@ def _relevance(evidence: Evidence) -> Floats:
         )
         for v in (ANOMALY, NOMINAL)
     )
-    return np.asarray(
-        (anomalies + 1) / (anomalies + nominals + BULK * forest.sampled + forest.depth + 1)
-    )
-
-
-BULK = 4
+    return np.asarray((anomalies + 1) / (anomalies + nominals + forest.sampled + forest.depth + 1))

@@ -35,7 +35,7 @@ class Population:
     def of(cls, evidence: Evidence) -> "Population":
         table, verdicts, scores = evidence.table, evidence.verdicts, evidence.learner.scores()
         weights = np.ones(len(table))
-        if evidence.pool.stream and len(gone := _let_go(evidence)):
+        if evidence.typical is not table and len(gone := _let_go(evidence)):
             each = max(1.0, (evidence.ids[-1] + 1 - len(table)) / len(gone))
             table = Table.concat([table, evidence.typical.take(gone)])
             verdicts = np.concatenate([verdicts, np.full(len(gone), UNLABELLED)])
@@ -82,7 +82,7 @@ def _chances(evidence: Evidence, likeness: Floats, ranks: Floats, rows: float) -
 
 
 def _let_go(evidence: Evidence) -> Ints:
-    """Positions in a stream's uniform sample of the rows that it no longer holds."""
+    """Positions in the uniform sample of a stream or scan, of the rows that are not held."""
     held = set(_keys(evidence.pool.features))
     return np.flatnonzero([key not in held for key in _keys(evidence.pool.background)])
 

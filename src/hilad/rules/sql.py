@@ -73,7 +73,7 @@ def membership(measure: Measure, levels: tuple[Level, ...], negated: bool, table
         tests = [_one_of(f"strftime('%w', {name(measure)})", days)] if days else []
         tests += [absent(measure)] * (None in levels)
     else:
-        truths = measure.levels(table.take([]))[1][1:]
+        truths = measure.fixed_levels
         tests = [_is_truth(measure, truths.index(level)) for level in levels if level]
         if None in levels:
             tests.append(_negation([_is_truth(measure, 0), _is_truth(measure, 1)]))

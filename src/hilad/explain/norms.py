@@ -1,0 +1,141 @@
+"""What is usual in a table, learned once from a sample and without labels."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hilad.compute import Bools, Floats, Ints, Singles, generator
+from hilad.evidence import Evidence
+from hilad.explain.relations import Relations
+from hilad.explain.tails import Tails
+from hilad.rules.measures import Level, Measure
+from hilad.table import Table
+from hilad.table.numbers import LARGEST_EXACT
+
+SAMPLE_ROWS = 2048
+FLAGGED_LEVELS, FLAGGED_SHARE = 8, 0.01
+MOST_RELATED = 640  # axes; the fit is cubic in them
+ROWS_PER_AXIS = 3  # fewer cannot show how the axes relate
+FAR = 3.0  # standard deviations: no column adds more to a distance
+
+
+class Points(NamedTuple):
+    """Rows as (measures, rows) arrays."""
+
+    scores: Singles  # of the ordered measures, straightened; NaN for gaps
+    codes: Ints  # of the others: the level's place by frequency, or -1 if it is new
+
+    def take(self, rows: Ints | Bools) -> "Points":
+        return Points(self.scores[:, rows], self.codes[:, rows])
+
+    def distances(self, point: "Points") -> Floats:
+        """The mean over measures of each row's difference from one row, from 0 to `FAR`."""
+        apart = np.fmin(abs(self.scores - point.scores), FAR)
+        total = apart.sum(axis=0, dtype=np.float64)
+        if (gaps := np.isnan(point.scores[:, 0])).any():  # two gaps are alike
+            total -= FAR * np.isnan(self.scores[gaps]).sum(axis=0)
+        total += FAR / 2 * np.count_nonzero(self.codes != point.codes, axis=0)
+        return np.asarray(total / (len(self.scores) + len(self.codes)))
+
+
+class Levels:
+    """A measure's levels, commonest first, with how many rows hold each."""
+
+    def __init__(self, measure: Measure, table: Table, rows: Ints) -> None:
+        # A rare category would miss the sample, and its codes are at hand.
+        codes, names = (
+            measure.levels(table, rows) if measure.fixed_levels else measure.levels(table)
+        )
+        counts = np.bincount(codes, minlength=len(names))
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        self.counts: Ints = counts[order]
+        self.names: list[Level] = [names[code] for code in order]
+        self.places = {name: place for place, name in enumerate(self.names)}
+        self.rows = len(codes)
+        self.shares: Floats = self.counts / self.rows
+
+    def share(self, name: Level) -> float:
+        return float(self.shares[self.places[name]]) if name in self.places else 0.0
+
+    def share_as_rare_as(self, place: int) -> float:
+        """The share of rows whose level is at most as common as this one, or is unique."""
+        return float(self.shares[self.counts <= (self.counts[place] if place >= 0 else 1)].sum())
+
+
+class Norms:
+    """Holds no table, so that it goes when its table does."""
+
+    def __init__(self, measures: list[Measure], table: Table, seed: int) -> None:
+        rows = np.arange(len(table))
+        if len(table) > SAMPLE_ROWS:
+            rows = np.sort(generator(seed, "norms").choice(len(table), SAMPLE_ROWS, replace=False))
+        self.ordered = [measure for measure in measures if measure.ordered]
+        self.levelled = [measure for measure in measures if not measure.ordered]
+        self.measures = self.ordered + self.levelled
+        self.origins = [_origin(measure, table, rows) for measure in self.ordered]
+        self.levels = [Levels(measure, table, rows) for measure in self.levelled]
+        numbers = self.numbers(table, rows)
+        self.tails, self.gaps = Tails(numbers), np.isnan(numbers).mean(axis=1)
+        self.sample = self.points(table, rows, numbers)
+        # The commonest level needs no flag.
+        self.flags = [
+            (measure, place)
+            for measure, levels in enumerate(self.levels)
+            for place in range(1, np.count_nonzero(levels.shares[:FLAGGED_LEVELS] >= FLAGGED_SHARE))
+        ]
+        self.axes = np.nan_to_num(self.as_axes(self.sample)[:MOST_RELATED])
+        tamed = np.clip(self.axes, -FAR, FAR)
+        self.means, self.spreads = tamed.mean(axis=1), tamed.std(axis=1)
+        enough = 1 < len(self.axes) <= len(rows) / ROWS_PER_AXIS
+        self.relations = Relations(self.axes) if enough else None
+        self._labelled: tuple[tuple[int, ...], Points] = (), self.sample.take(rows[:0])
+
+    @staticmethod
+    def of(evidence: Evidence) -> "Norms":
+        table = evidence.typical
+        if table not in _NORMS:
+            measures = Measure.all_behind(evidence.pool.features, table)
+            _NORMS[table] = Norms(measures, table, evidence.pool.seed)
+        return _NORMS[table]
+
+    def numbers(self, table: Table, rows: Ints) -> Floats:
+        """The ordered measures of some rows, less their origins."""
+        numbers = np.empty((len(self.ordered), len(rows)))
+        for into, measure, origin in zip(numbers, self.ordered, self.origins, strict=True):
+            values = measure.numbers(table, rows)
+            into[:] = [value - origin for value in values.tolist()] if origin else values
+        return numbers
+
+    def points(self, table: Table, rows: Ints, numbers: Floats | None = None) -> Points:
+        codes = np.empty((len(self.levelled), len(rows)), np.int64)
+        for into, measure, levels in zip(codes, self.levelled, self.levels, strict=True):
+            own, names = measure.levels(table, rows)
+            into[:] = [levels.places.get(names[code], -1) for code in own.tolist()]
+        numbers = self.numbers(table, rows) if numbers is None else numbers
+        return Points(self.tails.straighten(numbers).astype(np.float32), codes)
+
+    def as_axes(self, points: Points) -> Floats:
+        """The scores, followed by a flag for each common level."""
+        flags = [points.codes[measure] == place for measure, place in self.flags]
+        return np.vstack([points.scores, *flags], dtype=np.float64)
+
+    def labelled(self, evidence: Evidence) -> Points:
+        """The rows of `evidence.order`. Only those labelled since the last call are read."""
+        ids, points = self._labelled
+        if evidence.order[: len(ids)] != ids:
+            ids, points = (), points.take(np.empty(0, np.int64))
+        if later := evidence.order[len(ids) :]:
+            more = self.points(evidence.table, np.searchsorted(evidence.ids, later))
+            points = Points(*map(np.hstack, zip(points, more, strict=True)))
+        self._labelled = evidence.order, points
+        return points
+
+
+_NORMS: WeakKeyDictionary[Table, Norms] = WeakKeyDictionary()
+
+
+def _origin(measure: Measure, table: Table, rows: Ints) -> int:
+    """What to take from whole numbers that are too long for floats, to keep their last digits."""
+    first = measure.numbers(table, rows[:1])[0].item()
+    return first if isinstance(first, int) and abs(first) >= LARGEST_EXACT else 0
