@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 import hilad
 from hilad.errors import InputError
@@ -128,6 +129,20 @@ def test_a_row_that_a_stream_let_go_can_still_be_shown_and_answered(payments):
     assert desk.progress()["anomalies"] == 1
 
 
+def test_a_scanned_source_is_reviewed_by_its_own_ids(tmp_path):
+    amount = np.random.default_rng(0).normal(size=5000)
+    amount[4321] = 1e9
+    parquet.write_table(
+        pa.table({"amount": amount, "till": np.arange(5000) % 3}), tmp_path / "a.parquet"
+    )
+    desk = Desk(hilad.Session(tmp_path, scan=True, candidates=100), name="", entity="till")
+    card = desk.card()
+    assert card.id == 4321
+    assert {row.id % 3 for row in card.entity.rows} == {1}
+    desk.answer(Answer(card.id, "anomaly"))
+    assert (desk.progress()["rows"], desk.card().similar[0].id) == (5000, 4321)
+
+
 def test_history_is_filtered_searched_and_paged(desk, session):
     session.label(range(100, 220), False, who="import")
     desk.answer(Answer(7, "anomaly", note="Card was Stolen"))
@@ -149,6 +164,27 @@ def test_progress_stays_small_after_ten_thousand_labels():
     assert (progress["curve"][0], progress["curve"][-1]) == ((0, 0), (10_000, 900))
     assert "last 9,100 labels" in progress["outlook"]
     assert len(json.dumps(progress, default=vars)) < 8000
+
+
+CELLS = [
+    st.none() | st.floats() | st.sampled_from([0.0, 1.0]),
+    st.none() | st.integers(-(2**63), 2**63 - 1),
+    st.none() | st.sampled_from(["a", "b", "", "1"]),
+    st.none() | st.booleans(),
+    st.none() | st.datetimes(),
+]
+
+
+@given(
+    st.lists(st.tuples(st.floats(0, 1), *CELLS), min_size=1, max_size=8), st.sampled_from("abcdef")
+)
+def test_any_table_makes_cards_that_a_browser_can_parse(rows, entity):
+    table = pa.table(dict(zip("abcdef", map(list, zip(*rows, strict=True)), strict=True)))
+    desk = Desk(hilad.Session(table, method="unsupervised"), name="", entity=entity)
+    while card := desk.card():
+        json.dumps([card, desk.progress()], default=vars, allow_nan=False)
+        desk.answer(Answer(card.id, "anomaly" if card.id % 2 else "nominal"))
+    assert desk.progress()["labelled"] == len(rows)
 
 
 @given(st.integers(-(10**11), 10**11), st.integers(0, 8))

@@ -61,6 +61,13 @@ def test_nothing_but_static_files_is_served_without_the_token(server, stranger, 
     assert "set-cookie" not in page.headers
 
 
+def test_the_address_handed_to_the_browser_works_once(server, stranger):
+    address = server.one_time_url()
+    assert server.token not in address
+    assert stranger.get(address, follow_redirects=True).url == server.url
+    assert stranger.get(address).status_code == 403
+
+
 def test_another_host_or_origin_is_refused_even_with_the_token(client, server, saved):
     body = {"id": 0, "verdict": "anomaly"}
     for headers in (

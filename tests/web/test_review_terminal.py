@@ -29,9 +29,14 @@ def test_piped_commands_make_a_whole_review(piped, session, colleague, tmp_path)
     labels = colleague.labels
     assert [v.anomaly for v in labels] == [True, False, True, False]
     assert (labels[0].note, labels[0].tag, colleague.skipped) == ("looks typed", "typo", [])
-    for text in ("Row 0  P-0000", "2 exact duplicates", "Same card card 0", "covers 3 anomalous"):
+    for text in ("Row 0  P-0000", "2 exact copies", "Same card card 0", "covers 3 anomalous"):
         assert text in out
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 5
+
+
+def test_a_note_waits_while_another_row_is_visited(piped, session):
+    piped(session, "m first thoughts\ng 9\nn\ng 0\na\n")
+    assert [(v.id, v.note) for v in session.labels][:2] == [(9, None), (0, "first thoughts")]
 
 
 def test_a_script_stops_at_its_first_fault(piped, session, saved, writes_fail):

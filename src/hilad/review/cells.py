@@ -36,7 +36,7 @@ def text_of(value: object) -> str | None:
         typed = f"{value:.12g}"
         if float(typed) == value:
             return typed
-        return f"{value:.2f}" if 1e3 <= abs(value) < 1e15 else f"{value:.5g}"
+        return f"{value:.3f}" if 1e3 <= abs(value) < 1e15 else f"{value:.6g}"
     return None if value is None else str(value)
 
 

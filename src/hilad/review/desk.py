@@ -9,7 +9,7 @@ from hilad.review.cells import word
 from hilad.review.history import by_id
 from hilad.review.progress import progress
 from hilad.session import Session
-from hilad.table.schema import counted, unknown_column
+from hilad.table.schema import unknown_column
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,9 @@ class Desk:
         if answer.copies_up_to is not None:
             copies = [copy for copy in session.copies(row) if copy <= answer.copies_up_to]
         earlier = by_id(session).get(row)
-        rows = f"row {row}" + (f" and {counted(len(copies), 'duplicate')}" if copies else "")
+        rows = f"row {row}"
+        if copies:
+            rows += f" and its {len(copies):,} copies" if copies[1:] else " and its copy"
         if answer.verdict == "skip":
             if earlier:
                 raise InputError(f"row {row} is already labelled {word(earlier.anomaly)}")

@@ -49,7 +49,8 @@ def timeline(
     shown = order[start : start + ROWS_SHOWN]
     before, after = others[order[start:own]], others[order[own + 1 : start + ROWS_SHOWN]]
     nearby = Table.concat([table.take(before), cells, table.take(after)])
-    names = [name for name in leading([*clocks[:1], *telling], schema.names) if name != column]
+    rest = [*_varying(nearby), *schema.names]
+    names = [name for name in leading([*clocks[:1], *telling], rest) if name != column]
     return Timeline(
         column=column,
         value=excerpt(cells.row(0)[column]),
@@ -59,6 +60,12 @@ def timeline(
         columns=names,
         rows=listed(ids[shown].tolist(), nearby, names, verdicts),
     )
+
+
+def _varying(table: Table) -> list[str]:
+    """What an entity's rows all share, such as its owner's age, tells nothing about one of them."""
+    rows = [table.row(position) for position in range(len(table))]
+    return [c.name for c in table.schema.learned if len({row[c.name] for row in rows}) > 1]
 
 
 def _same(table: Table, column: str, cells: Table) -> Ints:

@@ -35,5 +35,7 @@ def _outlook(state: Status) -> str:
     if not state.labelled:
         return "The curve flattens as anomalies run out."
     if state.anomalies and state.since_last_hit >= RECENT_LABELS:
-        return f"No anomaly in the last {state.since_last_hit:,} labels: it may be time to stop."
+        return (
+            f"None in the last {state.since_last_hit:,} labels. The known kinds may have run out."
+        )
     return f"{state.recent_hits} of the last {state.recent_labels} labelled anomalous."

@@ -36,11 +36,11 @@ class Rulebook:
                 if version == self._version or not len(self._session.ids):
                     return self._latest
                 evidence = self._session.evidence()
-                if learner := evidence.learner.snapshot():
+                if (learner := evidence.learner.snapshot()) is not None:
                     evidence = replace(evidence, verdicts=evidence.verdicts.copy(), learner=learner)
                 else:  # a researcher's learner that cannot be copied has to be read in turn
                     found = find_rules(evidence)
-            if learner:
+            if learner is not None:
                 found = find_rules(evidence)
             self._latest = {_key(rule): rule for rule in found}
             self._version = version

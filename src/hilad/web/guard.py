@@ -4,7 +4,7 @@ import re
 import secrets
 
 from fastapi import Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LARGEST_BODY = 1 << 20
@@ -29,7 +29,13 @@ class Guard:
     """The token is never a cookie, which a browser would also send to other local ports."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
+        self._app, self._token = app, token
+        self._ticket: str | None = None
+
+    def ticket(self) -> str:
+        """A path that leads to the page once. Any local user can read a browser's command line."""
+        self._ticket = f"/{secrets.token_urlsafe(24)}"
+        return self._ticket
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def guarded(message: Message) -> None:
@@ -37,23 +43,30 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        refusal = self._refusal(Request(scope))
-        app = JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self._app
-        await app(scope, receive, guarded)
+        await self._handler(Request(scope))(scope, receive, guarded)
 
-    def _refusal(self, request: Request) -> tuple[int, str] | None:
-        headers = request.headers
+    def _handler(self, request: Request) -> ASGIApp:
+        headers, path = request.headers, request.scope["path"]
         host = headers.get("host", "")
         if not _LOOPBACK.fullmatch(host):
-            return 403, "this review answers only at 127.0.0.1 or localhost"
+            return _refusal("this review answers only at 127.0.0.1 or localhost")
         if headers.get("origin", f"http://{host}") != f"http://{host}":
-            return 403, "this review answers only its own page"
+            return _refusal("this review answers only its own page")
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > LARGEST_BODY:
-            return 413, f"send a Content-Length of at most {LARGEST_BODY:,} bytes"
-        if request.scope["path"].startswith("/static/"):  # the package's own files, with no data
-            return None
+            return _refusal(f"send a Content-Length of at most {LARGEST_BODY:,} bytes", 413)
+        if self._ticket and _same(path, self._ticket):
+            self._ticket = None
+            return RedirectResponse(f"/?token={self._token}")
         bearer = headers.get("authorization", "").removeprefix("Bearer ")
-        given = bearer or request.query_params.get("token", "")
-        if not secrets.compare_digest(given.encode(), self._token):
-            return 403, "the token is missing or wrong; open the address that hilad review printed"
-        return None
+        public = path.startswith("/static/")  # the package's own files, which hold no data
+        if public or _same(bearer or request.query_params.get("token", ""), self._token):
+            return self._app
+        return _refusal("the token is missing or wrong; open the address that hilad review printed")
+
+
+def _same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(), secret.encode())
+
+
+def _refusal(why: str, status: int = 403) -> ASGIApp:
+    return JSONResponse({"error": why}, status)

@@ -33,14 +33,19 @@ class ReviewServer:
         self._socket = _listen(port or 0)
         self.origin = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
         self.url = f"{self.origin}/?token={self.token}"
+        self._guard = Guard(build_api(desk), self.token)
         config = uvicorn.Config(
-            Guard(build_api(desk), self.token),
+            self._guard,
             log_level="error",
             lifespan="off",
             ws="none",
             proxy_headers=False,
         )
         self._server = uvicorn.Server(config)
+
+    def one_time_url(self) -> str:
+        """An address that leads to `url` once, and is then worthless to whoever finds it."""
+        return self.origin + self._guard.ticket()
 
     def run(self) -> None:
         """Serve until Ctrl-C. Requests under way are finished first."""
@@ -76,7 +81,7 @@ def serve(
     server = ReviewServer(session, name=name, entity=entity, port=port)
     print(f"Review at {server.url}\nPress Ctrl-C to stop.", flush=True)
     if open_browser and _has_display():
-        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=[server.one_time_url()], daemon=True).start()
     server.run()
 
 

@@ -78,15 +78,17 @@ class Keys(Lines):
             return "quit"
         (last, pressed), now = self._last, time.monotonic()
         self._last = key, now
-        # Several bytes at once are an escape sequence or pasted text, and never a verdict.
-        command = COMMANDS.get(key.decode("latin-1").lower())
-        if command is None or command in (*VERDICTS, "undo"):
-            again = key == last and now - pressed < REPEAT_DELAY_SECONDS
-            held = again and self._read(REPEAT_GAP_SECONDS) is not None
-            if held or command is None or (command != "undo" and now < self._seen_from):
-                while self._read(GLANCE_SECONDS):
-                    pass
-                return "too soon" if command in VERDICTS else None
+        command = COMMANDS.get(key[:1].decode("latin-1").lower())
+        # Several bytes at once are an escape sequence, pasted text or presses that piled up.
+        stray = command is None or len(key) > 1
+        early = command in VERDICTS and now < self._seen_from
+        again = (
+            command in (*VERDICTS, "undo") and key == last and now - pressed < REPEAT_DELAY_SECONDS
+        )
+        if stray or early or (again and self._read(REPEAT_GAP_SECONDS)):
+            while self._read(GLANCE_SECONDS):
+                pass
+            return "too soon" if command in VERDICTS else None
         return command
 
     def text(self, prompt: str) -> str:

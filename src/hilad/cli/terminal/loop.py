@@ -6,16 +6,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from hilad.cli.output import counted
 from hilad.cli.terminal.keys import VERDICTS, Keys, Lines, commands
 from hilad.cli.terminal.screen import Screen
 from hilad.errors import HiladError, InputError
 from hilad.review import Answer, Card, Desk, Rulebook
 from hilad.review.history import by_id, history, standing
 from hilad.session import Session
-from hilad.table.schema import counted
 from hilad.workflow.export import export_rows, export_rules, why_no_rules
 
 PROMPT = "a anomaly  n nominal  s skip  u undo  m note  t tag  ? more  q quit"
+NO_DRAFT = Answer(-1, "skip")
 
 
 def review(session: Session, *, name: str, entity: str | None = None) -> None:
@@ -32,7 +33,8 @@ class _Review:
         self._desk, self._session, self._screen, self._source = desk, desk.session, screen, source
         self._rulebook = Rulebook(desk.session, nullcontext())
         self._card: Card | None = None
-        self._draft = Answer(-1, "skip")  # the note, tag and copies for the card on show
+        self._draft = NO_DRAFT  # the note, tag and copies for the card on show
+        self._unsaved: dict[int, Answer] = {}  # drafts for rows that were left with no verdict
         self._version = desk.session.version
         self._alerted = -1  # the last window whose drift was told of
 
@@ -75,13 +77,15 @@ class _Review:
 
     def _show(self, row: int | None = None, draft: Answer | None = None) -> None:
         self._version = self._session.version
+        self._unsaved[self._draft.id] = self._draft
         card = self._card = self._desk.card(row)
         if card is None:
             stream = self._session.settings.window is not None
             self._screen.say("Waiting for rows." if stream else "No rows left.", "bold")
         else:
             copies = None if card.standing else card.copies.last
-            self._draft = draft or Answer(card.id, "skip", copies_up_to=copies)
+            kept = self._unsaved.pop(card.id, Answer(card.id, "skip"))
+            self._draft = draft or replace(kept, copies_up_to=copies)
             self._screen.card(card)
             self._tell_draft()
             if card.standing:
@@ -95,7 +99,9 @@ class _Review:
         draft, copies = self._draft, self._on_show.copies.count
         if copies:
             scope = "not answered with it" if draft.copies_up_to is None else "answered with it"
-            self._screen.say(f"{counted(copies, 'exact duplicate')}, {scope} (c).", "yellow")
+            self._screen.say(
+                f"{counted(copies, 'exact copy', 'exact copies')}, {scope} (c).", "yellow"
+            )
         for what, text in (("Kind", draft.tag), ("Note", draft.note)):
             if text:
                 self._screen.say(f"{what}, saved with your verdict: {text}")
@@ -123,6 +129,8 @@ class _Review:
     def _answer(self, answer: Answer) -> None:
         if not (self._on_show.standing and answer.verdict == "skip"):
             self._screen.say(f"Saved: {self._desk.answer(answer).text}.", "green")
+        if answer.verdict != "skip":
+            self._draft = NO_DRAFT
         self._show()
 
     def _undo(self) -> None:

@@ -7,13 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hilad.cli.output import inert
+from hilad.cli.output import counted, inert
 from hilad.explain import Reason
 from hilad.review import Card
 from hilad.review.cells import ListedRow, excerpt
 from hilad.review.history import Entry, Page
 from hilad.rules import Rule
-from hilad.table.schema import counted
 
 CELLS_SHOWN = 24
 LINES_SHOWN = 15
@@ -104,6 +103,7 @@ class Screen:
         reasons = Table(box=None, show_header=False)
         for widest in (WIDEST_CELL, WIDEST_CELL, None):
             reasons.add_column(no_wrap=True, max_width=widest)
+        reasons.add_column()
         for reason in card.reasons:
             value, typical = _cell(excerpt(reason.shown), "bold"), _cell(excerpt(reason.typical))
             reasons.add_row(_cell(reason.column), value, _distribution(reason), typical)

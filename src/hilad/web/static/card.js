@@ -2,10 +2,11 @@
 
 import { distribution } from "./charts.js";
 import { announce, byId, counted, fill, h, number, when } from "./dom.js";
-import { badge, cell, rowLink, rowsTable, table, visit } from "./parts.js";
+import { badge, cell, rowLink, rowsTable, table, visit, wrapped } from "./parts.js";
 import { openExport, openHistory } from "./sheets.js";
 
 const MANY_COLUMNS = 20;
+const LONG_VALUE = 12;
 let columnFilter = ""; // it outlives a card, so the same columns can be watched from row to row
 
 export function drawCard(card, visiting) {
@@ -47,7 +48,9 @@ export function drawBlank({ held, skipped, stream, waiting, anomalies, labelled 
 function reasons({ reasons: all }) {
   const tile = (reason) =>
     h("li.reason",
-      h("p.column", cell(reason.column)), h("p.value", cell(reason.shown)), h("p.why", reason.typical),
+      h("p.column", wrapped(reason.column)),
+      h(reason.shown.length > LONG_VALUE ? "p.value.long" : "p.value", wrapped(reason.shown)),
+      h("p.why", wrapped(reason.typical)),
       distribution(reason));
   return h("section", h("h3", "Why it stands out"),
     all.length ? h("ul.reasons", all.map(tile)) : h("p.quiet", "No column of this row is unusual."));
@@ -56,7 +59,7 @@ function reasons({ reasons: all }) {
 function comparison({ columns, similar }) {
   const line = ({ name, value, typical, telling }, index) =>
     h(telling ? "tr.telling" : "tr",
-      h("th", { scope: "row" }, cell(name)),
+      h("th", { scope: "row" }, wrapped(name)),
       h("td.own", value === null ? cell(value) : h("bdi", value)),
       h("td", typical !== null && cell(typical)),
       similar.map(({ cells }) => h("td", cell(cells[index]))));

@@ -30,7 +30,7 @@ function histogram({ counts, low, high, place, beyond, expected, log }) {
       svg("line.pin", { x1: pin, x2: pin, y1: 5, y2: FLOOR + 1 }),
       svg("circle.pin", { cx: pin, cy: 4, r: 3 }),
     ]);
-  const margins = { "--before": along(start), "--after": along(1 - end), "aria-hidden": true };
+  const margins = { "--before": along(start), "--after": along(1 - end), "--bar": along(step), "aria-hidden": true };
   return [drawing, h("p.ticks", margins, cell(low), log && cell("log scale"), cell(high))];
 }
 

@@ -12,6 +12,9 @@ export const badge = (verdict, text = WORDS[verdict]) => h(`span.badge.${verdict
 export const cell = (text) =>
   text === null ? h("span.gap", "missing") : h("bdi.cut", { title: text }, text);
 
+/** Like `cell` on a few lines, for text whose end matters, such as a column's name. */
+export const wrapped = (text) => h("bdi.wrapped", { title: text }, text);
+
 /** Ask for a row to be put on the card. */
 export const visit = (id) => document.dispatchEvent(new CustomEvent("visit", { detail: id }));
 
@@ -30,8 +33,8 @@ export function rowsTable(label, { columns, rows }, current) {
   const line = ({ id, verdict, cells }) =>
     h("tr", { "aria-current": id === current ? true : null },
       h("th", { scope: "row" }, h("span.row-name",
-        id === current ? "This row" : rowLink(id),
-        verdict && h(`i.mark.${verdict}`, { role: "img", "aria-label": verdict, title: verdict }))),
+        h(`i.mark.${verdict ?? "open"}`, { role: "img", title: verdict ?? "unreviewed" }),
+        id === current ? "This row" : rowLink(id))),
       cells.map((text) => h("td", cell(text))));
   return table(label, [h("span.unseen", "Row"), ...columns.map(cell)], rows.map(line));
 }

@@ -17,14 +17,18 @@ export function refreshRules(pause = PAUSE_MS) {
   timer = setTimeout(fetchRules, performance.now() - staleSince > LONGEST_WAIT_MS ? 0 : pause);
 }
 
+const condition = ({ text }, index) => h("code", index > 0 && h("span.quiet", "and "), h("bdi", text));
+
+const entry = (rule) =>
+  h("button.rule", { onclick: () => openRule(rule), "data-key": rule.key },
+    rule.conditions.length ? rule.conditions.map(condition) : rule.text, coverage(rule));
+
 async function fetchRules() {
   if (fetching || staleSince === null) return;
   [fetching, staleSince] = [true, null];
   try {
     const { rules, why_none } = await get("rules");
-    const entry = (rule) =>
-      h("button.rule", { onclick: () => openRule(rule), "data-key": rule.key }, h("code", rule.text), coverage(rule));
-    fill(byId("rules"), rules.length ? rules.map(entry) : h("p.quiet.small", why_none));
+    fill(byId("rules"), rules.length ? rules.map(entry) : h("p.quiet.small.sentence", `${why_none}.`));
   } catch (error) {
     fill(byId("rules"), h("p.quiet.small", `The rules could not be worked out: ${error.message}.`));
   }

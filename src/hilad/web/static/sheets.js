@@ -2,7 +2,7 @@
 
 import { file, get } from "./api.js";
 import { announce, byId, counted, fill, h, number, when } from "./dom.js";
-import { WORDS, badge, cell, mark, rowLink, rowsTable, table } from "./parts.js";
+import { WORDS, badge, cell, mark, rowLink, rowsTable, table, wrapped } from "./parts.js";
 
 function open(title, width, ...children) {
   const sheet = byId("sheet");
@@ -109,14 +109,14 @@ export function openColumns() {
   const body = h("div.paged");
   open("How each column was read", "wide", body);
   const line = ({ name, kind, learned, gaps, strays, why }) => h("tr",
-    h("th", { scope: "row" }, cell(name)), h("td", kind),
+    h("th", { scope: "row" }, wrapped(name)), h("td", kind),
     learned ? h("td", "learned from") : h("td.quiet", "shown only"),
     [gaps, strays].map((count) => h("td", count ? number(count) : h("span.quiet", "–"))),
     h("td.quiet", why));
   attempt(async () => {
     const { columns, notices } = await get("columns");
     fill(body,
-      notices.map((notice) => h("p.banner.caution", notice)),
+      notices.length > 0 && h("ul.banner.caution.notices", notices.map((notice) => h("li.sentence", notice))),
       table("Columns", ["Column", "Kind", "Use", "Gaps", "Stray cells", "Why"], columns.map(line)),
       h("p.quiet", "To read a column another way, start a new session with ",
         h("code", "--type COLUMN=KIND"), " or ", h("code", "--ignore COLUMN"), "."));
@@ -125,7 +125,7 @@ export function openColumns() {
 
 const EXPORTS = [
   ["labelled", "Labelled rows", "Each with its verdict, kind, note, who and when.", ["CSV", "Parquet"]],
-  ["all", "All rows", "Each with its score, and its verdict if it has one.", ["CSV", "Parquet"]],
+  ["all", "All rows", "Every row held, with its score and any verdict.", ["CSV", "Parquet"]],
   ["rules", "Rules", "A query that runs in DuckDB and SQLite.", ["SQL"]],
 ];
 
