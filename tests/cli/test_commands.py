@@ -175,3 +175,17 @@ def test_cells_stay_inert_in_the_terminal(hilad):
     shown += hilad.error(f"next '{live}'")
     assert shown.replace("\n", "").isprintable()
     assert r"\x1b]0;x\x07[bold]\x9b2J\u202e" in shown
+
+
+def test_a_folder_of_parquet_files_is_scanned(hilad, demo_rows):
+    Path("events").mkdir()
+    for part in range(2):
+        write_table(demo_rows.slice(200 * part, 200), f"events/{part}.parquet")
+    assert "2 Parquet files" in hilad("start events")
+    hilad("label events.hilad 203 anomaly")
+    write_table(demo_rows.slice(400, 200), "events/2.parquet")
+    assert "hilad rescan" in hilad.error("add events.hilad events/2.parquet")
+    assert hilad.json("rescan events.hilad events")["rows"] == 600
+    [row] = records(hilad("export events.hilad - --rows anomalies"))
+    assert (Path(row["source_file"]).name, row["source_row"]) == ("1.parquet", "3")
+    assert "never overwritten" in hilad.error("export events.hilad events/0.parquet")

@@ -25,6 +25,8 @@ def test_top_rows_drift_and_malformed_lines(hilad, readings, form):
         lines = [json.dumps(dict(zip("abc", row, strict=True))) for row in readings]
     lines.insert(10, "{broken")
     output = hilad("watch --window 200 --top 2", "\n".join(lines))
+    [read] = events(output, "columns")
+    assert [column["kind"] for column in read["columns"]] == ["number"] * 3
     windows = events(output, "window")
     assert [(w["first_id"], w["rows"], len(w["top"])) for w in windows] == [
         *((first, 200, 2) for first in (0, 200, 400)),

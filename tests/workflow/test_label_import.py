@@ -1,7 +1,9 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import hilad
+from hilad.table import write_table
 
 
 @pytest.fixture
@@ -34,7 +36,7 @@ def test_labels_are_matched_by_id_however_both_are_spelled(session, ids, said):
         ({"order_id": [1001, 1001], "label": [1, 0]}, {}, "more than one verdict"),
         ({"order_id": [1001, None], "label": [1, 0]}, {}, "without a readable"),
         ({"shop": ["b", "a"], "label": [1, 0]}, {"id_column": "shop"}, "several rows have"),
-        ({"row_id": [0, 6], "label": [1, 0]}, {}, "ids run from 0 to 5"),
+        ({"row_id": [0, 6], "label": [1, 0]}, {}, "no row has 'row_id' '6'"),
         ({"order_id": [1001, 1002], "label": [1, -1]}, {}, "--anomaly"),
         ({"order_id": [1001, 1002], "label": ["fraud", "ok"]}, {"anomaly": "frod"}, "--anomaly"),
         ({"order_id": [1001], "outcome": [1]}, {}, "--label-column"),
@@ -74,3 +76,15 @@ def test_a_streams_file_reaches_rows_that_were_let_go(tmp_path):
     session = hilad.Session(columns, window=40, retain="newest", path=tmp_path / "s.hilad")
     hilad.import_labels(session, {"id": ["r3", "r199"], "label": [1, 0]})
     assert verdicts(session) == {3: True, 199: False}
+
+
+def test_a_scan_reaches_rows_that_it_does_not_hold(tmp_path):
+    x = np.random.default_rng(0).normal(size=30_000)
+    audit = ["yes" if i % 1000 == 7 else None for i in range(len(x))]
+    columns = {"claim_id": [f"r{i}" for i in range(len(x))], "x": x, "audit": audit}
+    write_table(pa.table(columns), path := tmp_path / "t.parquet")
+    session = hilad.Session(path, scan=True, candidates=50, rescan="manual", ignore="audit")
+    absent = int(np.setdiff1d(np.arange(len(x)), session.ids)[0])
+    hilad.import_labels(session, {"Claim ID": [f"r{absent}"], "Verdict": ["nominal"]})
+    assert verdicts(session) == {absent: False}
+    assert len(hilad.import_labels(session, label_column="audit").labels) == 30

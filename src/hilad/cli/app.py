@@ -15,6 +15,7 @@ from hilad.cli.ask import explain, next_
 from hilad.cli.evaluate import evaluate
 from hilad.cli.output import warn
 from hilad.cli.reproduce import reproduce
+from hilad.cli.rescan import rescan
 from hilad.cli.results import export, rules, status
 from hilad.cli.review import review
 from hilad.cli.score import score
@@ -102,7 +103,7 @@ def _root(
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Review": [review, watch],
-    "Step by step": [start, next_, explain, label, skip, undo, add, import_],
+    "Step by step": [start, next_, explain, label, skip, undo, add, import_, rescan],
     "Results": [status, rules, score, export],
     "Research": [evaluate, reproduce],
 }

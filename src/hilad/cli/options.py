@@ -126,6 +126,14 @@ with_settings = gathered(
     drift=_setting(
         str, "--drift", "POLICY", "The trees that a stream replaces: kl (default), fixed or none."
     ),
+    scan=_setting(
+        bool,
+        "--scan/--no-scan",
+        "",
+        "Scan Parquet in pieces. Default: if it is many files or huge.",
+    ),
+    candidates=_setting(int, "--candidates", "N", "The rows that a scan takes from each pass."),
+    rescan=_setting(str, "--rescan", "WHEN", "A scan's later passes: auto (default) or manual."),
 )
 
 

@@ -33,8 +33,9 @@ def status(path: SessionFile, as_json: Json = False) -> None:
             facts = {"settings": settings.to_json(), "labels": labels}
             print_json({"session": path} | now.to_dict() | facts)
             return
-    stream = f", {now.held:,} held, {now.waiting:,} waiting" if settings.window else ""
-    say(f"{path}: {counted(now.rows, 'row')}{stream}; method {settings.method}")
+    held = f", {now.held:,} held" if now.held < now.rows else ""
+    waiting = f", {now.waiting:,} waiting" if now.waiting else ""
+    say(f"{path}: {counted(now.rows, 'row')}{held}{waiting}; method {settings.method}")
     lines = {
         "Labelled": f"{now.labelled:,}: {counted(now.anomalies, 'anomaly', 'anomalies')}, "
         f"{now.nominals:,} nominal",

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hilad.cli.grids import Scheduler, workers
 from hilad.cli.options import Given, with_reading, with_settings
 from hilad.cli.output import command, counted, say
+from hilad.cli.rescan import offer_files
 from hilad.cli.start import tell_added, tell_started
 from hilad.errors import InputError, SettingsError
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 @with_settings
 @with_reading
 def review(
+    context: typer.Context,
     reading: Given,
     settings: Given,
     data: Annotated[
@@ -51,6 +54,7 @@ def review(
         bool | None,
         typer.Option("--add/--no-add", help="If DATA has changed, add its new rows. Default: ask."),
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Review a table in the browser. Run it again to resume where you stopped.
 
@@ -74,14 +78,19 @@ def review(
             _hand_over(session, "demo", entity or "policy_id", terminal, port, browser)
         return
     assert path
+    executor = context.with_resource(workers(1, scheduler))
     if data and not path.exists():
-        session, _ = opening.start(data, path, settings, reading)
+        session, _ = opening.start(data, path, settings, reading, executor=executor)
         tell_started(session, path)
     else:
         session = opening.resume(path, settings, reading)
+        session.scanner.executor = executor
         say(f"Resuming {path}, with {counted(len(session.labels), 'label')}.")
-        if data:
+        if data and session.source:
+            offer_files(session, session.source, data, path, add)
+        elif data:
             _offer_changes(session, data, path, add)
+    session.scanner.background = True  # so that no verdict waits for a pass
     with session:
         _hand_over(session, (data or path).name, entity, terminal, port, browser)
 

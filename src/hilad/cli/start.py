@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hilad.cli.grids import Scheduler, workers
 from hilad.cli.options import (
     Given,
     Json,
@@ -18,6 +19,7 @@ from hilad.cli.options import (
     with_settings,
 )
 from hilad.cli.output import command, counted, print_json, print_table, say
+from hilad.cli.rescan import tell_scanned
 
 if TYPE_CHECKING:
     from hilad.session import Session
@@ -32,7 +34,7 @@ _TABLE = "CSV, TSV, Parquet, JSON Lines or xlsx."
 @with_settings
 @with_reading
 def start(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"The table: {_TABLE}")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"{_TABLE} Or a folder or glob.")],
     reading: Given,
     settings: Given,
     labelling: Given,
@@ -51,6 +53,7 @@ def start(
             rich_help_panel="Labels to import",
         ),
     ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Make a session file from a table, and tell how each column was read.
@@ -62,7 +65,10 @@ def start(
 
     path = path or opening.session_path(data)
     columns = LabelColumns(**labelling) if labelling or label_file else None
-    session, imported = opening.start(data, path, settings, reading, columns, label_file)
+    with workers(1, scheduler) as executor:
+        session, imported = opening.start(
+            data, path, settings, reading, columns, label_file, executor
+        )
     with session:
         if as_json:
             print_json(
@@ -84,6 +90,7 @@ def start(
 
 def tell_started(session: "Session", path: Path) -> None:
     say(f"Started {path} with {counted(session.arrived, 'row')}.")
+    tell_scanned(session)
     if not len(session.ids):
         say("The first window is not full yet; it will settle each column's kind.")
         return

@@ -108,6 +108,8 @@ def add_file(
     Args:
         reading: where this file is to be read otherwise than the first, such as its `sheet`.
     """
+    if session.source:
+        raise InputError("a scan grows by Parquet files; give them to `hilad rescan`")
     path, options = Path(path).expanduser(), replace(session.settings.reading, **reading or {})
     rows, origin = read_with_origin(path, options)
     while True:  # again, if another program adds rows meanwhile

@@ -79,6 +79,7 @@ def _reviewed(
     slots[held.searchsorted([verdict.id for verdict in verdicts])] = np.arange(len(verdicts))
     slot = arrow.from_numpy(slots[positions], slots[positions] < 0)
     ours = {"row_id": arrow.from_numpy(chosen), "score": arrow.from_numpy(scores[positions])}
+    ours |= session.source.whereabouts(chosen) if session.source else {}
     for name, remark in _REMARKS.items():
         ours[name] = arrow.from_texts(list(map(remark, verdicts))).take(slot)
     return beside(ours, table if chosen is held else table.take(positions), typed)
@@ -117,9 +118,11 @@ def check_destination(session: Session, path: Path, *inputs: Path) -> None:
     if is_session_file(path):
         raise StorageError(f"{path} is a session file and is never overwritten; name another")
     origins = file_origins(session.origins)
-    sources = {*inputs, *(Path(origin.path) for origin in origins)}
+    scanned = session.source.files if session.source else ()
+    sources = {*inputs, *(Path(o.path) for o in origins), *(Path(file.path) for file in scanned)}
     # A source that was moved, or given in Python, is known by its columns.
-    traced = bool(origins) and origins[0].first_id == 0 and all(map(Path.exists, sources))
+    from_files = bool(scanned or (origins and origins[0].first_id == 0))
+    traced = from_files and all(map(Path.exists, sources))
     if any(source.exists() and source.samefile(path) for source in sources) or (
         not traced and _has_only_the_columns(session, path)
     ):

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from hilad.errors import SettingsError
-from hilad.scan import to_scan
+from hilad.scan import names_many, to_scan
+from hilad.scan.source import plain_name
 from hilad.session import Session
 from hilad.session.store import already_exists, is_session_file
-from hilad.table import ReadOptions, read_rows, read_table
+from hilad.table import ReadOptions, infer_schema, read_rows
 from hilad.workflow.adding import read_with_origin
 from hilad.workflow.labels import Imported, LabelColumns, labels_for, labels_in
 
@@ -25,6 +26,8 @@ def names_a_session(path: Path) -> bool:
 
 def session_path(data: Path) -> Path:
     """Beside the data: claims.csv and claims.csv.gz have claims.hilad."""
+    if names_many(data):
+        return Path(f"{plain_name(data)}{SUFFIX}")
     return data.parent / (Path(data.name.removesuffix(".gz")).stem + SUFFIX)
 
 
@@ -51,8 +54,8 @@ def start(
         if label_file is None:
             imported = labels_in(rows, columns)
         else:
-            table, ids = read_table(rows, options), np.arange(len(rows))
-            imported = labels_for(table, ids, read_rows(label_file), columns)
+            schema, batch = infer_schema(rows, options), (np.arange(len(rows)), rows)
+            imported = labels_for(schema, [batch], read_rows(label_file), columns)
         if imported.label_column in rows.names:  # the verdict is no evidence for itself
             options = replace(options, ignore=(*options.ignore, imported.label_column))
     session = Session(

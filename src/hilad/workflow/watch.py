@@ -59,6 +59,8 @@ class Watcher:
         self.counts["rows"] += rows
         for window in report.windows:
             self.counts["windows"] += 1
+            if not window.ids.start:
+                yield {"event": "columns", "columns": window.table.describe()}
             yield self._window(window)
             if window.drifted:
                 self.counts["alerts"] += 1
