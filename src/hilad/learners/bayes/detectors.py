@@ -4,20 +4,30 @@ import numpy as np
 
 from hilad.compute import Singles, kernel
 from hilad.ensembles.forest import Forest, sum_leaves
-from hilad.learners.bayes.linalg import TILE, add_gaps, transposed
+from hilad.learners.bayes.linalg import TILE, add_gaps, product, transposed
 from hilad.learners.bayes.views import Views
 from hilad.learners.bayes.warp import normal_scores
 
-PANELS = 8
-REFERENCES = (256, 2048)  # fewest and most rows that neighbours are sought among
-SEARCH_WORK = 10**10  # rows x references x features
-TOUCHING = 1e-2  # added to distances, which are 0 between copies
-VOTES = (1.0, 1.0, 0.5, 0.5, 0.0)
+VOTES = {
+    "copula": 0.45,  # Mahalanobis distance between ranks: columns that disagree
+    "huddle": 0.4,  # how much farther a wide circle of neighbours is: small groups that stand apart
+    "ratio": 0.6,  # the distance to neighbours, over the neighbours' own
+    "tails": 0.5,  # how extreme the columns are, one by one
+    "mahalanobis": 0.45,
+    "isolation": 1.0,
+    "distance": 0.7,  # to neighbours
+}
 COUNT = len(VOTES) + 1
+SHARP = 0.12  # one loud vote counts for more than several mild ones
+PANELS = 8
+REFERENCES = (256, 2048)  # the fewest and the most rows that neighbours are sought among
+SEARCH_WORK = 10**10  # rows x references x features
+WIDE_REFERENCES = 128
+TOUCHING = 1e-2  # added to distances, which are 0 between copies
 
 
 class Detectors:
-    """Isolation depth, distance to neighbours, that over the neighbours' own, and Mahalanobis."""
+    """Fitted on a (features, rows) sample in random order, to score about `rows` rows."""
 
     def __init__(self, sample: Singles, views: Views, forest: Forest, rows: int) -> None:
         self._views, self._forest = views, forest
@@ -35,26 +45,30 @@ class Detectors:
         return np.vstack([each, self._overall(_vote(each))])
 
     def _raw(self, columns: Singles) -> Singles:
-        standard = self._views.standard(columns)
+        views, forest = self._views, self._forest
+        standard, ranked = views.standard(columns), views.ranked(columns)
         distance, ratio = _neighbours(self._references, self._radii, standard)
-        forest = self._forest
+        wide, _ = _neighbours(self._references[:WIDE_REFERENCES], self._radii, standard)
         depth = sum_leaves(forest.starts, forest.route(columns), forest.depth.astype(np.float64))
-        lengths = _lengths(self._views.whitened(standard))
-        tails = _lengths(self._views.ranked(columns))
-        return np.array([-depth, distance, ratio, lengths, tails], np.float32)
+        scores = {
+            "copula": _lengths(views.whiten_ranked(ranked)),
+            "huddle": wide - distance,
+            "ratio": ratio,
+            "tails": _lengths(ranked),
+            "mahalanobis": _lengths(views.whiten_standard(standard)),
+            "isolation": -depth,
+            "distance": distance,
+        }
+        return np.array([scores[name] for name in VOTES], np.float32)
 
 
 def _vote(scores: Singles) -> Singles:
-    return sum(np.float32(vote) * scores[k : k + 1] for k, vote in enumerate(VOTES))
+    votes = np.array([list(VOTES.values())], np.float32)
+    return product(votes, scores + np.float32(SHARP) * np.square(np.maximum(scores, 0)))
 
 
-@kernel
 def _lengths(columns: Singles) -> Singles:
-    squares = np.zeros(columns.shape[1], np.float32)
-    for row in columns:
-        for j in range(len(row)):
-            squares[j] += row[j] * row[j]
-    return np.sqrt(squares)
+    return np.sqrt(product(np.ones((1, len(columns)), np.float32), columns * columns))[0]
 
 
 @kernel

@@ -15,8 +15,8 @@ MOST_KEPT = 1024
 MOST_STUDIED = 256
 STEPS = 4
 SWEEPS = 1
-SHARED_DOUBT = 0.7  # prior standard deviations of the logarithms in `Covariance.stretch`
-RELEVANCE_DOUBT = 1.5
+SHARED_DOUBT = 0.5  # prior standard deviations of the logarithms in `Covariance.stretch`
+RELEVANCE_DOUBT = 1.7
 CAUTION = 0.5
 
 

@@ -54,7 +54,7 @@ class Bayes(StreamLearner):
         rows = shortlist.rows[top(hopes, count, allowed[shortlist.rows])]
         if self._pace.scouting:
             self._scout = self._scout or Scout(self._cloud, self.pool.seed)
-            scouted = self._scout.propose(self._rows, allowed)
+            scouted = self._scout.propose(self._rows, allowed, self._pace.scouted)
             rows = np.concatenate([scouted, rows[~np.isin(rows, scouted)]])[:count]
         if len(rows) < count:
             others = allowed.copy()

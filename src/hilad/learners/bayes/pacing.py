@@ -5,20 +5,24 @@ from typing import NamedTuple
 FIRST_GAP = 6
 GROWTH = 0.4
 LONGEST_GAP = 256
-DROUGHT = 16
-FIRST_DROUGHT = 4
-MEMORY = 0.85
-BOLDNESS = 0.25
-BOLDER = 0.0
+FIRST_PATIENCE = 4  # misses before scouting, while nothing has been found
+MODEL_TURN = 8  # the model then still has one question in this many
+PATIENCE = 16  # the same once something has been found
+WEARINESS = 1.0  # how much longer the wait grows with each scouted miss
+MEMORY = 0.8
+BOLDNESS = 0.3
+BOLDER = 0.8
 
 
 class Pace(NamedTuple):
-    count: int = 0
-    fitted: int = 0  # the number of verdicts at the last refit
+    count: int = 0  # of verdicts
+    fitted: int = 0  # the count at the last refit
     listed: int = 0  # and at the last renewal of the shortlist
-    finds: int = 0
-    misses: int = 0  # since the last find
-    hit_rate: float = 1.0
+    found: bool = False
+    hit_rate: float = 1.0  # of late
+    drought: int = 0  # the model's misses since the last find
+    scouted: int = 0
+    blanks: int = 0  # the scout's misses since the first find, halved by each of its own
 
     @property
     def gap(self) -> int:
@@ -27,8 +31,10 @@ class Pace(NamedTuple):
 
     @property
     def scouting(self) -> bool:
-        patience = min(FIRST_DROUGHT * (1 + self.finds), DROUGHT)
-        return self.misses >= patience and (self.misses - patience) % 2 == 0
+        """After the first find, scouting costs no more questions than the longest drought."""
+        if self.found:
+            return self.drought >= PATIENCE + WEARINESS * self.blanks
+        return self.count >= FIRST_PATIENCE and (self.count + 1 - FIRST_PATIENCE) % MODEL_TURN > 0
 
     @property
     def boldness(self) -> float:
@@ -36,15 +42,19 @@ class Pace(NamedTuple):
         return BOLDNESS + BOLDER * (1 - self.hit_rate) ** 4
 
     def after(self, anomaly: bool) -> "Pace":
-        count = self.count + 1
+        count, scouting, blanks = self.count + 1, self.scouting, self.blanks
         refit = count == self.fitted + self.gap
-        # A find after a drought may be of a family whose other rows are not on the shortlist.
-        breakthrough = anomaly and self.misses >= (DROUGHT if self.finds else FIRST_DROUGHT)
+        if scouting and self.found:
+            blanks = blanks // 2 if anomaly else blanks + 1
+        # A scouted find may be of a family whose other rows are not on the shortlist.
+        breakthrough = anomaly and (scouting or self.drought >= PATIENCE)
         return Pace(
-            count,
-            count if refit else self.fitted,
-            count if refit or breakthrough else self.listed,
-            self.finds + anomaly,
-            0 if anomaly else self.misses + 1,
-            MEMORY * self.hit_rate + (1 - MEMORY) * anomaly,
+            count=count,
+            fitted=count if refit else self.fitted,
+            listed=count if refit or breakthrough else self.listed,
+            found=self.found or anomaly,
+            hit_rate=MEMORY * self.hit_rate + (1 - MEMORY) * anomaly,
+            drought=0 if anomaly else self.drought + (not scouting),
+            scouted=self.scouted + scouting,
+            blanks=blanks,
         )

@@ -1,46 +1,43 @@
-"""When finds dry up, look where many rows are far from every label."""
+"""When finds dry up, look far from every label, and let each detector in turn say where."""
 
 import numpy as np
 
-from hilad.compute import Bools, Ints, Singles, fast_kernel, generator, top
+from hilad.compute import Bools, Ints, Singles, generator, top
 from hilad.learners.bayes.cloud import Cloud
+from hilad.learners.bayes.detectors import VOTES
 from hilad.learners.bayes.linalg import distances
 
-SIZE = 1024
-LEANING = 0.5  # how strongly the sample leans towards rows that the detectors suspect
+FAVOURITES = 96  # of each detector
+SAMPLED = 512
+LEANING = 0.3  # of the sample, towards rows that the detectors suspect
+FAR = 2.5  # the worth of the logarithm of the distance to the nearest label, in normal scores
+CROWDED = 0.5
+CROWD_TURN = 3
+LABELS_AT_ONCE = 512
 
 
 class Scout:
-    """Greedy facility location on a sample: the next label should bring most rows closest."""
-
     def __init__(self, cloud: Cloud, seed: int) -> None:
         luck = generator(seed, "scout").gumbel(size=len(cloud))
-        self._cloud, self._rows = cloud, np.sort(top(LEANING * cloud.suspicion + luck, SIZE))
-        self._sample = self._ranked(self._rows)
-        self._between = self._squares(self._sample)
-        self._nearest, self._seen = self._between.max(axis=0), 0
+        favourites = [top(scores, FAVOURITES) for scores in cloud.oddness[:-1]]
+        sampled = top(LEANING * cloud.suspicion + luck, SAMPLED)
+        self._cloud, self._rows = cloud, np.unique(np.concatenate([sampled, *favourites]))
+        self._candidates = self._ranked(self._rows)
+        # One turn goes to crowded places, where a family can hide from every detector.
+        self._guides = list(cloud.oddness[:-1, self._rows])
+        self._guides.insert(CROWD_TURN, -CROWDED * self._guides[list(VOTES).index("distance")])
+        self._nearest, self._seen = np.full(len(self._rows), np.inf, np.float32), 0
 
-    def propose(self, labelled: Ints, allowed: Bools) -> Ints:
+    def propose(self, labelled: Ints, allowed: Bools, turn: int) -> Ints:
         """One row or none. `labelled` must begin with the rows that it held the last time."""
-        for start in range(self._seen, len(labelled), SIZE):
-            squares = self._squares(self._ranked(labelled[start : start + SIZE]))
-            self._nearest = np.minimum(self._nearest, squares.min(axis=0))
+        weights = np.ones(len(self._candidates), np.float32)
+        for start in range(self._seen, len(labelled), LABELS_AT_ONCE):
+            news = self._ranked(labelled[start : start + LABELS_AT_ONCE])
+            nearest = distances(news, self._candidates, weights).min(axis=0)
+            self._nearest = np.minimum(self._nearest, nearest)
         self._seen = len(labelled)
-        return self._rows[top(_gains(self._between, self._nearest), 1, allowed[self._rows])]
+        worth = self._guides[turn % len(self._guides)] + FAR * np.log(self._nearest + 1e-9)
+        return self._rows[top(worth, 1, allowed[self._rows])]
 
     def _ranked(self, rows: Ints) -> Singles:
-        return self._cloud.points(rows)[: self._cloud.space.width].copy()
-
-    def _squares(self, points: Singles) -> Singles:
-        return np.square(distances(points, self._sample, np.ones(len(points), np.float32)))
-
-
-@fast_kernel
-def _gains(between: Singles, nearest: Singles) -> Singles:
-    gains = np.empty(len(between), np.float32)
-    for i in range(len(between)):
-        row, total = between[i], np.float32(0)
-        for j in range(len(row)):
-            total += max(nearest[j] - row[j], np.float32(0))
-        gains[i] = total
-    return gains
+        return self._cloud.points(rows)[: self._cloud.space.width]

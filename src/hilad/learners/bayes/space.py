@@ -15,8 +15,8 @@ BLOCK_ROWS = THREAD_ROWS  # so few that routing them starts no threads of its ow
 FARTHEST_WHITE = 12.0
 USUAL_SIZE = 0.8  # of a normal score
 FLOOR = -4.0
-SLOPE = 1.0
-KNEE = 1.0
+SLOPE = 1.07
+KNEE = 0.2
 
 
 class Space:
@@ -46,7 +46,7 @@ class Space:
         columns, width = np.ascontiguousarray(columns), self.width
         out = np.empty((sum(self.blocks), columns.shape[1]), np.float32)
         out[:width] = self._views.ranked(columns)
-        white = self._views.whitened(self._views.standard(columns))
+        white = self._views.whiten_standard(self._views.standard(columns))
         np.divide(white, 1 + np.abs(white) / FARTHEST_WHITE, out=out[width : 2 * width])
         np.subtract(np.abs(out[:width]), USUAL_SIZE, out=out[2 * width : 3 * width])
         out[3 * width : -2] = oddness[:-1]
