@@ -23,4 +23,5 @@ class Evidence:
     pool: Pool
     learner: Learner
     order: tuple[int, ...]  # the labelled rows' ids, in the order first labelled
+    last_batch: int  # how many of them the last update took
     reading: ReadOptions

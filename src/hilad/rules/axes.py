@@ -88,8 +88,10 @@ def number_axes(
         yield LevelAxis(measure, np.isnan(values).view(np.uint8), np.array([1]))
     anchors = np.sort(values[rows[likely]])
     if len(anchors := anchors[~np.isnan(anchors)]):
+        # Dates that are past catch no next case, so they must earn more.
+        length = 3.0 if measure.timed and not measure.clock else 1.0
         spaced = np.linspace(0, len(anchors) - 1, MOST_ANCHORS).round().astype(np.int64)
-        yield NumberAxis(measure, values, np.unique(anchors[spaced]))
+        yield NumberAxis(measure, values, np.unique(anchors[spaced]), length)
 
 
 def level_axes(

@@ -10,6 +10,7 @@ Box = Ints  # (cuts, 3): an axis, and the first and last bin that pass
 
 GAP_BIN, FIRST_BIN, LAST_BIN = 0, 1, 255  # a gap passes no cut
 LONGEST = 6
+RANGE_SURCHARGE = 1.0  # on a range's second bound: a thin slice of any column singles out a row
 
 
 @kernel
@@ -35,6 +36,14 @@ def grow(bins: Bins, gains: Floats, axes: Ints, seed: int) -> Box:
     return box
 
 
+def price(box: Box, prices: Floats) -> float:
+    """`prices` has one entry per axis."""
+    axes = box[:, 0].tolist()
+    return float(
+        sum(prices[a] * (1 + RANGE_SURCHARGE * (a in axes[:i])) for i, a in enumerate(axes))
+    )
+
+
 def polish(bins: Bins, gains: Floats, box: Box, prices: Floats) -> Box:
     """Drop, move, swap and add cuts, one at a time, until none of that pays. One cut stays."""
     cut, live = np.zeros(3, np.int64), gains != 0
@@ -44,8 +53,9 @@ def polish(bins: Bins, gains: Floats, box: Box, prices: Floats) -> Box:
         rows = np.flatnonzero(inside(bins, box, place) & live)
         held, trial = gains[rows], np.concatenate([box[:place], box[place + 1 :]])
         gain = float(held.sum()) if len(trial) else -np.inf
-        paid = float(prices[trial[:, 0]].sum())
-        if len(trial) < LONGEST and (most := best_cut(bins, rows, held, prices, cut)) > gain:
+        paid, asked = price(trial, prices), prices.copy()
+        asked[trial[:, 0]] *= 1 + RANGE_SURCHARGE
+        if len(trial) < LONGEST and (most := best_cut(bins, rows, held, asked, cut)) > gain:
             trial, gain = np.concatenate([box[:place], cut[None], box[place + 1 :]]), most
         place, idle = place - 1, idle + 1
         if gain - paid > value + 1e-9:

@@ -13,6 +13,7 @@ from hilad.table import Table
 from hilad.table.features import Features
 
 RECENT_SHARE, FEWEST_RECENT = 0.25, 10
+LARGEST_ASKED, UNASKED_WORTH = 12, 3  # in labels
 
 # A logistic model of the next verdicts, fitted once, over many reviews of many tables.
 HEAD_SHARE = 0.03  # of the rows: the top of the ranking, where the rank tells nothing more
@@ -70,10 +71,14 @@ class Population:
 def _chances(evidence: Evidence, likeness: Floats, ranks: Floats, rows: float) -> Floats:
     """`likeness` is the score, from 0 for a usual row to 1 for the anomalies found."""
     labels = len(evidence.order)
-    recent = evidence.order[-max(int(RECENT_SHARE * labels), FEWEST_RECENT) :]
+    depth = np.log(np.maximum((labels + ranks) / (HEAD_SHARE * rows), 1))
+    # Anomalies that were known beforehand promise no more. They show by coming in bulk, or by
+    # scoring below rows that a review from the top would have reached first.
+    if evidence.last_batch > LARGEST_ASKED or likeness.max(initial=0) > 1.01:
+        labels = min(labels, UNASKED_WORTH)
+    recent = evidence.order[-min(labels, max(int(RECENT_SHARE * labels), FEWEST_RECENT)) :]
     hits = np.count_nonzero(evidence.verdicts[np.searchsorted(evidence.ids, recent)] == ANOMALY)
     lately = np.log((hits + 0.5) / (len(recent) - hits + 0.5))
-    depth = np.log(np.maximum((labels + ranks) / (HEAD_SHARE * rows), 1))
     log_odds = np.minimum(
         HEAD_LOG_ODDS + HIT_RATE_WEIGHT * lately * np.clip(likeness, 0, 1.25) - RANK_WEIGHT * depth,
         lately - FADING * np.log1p(ranks / labels),

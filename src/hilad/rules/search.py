@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hilad.compute import Bools, Floats
-from hilad.rules.boxes import Bins, Box, grow, inside, polish
+from hilad.rules.boxes import Bins, Box, grow, inside, polish, price
 
-PRICE = 0.007  # the F1 that a condition must add
+PRICE = 0.006  # the F1 that a condition must add
 LEAST_F1 = 0.3  # hoped for from the start, so that the first box is not a loose one
 PATIENCE = 2  # boxes grown in vain before a round ends
 AXIS_SHARE = 0.7  # that a box may grow along; the chance keeps the rounds different
@@ -79,7 +79,7 @@ class Search:
         found = np.array([cover.inside[self._found] for cover in covers])
         if not covers or not found[:, found.sum(axis=0) == 1].any(axis=1).all():
             return -np.inf
-        return self._f1(covers)[0] - sum(float(self._prices[c.box[:, 0]].sum()) for c in covers)
+        return self._f1(covers)[0] - sum(price(cover.box, self._prices) for cover in covers)
 
     def _gains(self, others: list[Cover], f1: float) -> Floats:
         return (self._anomalies - self._weights * (f1 / 2)) * ~self._union(others)

@@ -41,7 +41,8 @@ class Ranking:
     def evidence(self, learner: Learner) -> Evidence:
         held, order = self._holding, tuple(self._history.verdicts)
         rows = held.ids, held.table, self.verdicts, held.typical, held.pool
-        return Evidence(*rows, learner, order, self._reading)
+        last_batch = len(self._history.lessons[-1]) if order else 0
+        return Evidence(*rows, learner, order, last_batch, self._reading)
 
     def wild(self) -> tuple[Ints, Floats]:
         """The positions of rows beyond the fences, and by how much."""
