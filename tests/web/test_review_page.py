@@ -96,10 +96,12 @@ def test_a_held_key_or_a_double_press_answers_one_row(page, saved):
     # The second press comes the moment that the next card is drawn.
     page.evaluate("""new MutationObserver((_, observer) => {
         observer.disconnect();
-        document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "n", bubbles: true}));
+        const press = () => new KeyboardEvent("keydown", {key: "n", bubbles: true});
+        setTimeout(() => document.body.dispatchEvent(press()));
     }).observe(document.querySelector("#card"), {childList: true})""")
     page.keyboard.press("n")
     expect(page.locator("#receipt")).to_contain_text(f"Saved: row {second} as nominal")
+    expect(page.locator("#receipt")).to_contain_text("came too soon")
     shown(page)
     assert saved() == {0: True, 1: True, 2: True, second: False}
 

@@ -17,6 +17,7 @@ from hilad.rules import Rule
 CELLS_SHOWN = 24
 LINES_SHOWN = 15
 WIDEST_CELL = 22
+SHARE_WIDTH = 28
 BLOCKS = " ▁▂▃▄▅▆▇█"
 STYLES = {"anomaly": "bold red", "nominal": "blue", "skip": "dim"}
 HELP = """\
@@ -43,7 +44,8 @@ def _distribution(reason: Reason) -> Text:
     drawn = reason.distribution
     if drawn.get("place") is None:
         own = (level["share"] for level in drawn.get("levels", ()) if level["own"])
-        return Text(f"{next(own, drawn['gaps']):.1%} of rows", "dim")
+        filled = max(1, round(SHARE_WIDTH * next(own, drawn["gaps"])))
+        return Text.assemble(("━" * filled, "red"), ("─" * (SHARE_WIDTH - filled), "dim"))
     bars, pin = _bars(drawn["counts"], max(drawn["counts"])), ("◆", STYLES["anomaly"])
     if drawn["beyond"]:
         return Text.assemble(*[(bars, "dim"), ("┄┄", "dim"), pin][:: drawn["beyond"]])

@@ -7,6 +7,7 @@ import { openExport, openHistory } from "./sheets.js";
 
 const MANY_COLUMNS = 20;
 const LONG_VALUE = 12;
+const PROSE = 60; // a cell longer than this takes its whole line
 let columnFilter = ""; // it outlives a card, so the same columns can be watched from row to row
 
 export function drawCard(card, visiting) {
@@ -60,9 +61,11 @@ function comparison({ columns, similar }) {
   const line = ({ name, value, typical, telling }, index) =>
     h(telling ? "tr.telling" : "tr",
       h("th", { scope: "row" }, wrapped(name)),
-      h("td.own", value === null ? cell(value) : h("bdi", value)),
-      h("td", typical !== null && cell(typical)),
-      similar.map(({ cells }) => h("td", cell(cells[index]))));
+      value?.length > PROSE ? h("td.own", { colspan: 2 + similar.length }, h("bdi.prose", value)) : [
+        h("td.own", value === null ? cell(value) : h("bdi", value)),
+        h("td", typical !== null && cell(typical)),
+        similar.map(({ cells }) => h("td", cell(cells[index]))),
+      ]);
   const lines = columns.map(line);
   const narrow = (text) => {
     columnFilter = text;
@@ -86,7 +89,8 @@ function timeline({ id, entity }) {
   const { column, value, total, earlier, later } = entity;
   const beyond = [earlier && `${number(earlier)} earlier`, later && `${number(later)} later`].filter(Boolean);
   return h("div.timeline",
-    h("div.titled", h("h3.cut", "Same ", h("bdi", column), h("bdi.quiet", value ?? "missing"))),
-    total > 1 ? rowsTable(`Rows of the same ${column}`, entity, id) : h("p.quiet", "No other rows."),
-    beyond.length > 0 && h("p.quiet.small", `Not shown: ${beyond.join(" and ")}.`));
+    h("div.titled",
+      h("h3.cut", "Same ", h("bdi", column), h("bdi.quiet", value ?? "missing")),
+      beyond.length > 0 && h("p.quiet.small", `${beyond.join(" and ")} not shown`)),
+    total > 1 ? rowsTable(`Rows of the same ${column}`, entity, id) : h("p.quiet", "No other rows."));
 }

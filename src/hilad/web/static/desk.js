@@ -102,7 +102,7 @@ async function act(job, describe) {
 
 const unsaved = (id) => (refused) => [
   `Row ${id} ${refused ? "was not saved" : "may not have been saved"}:`,
-  "Nothing is lost: give the verdict again to retry.",
+  "The row and your note are still here: give the verdict again to retry.",
 ];
 
 export async function answer(verdict, event) {
@@ -145,10 +145,11 @@ export function undo() {
       if (error.refused) showProgress((await get("changes")).progress); // what to undo has changed
       throw error;
     });
-    const { id, verdict, note, tag } = view.step.answer;
+    const { id, verdict, note, tag, copies_up_to } = view.step.answer;
     if (verdict !== "skip") drafts.set(id, { note, tag });
     returnTo = null;
     show(view);
+    withCopies.checked = copies_up_to !== null;
     tell(`Undone: ${view.step.text}.`);
   }, () => ["Undo failed:"]);
 }

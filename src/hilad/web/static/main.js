@@ -53,7 +53,10 @@ document.addEventListener("amend", ({ detail }) => desk.amend(detail));
 
 byId("sheet-close").addEventListener("click", () => sheet.close());
 sheet.addEventListener("mousedown", ({ target }) => target === sheet && sheet.close());
-sheet.addEventListener("close", desk.glanceAnew);
+sheet.addEventListener("close", () => {
+  if (document.activeElement === byId("card")) desk.focusCard();
+  desk.glanceAnew();
+});
 
 byId("theme").addEventListener("click", () => {
   const { dataset } = document.documentElement;

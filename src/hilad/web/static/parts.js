@@ -13,7 +13,8 @@ export const cell = (text) =>
   text === null ? h("span.gap", "missing") : h("bdi.cut", { title: text }, text);
 
 /** Like `cell` on a few lines, for text whose end matters, such as a column's name. */
-export const wrapped = (text) => h("bdi.wrapped", { title: text }, text);
+export const wrapped = (text) =>
+  h("bdi.wrapped", { title: text }, text.split(/(?<=_)/).map((part) => [part, h("wbr")]));
 
 /** Ask for a row to be put on the card. */
 export const visit = (id) => document.dispatchEvent(new CustomEvent("visit", { detail: id }));

@@ -67,7 +67,7 @@ export function openHistory(show = "all", search = "") {
     (offset) => get("history", { show, search, offset }),
     ({ rows }) => h("div.history", table("Verdicts", ["Row", "Verdict", "Kind", "Note", "By", "When"], rows.map(line))));
 
-  const filters = Object.entries({ all: "All labels", anomaly: "Anomalies", nominal: "Nominal", skip: "Skipped" })
+  const filters = Object.entries({ all: "Labelled", anomaly: "Anomalies", nominal: "Nominal", skip: "Skipped" })
     .map(([value, text]) => h("button.ghost", {
       "aria-pressed": value === show,
       onclick: ({ currentTarget }) => {
@@ -110,14 +110,14 @@ export function openColumns() {
   open("How each column was read", "wide", body);
   const line = ({ name, kind, learned, gaps, strays, why }) => h("tr",
     h("th", { scope: "row" }, wrapped(name)), h("td", kind),
-    learned ? h("td", "learned from") : h("td.quiet", "shown only"),
+    h(learned ? "td" : "td.quiet", cell(learned ? "learned from" : "shown only")),
     [gaps, strays].map((count) => h("td", count ? number(count) : h("span.quiet", "–"))),
     h("td.quiet", why));
   attempt(async () => {
     const { columns, notices } = await get("columns");
     fill(body,
       notices.length > 0 && h("ul.banner.caution.notices", notices.map((notice) => h("li.sentence", notice))),
-      table("Columns", ["Column", "Kind", "Use", "Gaps", "Stray cells", "Why"], columns.map(line)),
+      table("Columns", ["Column", "Kind", "Use", "Gaps", "Strays", "Why"], columns.map(line)),
       h("p.quiet", "To read a column another way, start a new session with ",
         h("code", "--type COLUMN=KIND"), " or ", h("code", "--ignore COLUMN"), "."));
   });
