@@ -1,6 +1,6 @@
 """Go through Parquet files piece by piece, here or on any executor, in bounded memory."""
 
-from hilad.scan.passes import Found, gather, scored, sealed, search
+from hilad.scan.passes import Found, gather, read_column, scored, sealed, search
 from hilad.scan.scorer import Scorer
 from hilad.scan.source import ParquetSource, names_many, to_scan
 
@@ -10,6 +10,7 @@ __all__ = [
     "Scorer",
     "gather",
     "names_many",
+    "read_column",
     "scored",
     "sealed",
     "search",

@@ -57,7 +57,9 @@ class File:
         if problem := self.problem():
             raise InputError(problem)
 
-    def batches(self, wanted: Callable[[range], bool]) -> Iterator[tuple[int, Rows]]:
+    def batches(
+        self, wanted: Callable[[range], bool], columns: list[str] | None = None
+    ) -> Iterator[tuple[int, Rows]]:
         """The rows of the wanted row groups, each batch with its first row's position."""
         self.check()
         with _opened(self.path) as file:
@@ -67,7 +69,7 @@ class File:
                 if group.num_rows and wanted(range(start, start + group.num_rows)):
                     by_bytes = BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
                     size, at = max(1, min(BATCH_CELLS // max(self.columns, 1), by_bytes)), start
-                    for batch in file.iter_batches(size, [number]):
+                    for batch in file.iter_batches(size, [number], columns):
                         yield at, frames.from_arrow(self._with_partition(batch))
                         at += len(batch)
                 start += group.num_rows

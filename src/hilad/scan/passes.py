@@ -7,12 +7,14 @@ from threading import Event
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from hilad.compute import Bools, Floats, Ints, top
 from hilad.scan.pieces import Piece, pieces, run, with_progress
 from hilad.scan.scorer import Scorer
 from hilad.scan.source import ParquetSource
 from hilad.table import Rows, Table
+from hilad.table.schema import unknown_column
 
 # Of the places for candidates. Wild rows and copies of one row must not crowd out the others.
 WILD_SHARE = 1 / 32
@@ -31,6 +33,15 @@ class Found(NamedTuple):
 def sealed(source: ParquetSource, executor: Executor | None) -> ParquetSource:
     """The source with a checksum for each file."""
     return ParquetSource(tuple(run([file.sealed for file in source.files], executor, "reading")))
+
+
+def read_column(source: ParquetSource, name: str | None) -> Rows:
+    """One column of every row. With no name, gaps that stand for the rows."""
+    if name is None or not source.rows:
+        return Rows.from_arrow(pa.Table.from_arrays([pa.nulls(source.rows)], ["row"]))
+    if name not in (names := gather(source, np.zeros(1, np.int64)).rows.names):
+        raise unknown_column(name, names)
+    return Rows.concat([rows for file in source.files for _, rows in file.batches(bool, [name])])
 
 
 def gather(source: ParquetSource, ids: Ints, executor: Executor | None = None) -> Found:
