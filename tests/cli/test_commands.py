@@ -151,6 +151,8 @@ def test_labels_come_from_a_column_which_is_not_learned_from(hilad):
     assert [column["learned"] for column in started["columns"]] == [True, False]
     labels = hilad.json("status t.hilad")["labels"]
     assert {label["id"]: label["anomaly"] for label in labels} == {0: False, 2: True}
+    hilad("start t.csv --session leaky.hilad")
+    assert "gives the verdicts away" in hilad.run("import leaky.hilad --label-column fraud").stderr
 
 
 def test_an_export_imports_into_a_session_of_the_same_rows_in_another_order(
@@ -189,3 +191,10 @@ def test_a_folder_of_parquet_files_is_scanned(hilad, demo_rows):
     [row] = records(hilad("export events.hilad - --rows anomalies"))
     assert (Path(row["source_file"]).name, row["source_row"]) == ("1.parquet", "3")
     assert "never overwritten" in hilad.error("export events.hilad events/0.parquet")
+
+
+def test_rows_that_wait_for_a_window_are_told_and_can_be_flushed(hilad, claims):
+    assert "hilad flush claims.hilad" in hilad("start claims.csv --window 1000")
+    assert "300 rows" in hilad("next claims.hilad")
+    assert hilad.json("flush claims.hilad")["flushed"] == 300
+    assert hilad.json("next claims.hilad")

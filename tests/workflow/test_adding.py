@@ -77,6 +77,7 @@ def test_where_rows_repeat_anyway_next_weeks_file_loses_none(source, levels):
     session = begin(this, source)
     following.to_csv(source.with_name("next.csv"), index=False)
     assert len(add_file(session, source.with_name("next.csv")).ids) == 400
+    assert not add_file(session, source.with_name("next.csv").rename(source.with_name("n.csv"))).ids
     pd.concat([this, this[:7]]).sample(frac=1, random_state=0).to_csv(source, index=False)
     assert len(add_file(session, source).ids) == 7
 

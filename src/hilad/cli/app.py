@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -19,7 +20,7 @@ from hilad.cli.rescan import rescan
 from hilad.cli.results import export, rules, status
 from hilad.cli.review import review
 from hilad.cli.score import score
-from hilad.cli.start import add, import_, start
+from hilad.cli.start import add, flush, import_, start
 from hilad.cli.tell import label, skip, undo
 from hilad.cli.watch import watch
 from hilad.errors import HiladError
@@ -101,18 +102,21 @@ def _root(
     """
 
 
-_PANELS: dict[str, list[Callable[..., None]]] = {
-    "Review": [review, watch],
-    "Step by step": [start, next_, explain, label, skip, undo, add, import_, rescan],
-    "Results": [status, rules, score, export],
-    "Research": [evaluate, reproduce],
-}
-for _panel, _commands in _PANELS.items():
-    for _command in _commands:
-        app.command(_command.__name__.rstrip("_"), cls=Command, rich_help_panel=_panel)(_command)
+def _register(panel: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), cls=Command, rich_help_panel=panel)(command)
+
+
+_register("Review", review, watch)
+_register("Step by step", start, next_, explain, label, skip, undo, add, flush, import_, rescan)
+_register("Results", status, rules, score, export)
+_register("Research", evaluate, reproduce)
 
 
 def main() -> None:
+    # A service may be started with these closed.
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -6,6 +6,7 @@ import typer
 
 from hilad.cli.options import Json, SessionFile
 from hilad.cli.output import command, counted, print_json, print_table, say
+from hilad.cli.start import tell_waiting
 from hilad.verdicts import word
 
 if TYPE_CHECKING:
@@ -33,18 +34,16 @@ def next_(
 
     with Session.open(path) as session:
         cards = _cards(session, session.next(count, query=query))
-        waiting = session.waiting
-    if as_json:
-        print_json(cards)
-    elif cards:
-        for card in cards:
-            _show(card)
-            say("")
-        say(f"Answer with:  {command('label', path, cards[0]['id'])} anomaly   (or nominal)")
-    elif waiting:
-        say(f"No row to review yet: {counted(waiting, 'row')} in a window that is still filling.")
-    else:
-        say("No row is left to review.")
+        if as_json:
+            print_json(cards)
+        elif cards:
+            for card in cards:
+                _show(card)
+                say("")
+            say(f"Answer with:  {command('label', path, cards[0]['id'])} anomaly   (or nominal)")
+        else:
+            say("No row is left to review." if len(session.ids) else "No row to review yet.")
+            tell_waiting(session, path)
 
 
 def explain(

@@ -1,4 +1,4 @@
-"""`hilad start`, `add` and `import`: bring rows and labels into a session."""
+"""`hilad start`, `add`, `flush` and `import`: bring rows and labels into a session."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,11 +18,11 @@ from hilad.cli.options import (
     with_reading,
     with_settings,
 )
-from hilad.cli.output import command, counted, print_json, print_table, say
+from hilad.cli.output import command, counted, print_json, print_table, say, warn
 from hilad.cli.rescan import tell_scanned
 
 if TYPE_CHECKING:
-    from hilad.session import Session
+    from hilad.session import Report, Session
     from hilad.workflow.adding import Addition
     from hilad.workflow.labels import Imported
 
@@ -91,8 +91,8 @@ def start(
 def tell_started(session: "Session", path: Path) -> None:
     say(f"Started {path} with {counted(session.arrived, 'row')}.")
     tell_scanned(session)
+    tell_waiting(session, path)
     if not len(session.ids):
-        say("The first window is not full yet; it will settle each column's kind.")
         return
     columns = session.table.describe()
     listed = columns
@@ -146,15 +146,13 @@ def add(
                 "edited": added.edited,
                 "rows": session.arrived,
                 "waiting": session.waiting,
-                "drifted": added.report.drifted,
-                "windows": [window.drift.to_dict() for window in added.report.windows],
-                "notices": added.report.notices,
+                **_report_json(added.report),
             }
         )
 
 
 def tell_added(session: "Session", path: Path, added: "Addition") -> None:
-    ids, report, rows, waiting = added.ids, added.report, session.arrived, session.waiting
+    ids, rows = added.ids, session.arrived
     span = f" (ids {ids[0]} to {ids[-1]})" if len(ids) > 1 else f" (id {ids[0]})" if ids else ""
     say(f"Added {counted(len(ids), 'row')}{span}; {path} now has {rows:,}.")
     if added.known:
@@ -164,13 +162,44 @@ def tell_added(session: "Session", path: Path, added: "Addition") -> None:
             f"Added with a known id and other values: {counted(added.edited, 'row')}. "
             "Earlier versions stay, with their labels."
         )
-    if waiting:
-        say(f"Waiting for the window to fill: {counted(waiting, 'row')}.")
+    tell_waiting(session, path)
+    _tell_report(added.report)
+
+
+def tell_waiting(session: "Session", path: Path) -> None:
+    if waiting := session.waiting:
+        rows = counted(waiting, "row")
+        say(f"Waiting for a window to fill: {rows}. To close it now:  {command('flush', path)}")
+
+
+def _tell_report(report: "Report") -> None:
     for window in report.windows:
         if window.drifted:
             say(f"Alert: {window}")
     for notice in report.notices:
         say(f"Note: {notice}")
+
+
+def _report_json(report: "Report") -> dict[str, object]:
+    windows = [window.drift.to_dict() for window in report.windows]
+    return {"drifted": report.drifted, "windows": windows, "notices": report.notices}
+
+
+def flush(path: SessionFile, as_json: Json = False) -> None:
+    """Close a stream's partly filled window, so that its rows can be reviewed.
+
+    Example: hilad flush live.hilad
+    """
+    from hilad.session import Session
+
+    with Session.open(path) as session:
+        report = session.flush()
+    rows = sum(len(window.ids) for window in report.windows)
+    if as_json:
+        print_json({"flushed": rows, **_report_json(report)})
+    else:
+        say(f"Closed a window of {counted(rows, 'row')}." if rows else "No row was waiting.")
+        _tell_report(report)
 
 
 @with_file_reading
@@ -202,6 +231,11 @@ def import_(
         imported = import_labels(
             session, source, note=note, tag=tag, who=who, **labelling, **reading
         )
+        if imported.label_column in (column.name for column in session.schema.learned):
+            warn(
+                f"this session also learns from column {imported.label_column}, which gives the "
+                "verdicts away; start a new one with --label-column"
+            )
     if as_json:
         print_json(imported.to_dict())
     else:

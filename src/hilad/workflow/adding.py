@@ -48,7 +48,14 @@ def read_with_origin(path: Path, options: ReadOptions) -> tuple[Rows, Origin | N
 
 def is_known(session: Session, path: Path) -> bool:
     """Whether the session has taken in these very bytes, under whatever name."""
-    return path.is_file() and any(map(Origin.of(path).same_bytes, file_origins(session.origins)))
+    return bool(_same_bytes(session, path))
+
+
+def _same_bytes(session: Session, path: Path) -> list[Origin]:
+    size = path.stat().st_size if path.is_file() else None
+    alike = [origin for origin in file_origins(session.origins) if origin.size == size]
+    crc = Origin.of(path).crc if alike else None
+    return [origin for origin in alike if origin.crc == crc]
 
 
 def difference(session: Session, rows: Rows, path: Path) -> Difference:
@@ -67,8 +74,9 @@ def difference(session: Session, rows: Rows, path: Path) -> Difference:
     keys = [(row_keys(piece, columns), row_keys(piece, naming)) for piece in held]
     old, old_names = (np.concatenate(side, axis=1) for side in zip(*keys, strict=True))
     own = np.zeros(old.shape[1], bool)
+    paths = {str(path.resolve()), *(origin.path for origin in _same_bytes(session, path))}
     for origin in file_origins(session.origins):
-        own[origin.first_id : origin.first_id + origin.rows] = origin.path == str(path.resolve())
+        own[origin.first_id : origin.first_id + origin.rows] = origin.path in paths
     known = _known(row_keys(table, columns), old, own)
     edited = np.isin(row_keys(table, naming)[0][~known], old_names[0]).sum() if naming else 0
     new = rows.take(~known).noting(*rows.notes) if known.any() else rows
@@ -78,7 +86,7 @@ def difference(session: Session, rows: Rows, path: Path) -> Difference:
 def _known(new: Keys, old: Keys, own: Bools) -> Bools:
     """Where rows repeat anyway, equal ones are known only in a version of what was read before.
 
-    `own` marks the old rows that came from the same path.
+    `own` marks the old rows that came from this file, or from a copy of it.
     """
     if len(np.unique(old[0])) >= (1 - _RARE_REPEATS) * old.shape[1]:
         return paired(new, old)

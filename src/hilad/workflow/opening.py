@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from hilad.errors import SettingsError
+from hilad.errors import InputError, SettingsError
 from hilad.scan import names_many, to_scan
 from hilad.scan.source import plain_name
 from hilad.session import Session
 from hilad.session.store import already_exists, is_session_file
-from hilad.table import ReadOptions, infer_schema, read_rows
+from hilad.table import ReadOptions, Rows, infer_schema, read_rows
 from hilad.workflow.adding import read_with_origin
 from hilad.workflow.labels import Imported, LabelColumns, labels_for, labels_in
 
@@ -55,7 +55,7 @@ def start(
             imported = labels_in(rows, columns)
         else:
             schema, batch = infer_schema(rows, options), (np.arange(len(rows)), rows)
-            imported = labels_for(schema, [batch], read_rows(label_file), columns)
+            imported = labels_for(schema, [batch], _read_labels(label_file), columns)
         if imported.label_column in rows.names:  # the verdict is no evidence for itself
             options = replace(options, ignore=(*options.ignore, imported.label_column))
     session = Session(
@@ -67,6 +67,13 @@ def start(
         **vars(options),
     )
     return session, imported
+
+
+def _read_labels(path: Path) -> Rows:
+    try:
+        return read_rows(path)
+    except InputError as error:
+        raise InputError(f"{error} (reading flags reach labels through `hilad import`)") from error
 
 
 def resume(path: Path, settings: Mapping[str, Any], reading: Mapping[str, Any]) -> Session:

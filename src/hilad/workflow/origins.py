@@ -36,9 +36,6 @@ class Origin:
     def bringing(self, first_id: int, rows: int) -> "Origin":
         return replace(self, first_id=first_id, rows=rows)
 
-    def same_bytes(self, other: "Origin") -> bool:
-        return (self.size, self.crc) == (other.size, other.crc)
-
 
 def file_origins(texts: Iterable[str]) -> list[Origin]:
     """From `Session.origins`. Those that other callers worded their own way are left out."""
