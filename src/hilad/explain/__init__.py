@@ -39,8 +39,8 @@ def _findings(
 ) -> list[Finding]:
     """The strongest findings, at most one for each column."""
     odd = alone.copy()
-    for measure, expectation in expectations.items():
-        odd[measure] = max(odd[measure], expectation.strength)
+    for measure in expectations:
+        odd[measure] = max(odd[measure], expectations[measure].strength)
     odd[lessons.dismissed] *= DISMISSED
     taught = lessons.strengths
     strengths = np.maximum(odd, taught) + AGREEING * np.minimum(odd, taught)

@@ -12,7 +12,7 @@ from hilad.rules.measures import Level
 BARS, LEVEL_BARS = 28, 5
 CLIPPED = 0.005  # of the values at each end
 LOG_RATIO = 4  # how much longer the upper half of the axis is before a log scale pays
-_WIDEST = 1e307
+_WIDEST, _MOST_BEND = 1e307, 1e9
 
 
 def histogram(
@@ -27,7 +27,7 @@ def histogram(
     low, high, middle = _ends(ordered, value)
     # A log scale starts one typical step from the low end, so that it may hold zero.
     log = bool(high - middle > LOG_RATIO * (middle - low) > 0)
-    bend = (high - low) / (middle - low) if log else 0.0
+    bend = min((high - low) / (middle - low), _MOST_BEND) if log else 0.0
 
     def place(numbers: Any) -> Any:
         share = np.clip((numbers - low) / (high - low), 0, 1)

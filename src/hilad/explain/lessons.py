@@ -16,7 +16,7 @@ FEWEST_DISMISSALS = 3
 
 
 class Lessons(NamedTuple):
-    """The arrays have one entry per measure, about the labelled rows with a value like the row's."""
+    """Each array has one entry per measure, about the labelled rows with a like value."""
 
     anomalies: Ints
     nominals: Ints
@@ -45,7 +45,7 @@ class Lessons(NamedTuple):
         # Among many columns some match by chance, so the row as a whole must be like an anomaly.
         if any(row.anomaly and row.closeness > 0 for row in similar):
             usual = _alike(norms.sample, point).mean(axis=1) + 1 / norms.sample.scores.shape[1]
-            strengths = _enrichment(anomalies, np.count_nonzero(anomaly & other), usual)
+            strengths = _enrichment(anomalies, int(np.sum(anomaly & other)), usual)
             strengths *= np.sqrt(anomalies / np.maximum(anomalies + nominals, 1))
         return cls(anomalies, nominals, strengths, similar)
 

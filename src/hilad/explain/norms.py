@@ -84,6 +84,7 @@ class Norms:
             for measure, levels in enumerate(self.levels)
             for place in range(1, np.count_nonzero(levels.shares[:FLAGGED_LEVELS] >= FLAGGED_SHARE))
         ]
+        self.owners = [*range(len(numbers)), *(len(numbers) + owner for owner, _ in self.flags)]
         self.axes = np.nan_to_num(self.as_axes(self.sample)[:MOST_RELATED])
         tamed = np.clip(self.axes, -FAR, FAR)
         self.means, self.spreads = tamed.mean(axis=1), tamed.std(axis=1)
@@ -127,7 +128,9 @@ class Norms:
             ids, points = (), points.take(np.empty(0, np.int64))
         if later := evidence.order[len(ids) :]:
             more = self.points(evidence.table, np.searchsorted(evidence.ids, later))
-            points = Points(*map(np.hstack, zip(points, more, strict=True)))
+            points = Points(
+                np.hstack([points.scores, more.scores]), np.hstack([points.codes, more.codes])
+            )
         self._labelled = evidence.order, points
         return points
 

@@ -10,6 +10,7 @@ from hilad.explain.tails import Tails
 TAMED = 4.0  # standard deviations: no sampled value weighs more in the fit
 TRIMMED = 0.04  # of the sample: the rows that fit worst, and may be anomalies themselves
 RIDGE = 1e-3
+FLAT_VARIANCE = 0.1  # assumed of an axis that never varies in the sample
 SUSPECT = 2.5  # standard deviations
 MOST_SUSPECTS = 4
 
@@ -42,9 +43,8 @@ class Relations:
         centred = sample - self._mean[:, None]
         covariance = centred @ centred.T / sample.shape[1]
         variances = np.diag(covariance)
-        self._precision = np.linalg.inv(
-            covariance + np.diag(RIDGE * np.where(variances > 1e-9, variances, 100))
-        )
+        ridge = np.where(variances > 1e-9, RIDGE * variances, FLAT_VARIANCE)
+        self._precision = np.linalg.inv(covariance + np.diag(ridge))
 
     def misfits(self, point: Floats, unknown: Bools) -> list[Misfit]:
         """One wrong value spoils its partners' residuals too. So the worst is replaced by what the
@@ -62,22 +62,18 @@ class Relations:
         if not suspects:
             return []
         blamed, spreads = freed[-suspects:], np.sqrt(variances[-suspects:])
-        surprises = self._tails.surprise(
-            np.bincount(
-                blamed, (centred - mended)[blamed] / spreads / np.sqrt(own[blamed]), len(point)
-            )
-        )
+        # Rescaled to the case in which all other values are known, as they were in the sample.
+        residuals = np.zeros(len(point))
+        residuals[blamed] = (centred - mended)[blamed] / spreads / np.sqrt(own[blamed])
+        surprises, expected = self._tails.surprise(residuals), self._mean + mended
         pulls = abs(precision[blamed]) * (abs(mended) + 1 / np.sqrt(own))
         pulls[:, freed] = 0
-        expected = (self._mean + mended)[blamed]
-        columns = (
-            blamed,
-            surprises[blamed],
-            expected,
-            spreads * self._optimism,
-            pulls.argmax(axis=1),
-        )
-        return [Misfit(*fields) for fields in zip(*(c.tolist() for c in columns), strict=True)]
+        return [
+            Misfit(
+                axis, surprises[axis], expected[axis], spread * self._optimism, int(pull.argmax())
+            )
+            for axis, spread, pull in zip(blamed.tolist(), spreads.tolist(), pulls, strict=True)
+        ]
 
     def _mended(self, centred: Floats, freed: Ints) -> tuple[Floats, Floats]:
         """The point with some values as the others expect them, and those values' variances."""

@@ -1,19 +1,22 @@
 """How odd each of a row's values is: alone, and beside the row's other values."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from hilad.compute import Floats, Ints, top
 from hilad.explain.norms import ROWS_PER_AXIS, Norms, Points
-from hilad.explain.relations import Misfit, Relations
+from hilad.explain.relations import Relations
 from hilad.explain.tails import normal_score
 
 NEIGHBOURS = 256
 MOST_LOCAL_AXES = 32
+# Real rows break fitted relations more often than chance would, the more so if few rows made the
+# fit. So strength past the first counts half, and a local relation's is lowered by the second.
 SURE, LOCAL_DOUBT = 4.0, 0.5
-UNIQUE = 0.4
-TELLING = 1.4
+TELLING = 1.4  # how much odder than alone a value must be beside the others
+UNIQUE = 0.4  # the extra strength of a level or gap that no other row has
 HOLE = 0.15  # standard deviations to each side of a value, in which others are looked for
 HOLE_PEAK = 0.12  # the share of a normal column that lies so close to its centre
 
@@ -53,35 +56,38 @@ def _rarity(share: Floats | float, rows: int) -> Floats:
 
 def together(norms: Norms, point: Points, distances: Floats) -> dict[int, Expectation]:
     """The measures that break a relation, of the whole table or of the rows near this one."""
-    axes = norms.as_axes(point)[: len(norms.axes), 0]
-    ordered, unknown = len(norms.ordered), np.isnan(axes)
-    owners = [*range(ordered), *(ordered + measure for measure, _ in norms.flags)]
-    found: dict[int, Expectation] = {}
+    axes, found = norms.as_axes(point)[: len(norms.axes), 0], dict[int, Expectation]()
+    for relations, among in _relations(norms, axes, distances):
+        nearby = relations is not norms.relations
+        for misfit in relations.misfits(axes[among], np.isnan(axes[among])):
+            axis = among[misfit.axis]
+            measure, witness = norms.owners[axis], norms.owners[among[misfit.witness]]
+            off = abs(axes[axis] - misfit.expected) / misfit.spread
+            if off < TELLING * abs(axes[axis] - norms.means[axis]) / norms.spreads[axis]:
+                continue
+            strength = (
+                min(off, misfit.strength, (misfit.strength + SURE) / 2) - nearby * LOCAL_DOUBT
+            )
+            if measure not in found or strength > found[measure].strength:
+                usual = misfit.expected + misfit.spread * np.array([-2, 2])
+                found[measure] = Expectation(
+                    strength,
+                    usual if measure < len(norms.ordered) else None,
+                    None if nearby or witness == measure else witness,
+                )
+    return found
 
-    def note(misfit: Misfit, among: Ints, nearby: bool) -> None:
-        measure, witness = owners[among[misfit.axis]], owners[among[misfit.witness]]
-        axis = among[misfit.axis]
-        off = abs(axes[axis] - misfit.expected) / misfit.spread
-        if off < TELLING * abs(axes[axis] - norms.means[axis]) / norms.spreads[axis]:
-            return  # the value is about as odd by itself
-        # Real rows break fitted relations more often than chance would, the more so if few rows
-        # made the fit.
-        strength = min(off, misfit.strength, (misfit.strength + SURE) / 2) - nearby * LOCAL_DOUBT
-        if measure not in found or strength > found[measure].strength:
-            usual = misfit.expected + misfit.spread * np.array([-2, 2])
-            named = None if nearby or witness == measure else witness
-            found[measure] = Expectation(strength, usual if measure < ordered else None, named)
 
+def _relations(norms: Norms, axes: Floats, distances: Floats) -> Iterator[tuple[Relations, Ints]]:
+    """The whole table's and the nearby rows', each with the axes that it relates."""
+    among = np.arange(len(axes))
     if norms.relations:
-        for misfit in norms.relations.misfits(axes, unknown):
-            note(misfit, np.arange(len(axes)), nearby=False)
-    if len(axes) > 1 and np.count_nonzero(distances) > NEIGHBOURS:
-        # Its copies, and the row itself, would vouch for anything.
-        nearby = norms.axes[:, top(-distances, min(NEIGHBOURS, len(distances) // 4), distances > 0)]
-        among = np.arange(len(axes))
-        if len(axes) > (most := min(MOST_LOCAL_AXES, nearby.shape[1] // ROWS_PER_AXIS)):
+        yield norms.relations, among
+    others = distances > 0  # the row itself and its copies would vouch for anything
+    if len(axes) > 1 and np.count_nonzero(others) > NEIGHBOURS:
+        count = min(NEIGHBOURS, len(distances) // 4)
+        nearby = norms.axes[:, top(-distances, count, others)]
+        if len(axes) > (most := min(MOST_LOCAL_AXES, count // ROWS_PER_AXIS)):
             off = abs(axes - nearby.mean(axis=1)) / (nearby.std(axis=1) + 0.01)
             among = top(np.nan_to_num(off), most)
-        for misfit in Relations(nearby[among]).misfits(axes[among], unknown[among]):
-            note(misfit, among, nearby=True)
-    return found
+        yield Relations(nearby[among]), among

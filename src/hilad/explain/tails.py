@@ -92,7 +92,7 @@ class Tails:
         ranked = np.maximum(ranked, (past > 0) * (2 * _DEPTHS[-1] + 2 * np.log1p(past / 2)))
         # The last row of a column that just ends, as dates do, is no outlier.
         blended = np.minimum((ranked + np.minimum(bulk, _BULK_TRUST * ranked)) / 2, bulk + past)
-        return np.nan_to_num(np.where(self._shaped[side], blended, ranked))
+        return np.asarray(np.nan_to_num(np.where(self._shaped[side], blended, ranked)))
 
 
 def _unbent(scores: Floats, bend: Floats) -> Floats:

@@ -62,7 +62,7 @@ class Wording:
 
     def _level(self, measure: Measure) -> Level:
         codes, names = measure.levels(self.row)
-        return names[codes[0]]
+        return names[int(codes[0])]
 
     def _given(self, expectation: Expectation) -> str:
         if expectation.witness is None:

@@ -28,5 +28,5 @@ def find_rules(evidence: Evidence, kind: str = "best") -> list[Rule]:
     find = choose("kind of rules", kind, KINDS)
     if not np.any(evidence.verdicts == ANOMALY):
         return []
-    rules = [Rule.counted(conditions, evidence) for conditions in find(evidence)]
+    rules = [Rule.counted(conditions, evidence) for conditions in find(evidence) if conditions]
     return sorted(rules, key=lambda rule: (-rule.anomalies, rule.nominals))

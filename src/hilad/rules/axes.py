@@ -7,12 +7,13 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from hilad.compute import Bools, Floats, Ints
+from hilad.compute import Bools, Floats, Ints, top
 from hilad.rules.boxes import FIRST_BIN, GAP_BIN, LAST_BIN, Bins
 from hilad.rules.measures import Measure
 
 MOST_ANCHORS = (LAST_BIN - FIRST_BIN) // 2
 MOST_LEVELS = 6  # in one condition
+LIST_LENGTH = 1.5
 FEW_LEVELS = 32  # past this many, a level may well name a customer or a machine
 
 
@@ -100,21 +101,20 @@ def level_axes(
     """Each telling level alone, those levels together, and the common levels against the rare."""
     sizes = np.bincount(codes[rows], weights)
     anomalies = np.bincount(codes[rows], weights * chances)
+    found = np.bincount(codes[rows], chances == 1)
     present = np.count_nonzero(sizes)
-    telling = np.argsort(-(anomalies**2) / (sizes + 1), kind="stable")[
-        : 1 if present <= 2 else MOST_LEVELS
-    ]
+    telling = top(anomalies**2 / (sizes + 1), 1 if present <= 2 else MOST_LEVELS, anomalies > 0)
     # Levels with an anomaly or two each would only name the rows, and catch no next case.
-    repeated = telling[anomalies[telling] >= 3]
+    repeated = telling[found[telling] >= 3]
     length = 1.0 if present <= FEW_LEVELS else 2.0
     for level in telling if present <= FEW_LEVELS else repeated:
         yield LevelAxis(measure, codes, level[None], length)
     if len(repeated) > 1:
         order = np.argsort(anomalies[repeated] / sizes[repeated], kind="stable")
-        yield LevelAxis(measure, codes, repeated[order], 1.5 * length)
-    if present > 2:
-        common = np.argsort(anomalies - sizes, kind="stable")[:MOST_LEVELS]
-        yield LevelAxis(measure, codes, common[::-1], 1.5)
+        yield LevelAxis(measure, codes, repeated[order], LIST_LENGTH * length)
+    common = np.argsort(anomalies - sizes, kind="stable")[:MOST_LEVELS]
+    if present > 2 and sizes[common].sum() > sizes.sum() / 2:
+        yield LevelAxis(measure, codes, common[::-1], LIST_LENGTH)
 
 
 def promise(bins: Bins, gains: Floats) -> float:

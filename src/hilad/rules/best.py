@@ -26,7 +26,7 @@ def best_rules(evidence: Evidence) -> list[list[Condition]]:
     rows, weights = population.sample(tickets)
     axes = _promising(_axes(evidence, population, rows, weights), population, rows, weights)
     if not axes:
-        return [[]]  # no column tells any rows apart
+        return []
 
     def search(rows: Ints, weights: Floats, start: list[Box], rounds: int) -> list[Box]:
         bins = np.array([axis.bins(rows) for axis in axes])
@@ -42,7 +42,7 @@ def best_rules(evidence: Evidence) -> list[list[Condition]]:
         more, weights = population.sample(tickets, covered)
         if len(np.setdiff1d(more, rows, assume_unique=True)):
             rows, boxes = more, search(more, weights, boxes, CHECK_ROUNDS)
-    return [_phrased(_cuts(box, axes), population.table) for box in boxes] or [[]]
+    return [_phrased(_cuts(box, axes), population.table) for box in boxes]
 
 
 def _axes(

@@ -21,7 +21,7 @@ def cheapest_cover(coverage: Bools, log_costs: Floats) -> Ints:
     solved = milp(
         np.maximum(np.exp(relative[affordable]), LEAST_COST),
         constraints=LinearConstraint(csr_array(coverage[:, affordable], dtype=np.float64), lb=1),
-        integrality=1,
+        integrality=np.ones(len(affordable), np.int64),
         bounds=Bounds(0, 1),
         options={"time_limit": TIME_LIMIT, "mip_rel_gap": 0.0},
     )

@@ -3,14 +3,14 @@
 Rules that took every unreviewed row for nominal would cut out the anomalies yet to be found.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from hilad.compute import Bools, Floats, Ints
-from hilad.evidence import ANOMALY, UNLABELLED, Evidence
+from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
 from hilad.table import Table
-from hilad.table.features import Features
 
 RECENT_SHARE, FEWEST_RECENT = 0.25, 10
 LARGEST_ASKED, UNASKED_WORTH = 12, 3  # in labels
@@ -22,7 +22,7 @@ HIT_RATE_WEIGHT = 1.2
 RANK_WEIGHT = 1.25
 FADING = 2.0  # how fast the hit rate is bound to fall, as the review goes on
 
-FULLY_SAMPLED = 2048
+FULLY_SAMPLED = 2048  # ranks
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Population:
     table: Table
     weights: Floats  # how many of the rows that arrived each one stands for
     chances: Floats
-    ranks: Floats  # how many rows like it, labelled or not, come before it
+    ranks: Floats  # among the unreviewed rows by score, or among the rows of one verdict
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Population":
@@ -53,7 +53,7 @@ class Population:
         found = np.median(scores[verdicts == ANOMALY])
         likeness = (scores[queue] - usual) / (found - usual) if found > usual else 0 * ranks[queue]
         chances[queue] = _chances(evidence, likeness, ranks[queue], float(passed[-1]))
-        for verdict in (0, 1):
+        for verdict in (NOMINAL, ANOMALY):
             labelled = np.flatnonzero(verdicts == verdict)
             ranks[labelled] = np.arange(len(labelled))
         return cls(table, weights, chances, ranks)
@@ -88,9 +88,9 @@ def _chances(evidence: Evidence, likeness: Floats, ranks: Floats, rows: float) -
 
 def _let_go(evidence: Evidence) -> Ints:
     """Positions in the uniform sample of a stream or scan, of the rows that are not held."""
-    held = set(_keys(evidence.pool.features))
-    return np.flatnonzero([key not in held for key in _keys(evidence.pool.background)])
-
-
-def _keys(features: Features) -> list[bytes]:
-    return [row.tobytes() for row in features.rows]
+    held, gone = Counter(row.tobytes() for row in evidence.pool.features.rows), []
+    for place, row in enumerate(evidence.pool.background.rows):
+        held[row.tobytes()] -= 1  # one copy that is held accounts for one copy in the sample
+        if held[row.tobytes()] < 0:
+            gone.append(place)
+    return np.array(gone, np.int64)

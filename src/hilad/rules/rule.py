@@ -31,20 +31,20 @@ class Rule:
         return cls(tuple(conditions), *counts, evidence.table.schema, evidence.reading)
 
     def __str__(self) -> str:
-        return " and ".join(map(str, self.conditions)) or "every row"
+        return " and ".join(map(str, self.conditions))
 
     def __repr__(self) -> str:
         return f"<Rule: {self}>"
 
     def sql(self) -> str:
         """A WHERE condition that selects the rows of `matches` in DuckDB and in SQLite."""
-        return " AND ".join(condition.sql() for condition in self.conditions) or "1 = 1"
+        return " AND ".join(condition.sql() for condition in self.conditions)
 
     def matches(self, table: Source) -> Bools:
         """One bool per row of any table that has the rule's columns, which are matched by name."""
         if not (isinstance(table, Table) and table.schema == self._schema):
             rows, schema = read_rows(table, self._reading), self._schema
-            if self.conditions and not rows.positional:
+            if not rows.positional:
                 used = {condition.column for condition in self.conditions}
                 schema = Schema(tuple(c for c in schema.columns if c in used))
             table = apply_schema(schema, rows)

@@ -91,7 +91,9 @@ class Search:
             gains = self._gains(covers, max(f1, aim, LEAST_F1))
             axes = np.flatnonzero(self._rng.random(len(self._bins)) < AXIS_SHARE)
             box = grow(self._bins, gains, axes, int(self._rng.choice(left)))
-            longer = [*covers, self._cover(polish(self._bins, gains, box, self._prices * unit))]
+            # Polishing may lead away from the labelled anomalies, to rows that only look like some.
+            choices = polish(self._bins, gains, box, self._prices * unit), box
+            longer = max(([*covers, self._cover(choice)] for choice in choices), key=self._value)
             if (new := self._value(longer)) > value:
                 covers, value = longer, new
             else:

@@ -66,17 +66,16 @@ def _time(measure: Measure, threshold: float) -> str:
 
 def membership(measure: Measure, levels: tuple[Level, ...], negated: bool, table: Table) -> str:
     """Whether the measure is one of these levels, in any spelling that `table` has for them."""
+    cells = table.rows.cells(table.schema.position(measure.column.name))
     if measure.column.kind is Kind.CATEGORY:
-        tests = _category_tests(measure, levels, table)
+        tests = _category_tests(measure, levels, cells)
     elif measure.part is Part.WEEKDAY:
         days = [str(WEEKDAYS.index(level)) for level in levels if level]
-        tests = [_one_of(f"strftime('%w', {name(measure)})", days)] if days else []
+        tests = [_one_of(f"strftime('%w', date({name(measure)}))", days)] if days else []
         tests += [absent(measure)] * (None in levels)
     else:
-        truths = measure.fixed_levels
-        tests = [_is_truth(measure, truths.index(level)) for level in levels if level]
-        if None in levels:
-            tests.append(_negation([_is_truth(measure, 0), _is_truth(measure, 1)]))
+        truths = dict(zip(measure.fixed_levels, _truth_tests(measure, cells), strict=True))
+        tests = [truths[level] if level else _negation(list(truths.values())) for level in levels]
     return _negation(tests) if negated else any_of(tests)
 
 
@@ -85,15 +84,15 @@ def _negation(tests: list[str]) -> str:
     return f"({' OR '.join(tests)}) IS NOT TRUE"
 
 
-def _is_truth(measure: Measure, truth: int) -> str:
-    if not measure.column.words:
-        return f"{name(measure)} = {truth}"
-    spellings = [*(pair[truth] for pair in words.BOOLEAN_PAIRS), str(truth)]
-    return _one_of(f"lower(trim({_as_text(measure)}))", spellings)
+def _truth_tests(measure: Measure, cells: arrow.Cells) -> list[str]:
+    """For false and for true."""
+    if not arrow.is_text(cells):
+        return [f"{name(measure)} = {truth}" for truth in (0, 1)]
+    sides = zip(*words.BOOLEAN_PAIRS, "01", strict=True)
+    return [_one_of(f"lower(trim({_as_text(measure)}))", spellings) for spellings in sides]
 
 
-def _category_tests(measure: Measure, levels: tuple[Level, ...], table: Table) -> list[str]:
-    cells = table.rows.cells(table.schema.position(measure.column.name))
+def _category_tests(measure: Measure, levels: tuple[Level, ...], cells: arrow.Cells) -> list[str]:
     distinct = arrow.encode(cells if cells.null_count < len(cells) else arrow.as_text(cells))[1]
     named = [level for level in levels if level]
     gaps = ["nan", "-nan"] * pa.types.is_floating(cells.type)

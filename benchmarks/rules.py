@@ -1,0 +1,183 @@
+"""The quality and the speed of rules, explanations and diverse batches."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import product
+
+import numpy as np
+
+from benchmarks.harness import Bench, planted, review
+from hilad import Session, evaluate
+from hilad.compute import Bools, Floats
+from hilad.evaluation.datasets import load_classes, load_paper_set
+from hilad.evaluation.facts import paper_sets
+from hilad.queries import STRATEGIES
+from hilad.rules import KINDS, Rule
+from hilad.table import Table, read_table
+
+METHODS = ("bayes", "hilad")
+SEEDS = range(5)
+LABELS = 300
+SMALLER = [name for name in paper_sets() if name not in ("covtype", "kddcup")]
+ROWS, COLUMNS, CHANGED = 5000, 20, 100
+
+Sets = dict[str, tuple[Table, Bools]]
+
+
+def reviewed(table: Table | Floats, truth: Bools, method: str, seed: int, labels: int) -> Session:
+    session = Session(table, method=method, seed=seed)
+    review(session, truth, labels)
+    return session
+
+
+def judged(rules: list[Rule], table: Table, truth: Bools) -> tuple[float, int]:
+    matched = np.any([np.zeros_like(truth), *(rule.matches(table) for rule in rules)], axis=0)
+    f1 = 2 * np.sum(matched & truth) / (matched.sum() + truth.sum())
+    return f1, sum(len(rule.conditions) for rule in rules)
+
+
+def rule_quality(title: str, sets: Sets, method: str) -> None:
+    """On the whole table; and, as "unseen", on one half after a review of the other."""
+    results = defaultdict(lambda: defaultdict(list))
+    for (name, (table, truth)), seed in product(sets.items(), SEEDS):
+        session = reviewed(table, truth, method, seed, LABELS)
+        for kind in KINDS:
+            results[kind][name].append(judged(session.rules(kind), table, truth))
+        seen = np.random.default_rng(seed).random(len(truth)) < 0.5
+        session = reviewed(table.take(seen), truth[seen], method, seed, LABELS // 2)
+        for kind in KINDS:
+            unseen = judged(session.rules(kind), table.take(~seen), truth[~seen])
+            results[f"{kind}, unseen"][name].append(unseen)
+    print(f"F1/conditions with {method} on {title}: mean, {', '.join(sets)}")
+    for kind, by_set in results.items():
+        means = np.mean(list(by_set.values()), axis=1)
+        each = "  ".join(f"{f1:.2f}/{conditions:<3.0f}" for f1, conditions in means)
+        print("  {:<22}{:.3f}/{:<6.1f}{}".format(kind, *means.mean(axis=0), each), flush=True)
+
+
+def other_sets(bench: Bench, folder: str) -> Sets:
+    sets = {}
+    for path in sorted((bench.data_dir / folder).glob("*.parquet")) if bench.data_dir else []:
+        rows = read_table(path).rows.to_arrow()
+        truth = np.array(rows["label"].to_pylist()) == "anomaly"
+        inputs = [name for name in rows.column_names if name not in ("label", "class")]
+        sets[path.stem] = read_table(rows.select(inputs)), truth
+    return sets
+
+
+def shapes(rng: np.random.Generator, sets: Sets) -> Iterator[tuple[str, Floats]]:
+    def noise() -> Floats:
+        return rng.standard_normal((ROWS, COLUMNS))
+
+    def correlated() -> Floats:
+        return noise()[:, :3] @ rng.standard_normal((3, COLUMNS)) + 0.3 * noise()
+
+    cluster = rng.integers(6, size=ROWS)
+    centres = rng.normal(0, 4, (6, COLUMNS))[cluster]
+    phases = 6 * rng.random((ROWS, 1)) * rng.uniform(0.5, 2, COLUMNS) + 6 * rng.random(COLUMNS)
+    yield "independent", noise()
+    yield "correlated", correlated()
+    yield "correlated and skewed", np.exp(correlated() / 2)
+    yield "clustered", centres + noise()
+    yield (
+        "correlated within clusters",
+        centres + np.choose(cluster[:, None], [correlated() for _ in range(6)]),
+    )
+    yield "along a curve", np.sin(phases) + 0.08 * noise()
+    for name in ("cardiotocography", "ann-thyroid"):
+        table, truth = sets[name]
+        yield f"{name}, nominal rows", table.block[:COLUMNS, ~truth].T
+
+
+def shifted(column: Floats, value: float, rng: np.random.Generator) -> float:
+    return value + 6 * column.std() * rng.choice([-1, 1])
+
+
+def swapped(column: Floats, value: float, rng: np.random.Generator) -> float:
+    """Another row's value, which only the row's other columns can show to be wrong."""
+    apart = np.abs(column - value)
+    return rng.choice(column[apart >= min(1.8 * column.std(), apart.max())])
+
+
+def named_first(x: Floats, change: Callable[..., float], rng: np.random.Generator) -> float:
+    varied = np.flatnonzero(x.std(axis=0))
+    changes = [rng.choice(varied, 1 + row % 2, replace=False) for row in range(CHANGED)]
+    changed = x.copy()
+    for row, columns in enumerate(changes):
+        changed[row, columns] = [change(x[:, column], x[row, column], rng) for column in columns]
+    session = Session(changed, method="unsupervised")
+    first = [int(session.explain(row).columns[0][1:]) for row in range(CHANGED)]
+    return 100 * np.mean([column in among for column, among in zip(first, changes, strict=True)])
+
+
+def explanation_quality(sets: Sets) -> None:
+    results = defaultdict(list)
+    for seed in SEEDS:
+        rng = np.random.default_rng([1, seed])
+        for name, x in shapes(rng, sets):
+            results[name].append([named_first(x, change, rng) for change in (shifted, swapped)])
+    print("Percent of changed rows with a changed column named first: shifted, swapped")
+    for name, shares in results.items():
+        print("  {:<34}{:6.1f}{:6.1f}".format(name, *np.mean(shares, axis=0)), flush=True)
+
+
+def diversity(bench: Bench, sets: Sets, method: str) -> None:
+    classes = {
+        name: load_classes(name, bench.data_dir and bench.data_dir / "paper") for name in sets
+    }
+    print(f"Batches of 3 with {method}: classes per batch, area")
+    for query in STRATEGIES:
+        results = []
+        for (name, (table, truth)), seed in product(sets.items(), SEEDS):
+            run = evaluate(table, truth, method, LABELS, seed=seed, batch=3, query=query)
+            batches = classes[name][run.queried].reshape(-1, 3).tolist()
+            results.append((np.mean([len(set(batch)) for batch in batches]), run.area))
+        print("  {:<12}{:6.3f}{:6.1f}".format(query, *np.mean(results, axis=0)), flush=True)
+
+
+def after_a_label(session: Session, truth: Bools, read: Callable[[Session, int], object]) -> Floats:
+    """Each call follows a new label, so that nothing of the last answer can be reused."""
+    seconds = np.empty(7)
+    for step in range(len(seconds)):
+        review(session, truth, 1)
+        row, start = session.next()[0], time.perf_counter()
+        read(session, row)
+        seconds[step] = time.perf_counter() - start
+    return seconds
+
+
+def speed(bench: Bench) -> None:
+    warm = reviewed(*planted(5000, 20), "bayes", 0, 50)
+    warm.explain(0), warm.rules()
+    x, truth = bench.paper_set("covtype")
+    peer = bench.peer_pass(x)
+    for method in METHODS:
+        session = reviewed(x, truth, method, 0, LABELS)
+        seconds = after_a_label(session, truth, Session.explain)
+        bench.compare(f"Covtype, {method}: first explain", seconds[0], peer, 10)
+        bench.compare(f"Covtype, {method}: later explain", np.median(seconds[1:]), peer, 10)
+        seconds = after_a_label(session, truth, lambda session, _: session.rules())
+        bench.compare(f"Covtype, {method}: rules", np.median(seconds), peer, 1 / 3)
+    for x, truth in (bench.million, planted(20_000, 500)):
+        seconds = after_a_label(reviewed(x, truth, "bayes", 0, 1000), truth, Session.explain)
+        what = "{:,} x {}, 1,000 labels".format(*x.shape)
+        bench.show(f"{what}: first explain", 1000 * seconds[0], "ms")
+        bench.show(f"{what}: later explain", 1000 * np.median(seconds[1:]), "ms")
+
+
+def smaller_sets(bench: Bench) -> Sets:
+    loaded = (load_paper_set(name, bench.data_dir and bench.data_dir / "paper") for name in SMALLER)
+    return {data.name: (data.table, data.truth) for data in loaded}
+
+
+def run(bench: Bench) -> None:
+    speed(bench)
+    sets = smaller_sets(bench)
+    explanation_quality(sets)
+    for method in METHODS:
+        rule_quality("the smaller paper sets", sets, method)
+        for folder in ("extra", "check"):
+            if others := other_sets(bench, folder):
+                rule_quality(f"{folder}/", others, method)
+        diversity(bench, sets, method)
