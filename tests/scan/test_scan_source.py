@@ -1,6 +1,9 @@
 import os
 import shutil
+from concurrent.futures import CancelledError
+from functools import partial
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +13,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from hilad import HiladError, Session
-from hilad.scan import ParquetSource, files, gather, passes, search, source, to_scan
+from hilad.scan import ParquetSource, files, gather, passes, pieces, search, source, to_scan
 
 
 def test_ids_are_positions_with_files_in_natural_order(lake):
@@ -127,3 +130,14 @@ def test_choice_matches_a_plain_sort(rows, count):
 )
 def test_plain_names(place, name):
     assert source.plain_name(Path(place)) == Path(name)
+
+
+def test_a_search_tells_its_progress_or_can_be_stopped(lake, monkeypatch, caplog):
+    monkeypatch.setattr(pieces, "SECONDS_BETWEEN_NEWS", -1)
+    job = partial(search, ParquetSource.at(lake.folder), Session(lake.table).scorer(), 8, [])
+    job()
+    assert "hilad: scanning 6,000 rows, 58%" in caplog.messages
+    stop = Event()
+    stop.set()
+    with pytest.raises(CancelledError):
+        job(stop=stop)

@@ -16,7 +16,7 @@ from hilad.table import Rows, arrow, frames, limits
 
 BATCH_CELLS = 2_000_000
 BATCH_BYTES = 32 << 20
-BUFFER_BYTES = 1 << 18  # per column, so that a row group of any size is never read whole
+BUFFER_BYTES = 1 << 16  # per column, so that a row group of any size is never read whole
 
 
 @dataclass(frozen=True)

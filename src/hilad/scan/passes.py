@@ -1,7 +1,7 @@
 """The passes over a source: fetch rows by id, search for the best ones, or score them all."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import CancelledError, Executor
+from concurrent.futures import Executor
 from functools import partial
 from threading import Event
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from hilad.compute import Bools, Floats, Ints, top
-from hilad.scan.pieces import Piece, pieces, run, with_progress
+from hilad.scan.pieces import Piece, Progress, pieces, run
 from hilad.scan.scorer import Scorer
 from hilad.scan.source import ParquetSource
 from hilad.table import Rows, Table
@@ -32,7 +32,8 @@ class Found(NamedTuple):
 
 def sealed(source: ParquetSource, executor: Executor | None) -> ParquetSource:
     """The source with a checksum for each file."""
-    return ParquetSource(tuple(run([file.sealed for file in source.files], executor, "reading")))
+    tasks = [file.sealed for file in source.files]
+    return ParquetSource(tuple(run(tasks, executor, Progress("reading", len(tasks)))))
 
 
 def read_column(source: ParquetSource, name: str | None) -> Rows:
@@ -46,8 +47,10 @@ def read_column(source: ParquetSource, name: str | None) -> Rows:
 
 def gather(source: ParquetSource, ids: Ints, executor: Executor | None = None) -> Found:
     """The rows with these ids, of which there is at least one."""
-    tasks = [partial(_gather, piece, np.unique(ids)) for piece in pieces(source)]
-    return _joined([part for parts in run(tasks, executor, "fetching rows") for part in parts])
+    wanted = np.unique(ids)
+    tasks = [partial(_gather, piece, wanted) for piece in pieces(source)]
+    found = run(tasks, executor, Progress("fetching rows", len(tasks)))
+    return _joined([part for parts in found for part in parts])
 
 
 def _gather(piece: Piece, wanted: Ints) -> list[Found]:
@@ -68,25 +71,28 @@ def search(
     executor: Executor | None = None,
     stop: Event | None = None,
 ) -> Found:
-    """Up to `count` of the highest-scoring rows that are not `answered`, and the wildest few.
-
-    A search that can be stopped runs unseen, so it logs no progress.
-    """
-    tasks = [partial(_search, piece, scorer, count, answered) for piece in pieces(source)]
+    """Up to `count` of the highest-scoring rows that are not `answered`, and the wildest few."""
+    cut, progress = pieces(source), Progress(f"scanning {source.rows:,} rows", source.rows, stop)
+    # Here each batch reports, as one row group may be the whole source.
+    work = partial(_search, scorer, count, answered, None if executor else progress)
     best: list[Found] = []
-    for found in run(tasks, executor, None if stop else f"scanning {source.rows:,} rows"):
-        if stop and stop.is_set():
-            raise CancelledError
+    for piece, found in zip(cut, run([partial(work, p) for p in cut], executor), strict=True):
         best = _best([*best, *found], count)
+        if executor:
+            progress.reached(piece.ids.stop)
     return best[0]
 
 
-def _search(piece: Piece, scorer: Scorer, count: int, answered: Ints) -> list[Found]:
+def _search(
+    scorer: Scorer, count: int, answered: Ints, progress: Progress | None, piece: Piece
+) -> list[Found]:
     best: list[Found] = []
     for ids, table in piece.tables(scorer.schema):
         merits = scorer.merits(table)
         chosen = _choice(merits, count, ~np.isin(ids, answered))
         best = _best([*best, Found(ids, table.rows, merits).take(chosen)], count)
+        if progress:
+            progress.reached(int(ids[-1]) + 1)
     return best
 
 
@@ -121,12 +127,13 @@ def scored(
     source: ParquetSource, scorer: Scorer, executor: Executor | None = None
 ) -> Iterator[tuple[Ints, Table, Floats]]:
     """Every row with its id and score, in order, a batch at a time. Workers send scores only."""
-    cut = pieces(source)
+    cut, progress = pieces(source), Progress(f"scoring {source.rows:,} rows", source.rows)
     sent = executor and run([partial(_scores, piece, scorer) for piece in cut], executor)
-    for piece in with_progress(cut, len(cut), f"scoring {source.rows:,} rows"):
+    for piece in cut:
         scores = iter(next(sent)) if sent else None
         for ids, table in piece.tables(scorer.schema):
             yield ids, table, next(scores) if scores else scorer(table)
+            progress.reached(int(ids[-1]) + 1)
 
 
 def _scores(piece: Piece, scorer: Scorer) -> list[Floats]:

@@ -3,11 +3,12 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Executor, Future
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from threading import Event
 from typing import TypeVar
 
 import numpy as np
@@ -64,22 +65,30 @@ def pieces(source: ParquetSource) -> list[Piece]:
     return cut
 
 
+class Progress:
+    """Logs how far a long job has come. One that can be stopped runs unseen, and logs nothing."""
+
+    def __init__(self, doing: str, total: int, stop: Event | None = None) -> None:
+        self._doing, self._total, self._stop, self._told = doing, total, stop, time.monotonic()
+
+    def reached(self, done: int) -> None:
+        if self._stop and self._stop.is_set():
+            raise CancelledError
+        due = time.monotonic() - self._told > SECONDS_BETWEEN_NEWS
+        if due and not self._stop and done < self._total:
+            self._told, percent = time.monotonic(), 100 * done // self._total
+            logging.getLogger("hilad").warning("hilad: %s, %d%%", self._doing, percent)
+
+
 def run(
-    tasks: Sequence[Callable[[], T]], executor: Executor | None, doing: str | None = None
+    tasks: Sequence[Callable[[], T]], executor: Executor | None, progress: Progress | None = None
 ) -> Iterator[T]:
     """Each task's result, in order. Only so many are under way or wait to be taken."""
     results = (task() for task in tasks) if executor is None else _submitted(tasks, executor)
-    return with_progress(results, len(tasks), doing) if doing else results
-
-
-def with_progress(steps: Iterable[T], count: int, doing: str) -> Iterator[T]:
-    """Log how far a long run has come."""
-    told = time.monotonic()
-    for done, step in enumerate(steps, 1):
-        yield step
-        if time.monotonic() - told > SECONDS_BETWEEN_NEWS and done < count:
-            told = time.monotonic()
-            logging.getLogger("hilad").warning("hilad: %s, %d%%", doing, 100 * done // count)
+    for done, result in enumerate(results, 1):
+        yield result
+        if progress:
+            progress.reached(done)
 
 
 def _submitted(tasks: Sequence[Callable[[], T]], executor: Executor) -> Iterator[T]:
