@@ -1,5 +1,7 @@
 """Find anomalies with a person in the loop."""
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +25,14 @@ _HOMES = {
     "Session": "hilad.session",
     "evaluate": "hilad.evaluation.analyst",
 }
+
+# Arrow's own allocator reserves a gigabyte of address space, which counts against `ulimit -v`. It
+# can only be changed before Arrow is imported.
+if sys.platform == "linux":
+    from resource import RLIM_INFINITY, RLIMIT_AS, RLIMIT_DATA, getrlimit
+
+    if any(getrlimit(cap)[0] != RLIM_INFINITY for cap in (RLIMIT_AS, RLIMIT_DATA)):
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def __getattr__(name: str) -> Any:

@@ -112,3 +112,11 @@ def test_the_papers_drifting_sets_alarm_repeatedly(name, data_dir):
     assert (
         sum(report.drifted for report in windows(table.sample(frac=1, random_state=0), 1024)) <= 1
     )
+
+
+def test_a_constant_column_that_changes_for_good_is_drift():
+    x = np.random.default_rng(0).normal(size=(1536, 4))
+    x[:, 2] = np.where(np.arange(1536) < 512, 2.5, 3.0)
+    changed, after = windows(x, 512)
+    assert (changed.drifted, after.drifted) == (True, False)
+    assert [str(shift) for shift in changed.columns] == ["x2: median rose from 2.5 to 3"]

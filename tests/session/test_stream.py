@@ -100,3 +100,23 @@ def test_memory_stops_growing(method):
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[2] < 1.1 * sizes[0]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_an_interrupted_add_never_leaves_ids_and_rows_out_of_step(stored, tmp_path, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    x, path = normal(500), tmp_path / "s.hilad" if stored else None
+    session = Session(x[:100], method="hilad", window=100, path=path, labels={7: True})
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("hilad.learners.paper.Hilad.retain", interrupt)
+        session.add(x[100:])
+    assert [verdict.id for verdict in session.labels] == [7]
+    if stored:
+        assert session.next(9) == Session.open(path).next(9)
+        assert session.arrived == 500
+    else:
+        for call in (session.next, lambda: session.add(x)):
+            with pytest.raises(HiladError, match="interrupted"):
+                call()

@@ -1,12 +1,11 @@
 """Forests as ensembles: every leaf of every tree is a member."""
 
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from hilad.compute import Floats, Ints
-from hilad.ensembles.forest import Forest, sum_leaves, weigh_leaves
+from hilad.ensembles.forest import Forest, Leaves, sum_leaves, weigh_leaves
 from hilad.ensembles.growing import PAPER_DEPTH, grow_space
 from hilad.ensembles.votes import CellEnsemble, Votes
 from hilad.table.features import Features
@@ -31,9 +30,11 @@ class IsolationEnsemble(LeafEnsemble):
         super().__init__(forest, -forest.depth.astype(np.float64))
 
     def vote(self, features: Features) -> Votes:
-        votes = super().vote(features)
-        squares = sum_leaves(self.starts, votes.cells, self.values**2)
-        return replace(votes, lengths=np.sqrt(np.maximum(squares, 1.0)))
+        return self.vote_routed(features, self.forest.route(features.columns))
+
+    def vote_routed(self, features: Features, leaves: Leaves) -> Votes:
+        squares = sum_leaves(self.starts, leaves, self.values**2)
+        return Votes(leaves, np.sqrt(np.maximum(squares, 1.0)))
 
     def renewed(
         self, forest: Forest, replaced: tuple[int, ...], window: Features

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilad.compute import Floats, Ints
-from hilad.ensembles.forest import Forest, sum_leaves
+from hilad.ensembles.forest import Forest, Leaves, sum_leaves
 from hilad.table.features import Features
 
 
@@ -42,6 +42,10 @@ class Ensemble(ABC):
 
     @abstractmethod
     def vote(self, features: Features) -> Votes: ...
+
+    def vote_routed(self, features: Features, leaves: Leaves) -> Votes:
+        """`vote`, for rows whose leaves in the loop's isolation forest are already known."""
+        return self.vote(features)
 
     @abstractmethod
     def scores(self, votes: Votes, weights: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from hilad.compute import Bools, Floats, Ints, top
-from hilad.ensembles.forest import Forest
+from hilad.ensembles.forest import Forest, Leaves
 from hilad.table.features import Features
 
 Memo = Callable[[str, Callable[[], NDArray[Any]]], NDArray[Any]]
@@ -49,6 +49,8 @@ class Arrival:
     """The rows held before, followed by the new ones; the background and forest are up to date."""
     window: Features
     """The new rows alone."""
+    leaves: Leaves
+    """Where they fall in `pool.forest`."""
     replaced: tuple[int, ...]
     """The trees that the drift policy just replaced. Empty means: keep the model."""
     number: int

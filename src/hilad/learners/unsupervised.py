@@ -67,7 +67,8 @@ class Unsupervised(StreamLearner):
             weights = np.where(self.feedback & (origins >= 0), weights[origins], self.uniform())
             weights /= np.sqrt(np.sum(weights**2))
         else:
-            self.votes = self.votes.followed_by(self.ensemble.vote(arrival.window))
+            arrived = self.ensemble.vote_routed(arrival.window, arrival.leaves)
+            self.votes = self.votes.followed_by(arrived)
         self.set_weights(weights)
 
     def retain(self, pool: Pool, kept: Ints) -> None:

@@ -115,13 +115,13 @@ class Stream(Holding):
         self._sample(table, features, window)
         self.fences = self.fences.after(table)
         self._append(table, features, np.arange(ids.start, ids.stop))
-        return Arrival(self.pool, features, report.trees, window), report
+        return Arrival(self.pool, features, self._monitor.leaves, report.trees, window), report
 
     def take_back(self, table: Table, ids: list[int], window: int) -> Arrival:
         """Hold again rows that were let go. `retain` then puts them in order."""
         features = self.encoder.encode(table)
         self._append(table, features, np.array(ids))
-        return Arrival(self.pool, features, (), window)
+        return Arrival(self.pool, features, self.pool.forest.route(features.columns), (), window)
 
     def _append(self, table: Table, features: Features, ids: Ints) -> None:
         self.ids, self.table = np.concatenate([self.ids, ids]), Table.concat([self.table, table])

@@ -34,9 +34,8 @@ class Ranking:
         self.allowed[positions] = False
 
     def note_skips(self, ids: list[int]) -> None:
-        self.allowed[self._holding.positions([row for row in ids if self._holding.holds(row)])] = (
-            False
-        )
+        held = [row for row in ids if self._holding.holds(row)]
+        self.allowed[self._holding.positions(held)] = False
 
     def evidence(self, learner: Learner) -> Evidence:
         held, order = self._holding, tuple(self._history.verdicts)
@@ -52,10 +51,8 @@ class Ranking:
             if len(dismissed):
                 self._fences = self._fences.dismissing(table.take(dismissed))
             excess = self._fences.held_excess(table.take(self._suspects))
-            self._dismissed, self._wild = (
-                dismissed,
-                (self._suspects[excess > 0], excess[excess > 0]),
-            )
+            self._wild = self._suspects[excess > 0], excess[excess > 0]
+            self._dismissed = dismissed
         return self._wild
 
     def queue(self, learner: Learner, count: int, query: str) -> Ints:

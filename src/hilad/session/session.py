@@ -177,18 +177,15 @@ class Session:
         state = self._state.current()
         if state.holding is None:
             return []
-        ids: list[int] = state.holding.ids[
-            state.ranking.queue(state.learner, count, query)
-        ].tolist()
+        positions = state.ranking.queue(state.learner, count, query)
+        ids: list[int] = state.holding.ids[positions].tolist()
         state.offer(ids)
         return ids
 
     def scores(self) -> Floats:
         """The score of every row held, in the order of `ids`."""
         state = self._state.current()
-        return (
-            np.empty(0) if state.holding is None else state.ranking.lifted(state.learner.scores())
-        )
+        return state.ranking.lifted(state.learner.scores()) if state.holding else np.empty(0)
 
     def score(self, table: Source) -> Floats:
         """The scores of other rows, whose columns are matched by name."""

@@ -28,6 +28,7 @@ from hilad.table import Schema, Table, apply_schema
 
 KEPT_ALERTS = 100
 KEPT_OFFERS = 1024
+FLUSH = "close the window with `hilad flush`, or flush() in Python"
 
 Cut = tuple[Intake, list[Table]]
 
@@ -37,7 +38,11 @@ class State:
         self, settings: Settings, factory: Factory, log: Log, schema: Schema | None
     ) -> None:
         self._settings, self._factory, self.log = settings, factory, log
-        self.intake = Intake(settings.reading, settings.window, schema)
+        self._start(schema)
+
+    def _start(self, schema: Schema | None) -> None:
+        self.intake = Intake(self._settings.reading, self._settings.window, schema)
+        self._torn = False  # an event was cut off half applied, say by Ctrl-C
         self.history = History()
         self.holding: Holding | None = None
         self.applied = self.closed_rows = self.windows = 0
@@ -54,9 +59,17 @@ class State:
 
     @property
     def held(self) -> Holding:
+        self._refuse_if_torn()
         if self.holding is None:
-            raise InputError("no window has closed yet; add more rows, or call flush()")
+            raise InputError(f"no window has closed yet; add more rows, or {FLUSH}")
         return self.holding
+
+    def _refuse_if_torn(self) -> None:
+        if self._torn:
+            raise InputError(
+                "this session was interrupted while it took in rows; "
+                "its `labels` are whole, so start a new one with them"
+            )
 
     @property
     def scan(self) -> Scan | None:
@@ -74,13 +87,15 @@ class State:
 
     def current(self) -> Self:
         """The state, after whatever others wrote to the same file."""
+        if self._torn and self.log.keeps_rows:
+            self._start(self.log.schema())
         for number, event in self.log.events_after(self.applied):
             self.apply(number, event)
         return self
 
     def record(self, make: Callable[[Self], Event | None]) -> tuple[int, Report]:
         """Check an event against the latest state, make it durable, and only then apply it."""
-        self.current()  # the slow part of catching up, before others are shut out
+        self.current()._refuse_if_torn()  # the slow part of catching up, before others are shut out
         with self.log.writing():
             event, number = make(self.current()), self.applied + 1
             if event is None:
@@ -96,7 +111,14 @@ class State:
         return self.intake.adding(event.rows) if len(event.rows) else (self.intake, [])
 
     def apply(self, number: int, event: Event, cut: Cut | None = None) -> Report:
-        self.applied = number
+        try:
+            self.applied = number
+            return self._apply(number, event, cut)
+        except BaseException:
+            self._torn = True
+            raise
+
+    def _apply(self, number: int, event: Event, cut: Cut | None) -> Report:
         if isinstance(event, Added | Flushed):
             if isinstance(event, Added) and event.origin is not None:
                 self.origins[event.origin] = None
@@ -204,9 +226,10 @@ class State:
         """Refuse ids that name no row within reach."""
         for row in ids:
             if not 0 <= row < self.arrived:
-                raise InputError(f"there is no row {row}; ids run from 0 to {self.arrived - 1}")
+                span = f"ids run from 0 to {self.arrived - 1}" if self.arrived else "add rows first"
+                raise InputError(f"there is no row {row}; {span}")
             if row >= self.closed_rows:
-                raise InputError(f"row {row} is in the window being filled; call flush() first")
+                raise InputError(f"row {row} is in the window being filled; {FLUSH}")
             kept = self.scan or self.log.keeps_rows or row in self._offers
             if not (kept or self.held.holds(row)):
                 raise InputError(f"the stream has let row {row} go; give a path to keep every row")
