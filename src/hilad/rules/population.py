@@ -21,6 +21,7 @@ HEAD_LOG_ODDS = -1.35
 HIT_RATE_WEIGHT = 1.2
 RANK_WEIGHT = 1.25
 FADING = 2.0  # how fast the hit rate is bound to fall, as the review goes on
+NEEDED_LIKENESS, LIKENESS_WEIGHT, SHORT_REVIEW = 0.8, 8.0, 200
 
 FULLY_SAMPLED = 2048  # ranks
 
@@ -76,13 +77,17 @@ def _chances(evidence: Evidence, likeness: Floats, ranks: Floats, rows: float) -
     # scoring below rows that a review from the top would have reached first.
     if evidence.last_batch > LARGEST_ASKED or likeness.max(initial=0) > 1.01:
         labels = min(labels, UNASKED_WORTH)
+    likeness = np.clip(likeness, 0, 1.25)
     recent = evidence.order[-min(labels, max(int(RECENT_SHARE * labels), FEWEST_RECENT)) :]
     hits = np.count_nonzero(evidence.verdicts[np.searchsorted(evidence.ids, recent)] == ANOMALY)
     lately = np.log((hits + 0.5) / (len(recent) - hits + 0.5))
     log_odds = np.minimum(
-        HEAD_LOG_ODDS + HIT_RATE_WEIGHT * lately * np.clip(likeness, 0, 1.25) - RANK_WEIGHT * depth,
+        HEAD_LOG_ODDS + HIT_RATE_WEIGHT * lately * likeness - RANK_WEIGHT * depth,
         lately - FADING * np.log1p(ranks / labels),
     )
+    # A short review cannot show how far a family reaches, so its rules stay close to what it found.
+    needed = NEEDED_LIKENESS * SHORT_REVIEW / (SHORT_REVIEW + labels)
+    log_odds = np.minimum(log_odds, LIKENESS_WEIGHT * (likeness - needed))
     return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
