@@ -1,6 +1,6 @@
 """What can happen to a session. Its state is a function of its settings and these, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hilad.scan import ParquetSource
 from hilad.table import Rows
@@ -21,6 +21,7 @@ class Scanned:
     source: ParquetSource | None = None  # at first, and whenever files join or move
     labels: int | None = None  # how many the search knew; None for rows that were fetched by id
     cause: int | None = None  # the action that set it off. Undoing that takes the rows back too.
+    sampled: list[int] = field(default_factory=list)  # found too, but held as part of the sample
 
 
 @dataclass(frozen=True)

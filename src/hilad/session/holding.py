@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hilad.compute import Ints, generator, highest
+from hilad.compute import Floats, Ints, generator, highest
 from hilad.drift import DriftReport, Monitor
 from hilad.drift.monitor import FEWEST_TESTED
 from hilad.ensembles.growing import grow_isolation
@@ -26,6 +26,7 @@ class Holding:
     fences: Fences
     encoder: Encoder
     pool: Pool
+    weights: Floats | None = None  # how many rows each stands for, where some are a sample
 
     def positions(self, ids: list[int]) -> Ints:
         return np.searchsorted(self.ids, np.array(ids, np.int64))

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hilad.compute import Ints, generator
+from hilad.compute import Floats, Ints, generator
 from hilad.ensembles.growing import grow_isolation
 from hilad.fences import Fences
 from hilad.learners.base import Pool
@@ -60,6 +60,18 @@ class Scan(Holding):
     @cached_property
     def ids(self) -> Ints:  # type: ignore[override]
         return np.sort(self._arrivals)
+
+    @cached_property
+    def stand_ins(self) -> Ints:
+        """The sampled ids that no pass has chosen: a uniform sample of all the rows not chosen."""
+        chosen = np.array([row for haul in self._hauls for row in haul.sampled], np.int64)
+        return np.setdiff1d(self._hauls[0].ids, chosen)
+
+    @cached_property
+    def weights(self) -> Floats:  # type: ignore[override]
+        weights, absent = np.ones(len(self.ids)), self.source.rows - len(self.ids)
+        weights[np.searchsorted(self.ids, self.stand_ins)] += absent / max(len(self.stand_ins), 1)
+        return weights
 
     @cached_property
     def table(self) -> Table:  # type: ignore[override]

@@ -163,7 +163,8 @@ class Scanner:
             fresh.extend(np.array(haul.ids, np.int64)[new].tolist())
             # Conformed before it is logged, so that rows without a column never get in.
             rows = haul.rows.take(new).conform(state.held.typical.schema)
-            return replace(haul, rows=rows, ids=fresh)
+            sampled = np.intersect1d(haul.ids, self._scan().stand_ins).astype(np.int64).tolist()
+            return replace(haul, rows=rows, ids=fresh, sampled=sampled)
 
         self._state.record(trimmed)
         return len(fresh)
