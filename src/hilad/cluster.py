@@ -17,6 +17,7 @@ def connect(address: str, *, timeout: float = CONNECT_SECONDS) -> Iterator[Execu
     The scheduler gives a lost worker's tasks to the others. Leaving cancels what has not finished.
     """
     try:
+        import dask
         from distributed import Client
         from distributed.comm import resolve_address
     except ImportError as error:
@@ -31,7 +32,8 @@ def connect(address: str, *, timeout: float = CONNECT_SECONDS) -> Iterator[Execu
             f"no Dask scheduler answers at {address!r}; start one with `dask scheduler`, "
             "and give the address that it prints"
         ) from error
-    with client:
+    # A task carries its model or data set on purpose, so Dask's advice against that is noise.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
         if not client.nthreads():
             logging.getLogger("hilad").warning(
                 "hilad: the scheduler has no workers yet; waiting for `dask worker %s`", address
