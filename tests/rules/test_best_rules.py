@@ -87,7 +87,6 @@ def test_anomalies_known_beforehand_promise_no_more(in_bulk):
     x = np.random.default_rng(0).normal(size=(3000, 5))
     truth = np.arange(len(x)) < 30
     x[truth, 0] += 6
-    x[30, 0] += 0 if in_bulk else 12  # a review from the top would have begun with this row
     session = hilad.Session(x)
     for ids in [range(30)] if in_bulk else range(30):
         session.label(ids, True)
@@ -100,6 +99,14 @@ def test_a_run_of_hits_reaches_into_the_unreviewed_rows():
     x[truth, 0] += 8
     session = reviewed(x, truth, 80, method="hilad")
     assert f1(session.rules(), x, truth) > 0.85
+
+
+def test_a_run_of_hits_stops_short_of_the_bulk_of_a_large_table():
+    x = np.random.default_rng(0).normal(size=(60_000, 5))
+    truth = np.arange(len(x)) < 200
+    x[truth, :2] += 6
+    session = reviewed(x, truth, 150, method="hilad")
+    assert f1(session.rules(), x, truth) > 0.7
 
 
 def test_a_rule_for_a_few_rows_stays_clear_of_rows_outside_the_sample():

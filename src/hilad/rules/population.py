@@ -1,7 +1,4 @@
-"""The rows that rules are judged on, each with its chance of being an anomaly.
-
-Rules that took every unreviewed row for nominal would cut out the anomalies yet to be found.
-"""
+"""The rows that rules are judged on, each with its chance of being an anomaly."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -10,18 +7,8 @@ import numpy as np
 
 from hilad.compute import Bools, Floats, Ints
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
+from hilad.rules.chances import unreviewed_chances
 from hilad.table import Table
-
-RECENT_SHARE, FEWEST_RECENT = 0.25, 10
-LARGEST_ASKED, UNASKED_WORTH = 12, 3  # in labels
-
-# A logistic model of the next verdicts, fitted once, over many reviews of many tables.
-HEAD_SHARE = 0.03  # of the rows: the top of the ranking, where the rank tells nothing more
-HEAD_LOG_ODDS = -1.35
-HIT_RATE_WEIGHT = 1.2
-RANK_WEIGHT = 1.25
-FADING = 2.0  # how fast the hit rate is bound to fall, as the review goes on
-NEEDED_LIKENESS, LIKENESS_WEIGHT, SHORT_REVIEW = 0.8, 8.0, 200
 
 FULLY_SAMPLED = 2048  # ranks
 
@@ -51,9 +38,9 @@ class Population:
         ranks[queue] = np.cumsum(weights[queue]) - weights[queue]
         passed = np.cumsum(weights[order])
         usual = scores[order[np.searchsorted(passed, passed[-1] / 2)]]
-        found = np.median(scores[verdicts == ANOMALY])
-        likeness = (scores[queue] - usual) / (found - usual) if found > usual else 0 * ranks[queue]
-        chances[queue] = _chances(evidence, likeness, ranks[queue], float(passed[-1]))
+        chances[queue] = unreviewed_chances(
+            evidence, scores[queue], ranks[queue], usual, passed[-1]
+        )
         for verdict in (NOMINAL, ANOMALY):
             labelled = np.flatnonzero(verdicts == verdict)
             ranks[labelled] = np.arange(len(labelled))
@@ -67,28 +54,6 @@ class Population:
             shares[closely] = np.maximum(shares[closely], least)
         rows = np.flatnonzero(tickets < shares)
         return rows, self.weights[rows] / shares[rows]
-
-
-def _chances(evidence: Evidence, likeness: Floats, ranks: Floats, rows: float) -> Floats:
-    """`likeness` is the score, from 0 for a usual row to 1 for the anomalies found."""
-    labels = len(evidence.order)
-    depth = np.log(np.maximum((labels + ranks) / (HEAD_SHARE * rows), 1))
-    # Anomalies that were known beforehand promise no more. They show by coming in bulk, or by
-    # scoring below rows that a review from the top would have reached first.
-    if evidence.last_batch > LARGEST_ASKED or likeness.max(initial=0) > 1.01:
-        labels = min(labels, UNASKED_WORTH)
-    likeness = np.clip(likeness, 0, 1.25)
-    recent = evidence.order[-min(labels, max(int(RECENT_SHARE * labels), FEWEST_RECENT)) :]
-    hits = np.count_nonzero(evidence.verdicts[np.searchsorted(evidence.ids, recent)] == ANOMALY)
-    lately = np.log((hits + 0.5) / (len(recent) - hits + 0.5))
-    log_odds = np.minimum(
-        HEAD_LOG_ODDS + HIT_RATE_WEIGHT * lately * likeness - RANK_WEIGHT * depth,
-        lately - FADING * np.log1p(ranks / labels),
-    )
-    # A short review cannot show how far a family reaches, so its rules stay close to what it found.
-    needed = NEEDED_LIKENESS * SHORT_REVIEW / (SHORT_REVIEW + labels)
-    log_odds = np.minimum(log_odds, LIKENESS_WEIGHT * (likeness - needed))
-    return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
 def _let_go(evidence: Evidence) -> Ints:
