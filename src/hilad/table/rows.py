@@ -130,7 +130,7 @@ class Rows:
             return self
         needed = tuple(c.name for c in like.learned) if isinstance(like, Schema) else names
         own = self._renamed(
-            self._by_position(names, needed) if self.positional else self._by_name(names)
+            self._by_position(names, needed) if self.positional else self.names_like(names)
         )
         positions = {name: position for position, name in enumerate(own.names)}
         if missing := [name for name in needed if name not in positions]:
@@ -163,7 +163,7 @@ class Rows:
             f"had {len(names):,}; give {listing(names)} in that order, or name the columns"
         )
 
-    def _by_name(self, names: tuple[str, ...]) -> tuple[str, ...]:
+    def names_like(self, names: tuple[str, ...]) -> tuple[str, ...]:
         """Own names, with `Claim Id` taken for `claim_id` if that is otherwise missing."""
         own, known = set(self.names), set(names)
         missing = {_folded(name): name for name in names if name not in own}

@@ -52,7 +52,7 @@ def find_rows(
 
     Without `id_column`, all the id columns of both tables must agree.
     """
-    spelled = dict(zip(given.names, given._by_name(schema.names), strict=True))
+    spelled = dict(zip(given.names, given.names_like(schema.names), strict=True))
     names = tuple(spelled.values())
     given = replace(given, names=names, data=given.to_arrow().rename_columns(names))
     columns = _candidates(schema, given, id_column and spelled.get(id_column, id_column))
