@@ -11,6 +11,7 @@ from hilad.evaluation.datasets import load_paper_set
 from hilad.rules import KINDS, boxes
 from hilad.rules.measures import Measure
 from hilad.rules.phrasing import separate
+from hilad.rules.population import Population
 from hilad.table import read_table
 
 
@@ -107,6 +108,16 @@ def test_a_run_of_hits_stops_short_of_the_bulk_of_a_large_table():
     x[truth, :2] += 6
     session = reviewed(x, truth, 150, method="hilad")
     assert f1(session.rules(), x, truth) > 0.7
+
+
+def test_a_scans_sample_stands_for_the_rows_that_it_does_not_hold(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80_000, 2)), columns=["a", "b"])
+    frame.to_parquet(tmp_path / "rows.parquet")
+    session = hilad.Session(tmp_path / "rows.parquet", method="hilad", scan=True, candidates=500)
+    session.label(session.next(), True)
+    population = Population.of(session.evidence())
+    beyond = population.weights[population.table.numbers("a") > 1].sum()
+    assert len(session.ids) < 40_000 and beyond == pytest.approx(np.sum(frame.a > 1), rel=0.1)
 
 
 def test_a_rule_for_a_few_rows_stays_clear_of_rows_outside_the_sample():

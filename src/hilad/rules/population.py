@@ -9,6 +9,7 @@ from hilad.compute import Bools, Floats, Ints
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
 from hilad.rules.chances import unreviewed_chances
 from hilad.table import Table
+from hilad.table.features import Features
 
 FULLY_SAMPLED = 2048  # ranks
 
@@ -24,7 +25,7 @@ class Population:
     def of(cls, evidence: Evidence) -> "Population":
         table, verdicts, scores = evidence.table, evidence.verdicts, evidence.learner.scores()
         weights = np.ones(len(table))
-        if evidence.typical is not table and len(gone := _let_go(evidence)):
+        if evidence.typical is not table and len(gone := _stand_ins(evidence)):
             each = max(1.0, (evidence.ids[-1] + 1 - len(table)) / len(gone))
             table = Table.concat([table, evidence.typical.take(gone)])
             verdicts = np.concatenate([verdicts, np.full(len(gone), UNLABELLED)])
@@ -56,11 +57,21 @@ class Population:
         return rows, self.weights[rows] / shares[rows]
 
 
-def _let_go(evidence: Evidence) -> Ints:
-    """Positions in the uniform sample of a stream or scan, of the rows that are not held."""
-    held, gone = Counter(row.tobytes() for row in evidence.pool.features.rows), []
-    for place, row in enumerate(evidence.pool.background.rows):
-        held[row.tobytes()] -= 1  # one copy that is held accounts for one copy in the sample
-        if held[row.tobytes()] < 0:
-            gone.append(place)
-    return np.array(gone, np.int64)
+def _stand_ins(evidence: Evidence) -> Ints:
+    """Positions in a stream's or a scan's uniform sample that stand for the rows not held."""
+    held, sample = evidence.pool.features, evidence.pool.background
+    gone = _without(sample, held)
+    if len(gone) or evidence.ids[-1] < len(held):
+        return gone
+    # A scan holds all of its sample.
+    return _without(sample, held.take(np.flatnonzero(evidence.verdicts != UNLABELLED)))
+
+
+def _without(sample: Features, rows: Features) -> Ints:
+    """Positions in the sample, less one copy for each of these rows."""
+    copies, left = Counter(row.tobytes() for row in rows.rows), []
+    for place, row in enumerate(sample.rows):
+        copies[row.tobytes()] -= 1
+        if copies[row.tobytes()] < 0:
+            left.append(place)
+    return np.array(left, np.int64)
