@@ -1,5 +1,6 @@
 import pickle
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -163,6 +164,15 @@ def test_a_pass_in_the_background_is_taken_in_by_a_later_label(lake):
     session.scanner._running[0].result()
     lake.review(session, 1)
     assert len(session.ids) > held
+
+
+def test_losing_the_workers_loses_no_label(lake):
+    with ThreadPoolExecutor(2) as executor:
+        session = Session(lake.folder, candidates=32, executor=executor)
+    lake.review(session, 60)
+    assert len(session.labels) == 60
+    [notice] = session.notices
+    assert "the workers failed" in notice
 
 
 def test_two_programs_share_a_scan(lake, tmp_path):

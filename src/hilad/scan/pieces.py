@@ -14,6 +14,7 @@ from typing import TypeVar
 import numpy as np
 
 from hilad.compute import Ints
+from hilad.errors import HiladError
 from hilad.scan.files import File, blamed_on
 from hilad.scan.source import ParquetSource
 from hilad.table import Rows, Schema, Table, apply_schema
@@ -93,11 +94,18 @@ def run(
 
 def _submitted(tasks: Sequence[Callable[[], T]], executor: Executor) -> Iterator[T]:
     futures = map(executor.submit, tasks)
-    pending: deque[Future[T]] = deque(islice(futures, TASKS_AHEAD))
+    pending: deque[Future[T]] = deque()
     try:
+        pending.extend(islice(futures, TASKS_AHEAD))
         while pending:
             yield pending.popleft().result()
             pending.extend(islice(futures, 1))
+    except HiladError:
+        raise
+    except Exception as error:  # each executor has its own for a lost scheduler or worker
+        raise HiladError(
+            f"the workers failed with {ascii(error)[:200]}; check that they run this hilad"
+        ) from error
     finally:
         for future in pending:
             future.cancel()
