@@ -53,7 +53,7 @@ def _findings(
         if expectation and expectation.strength < max(alone[measure] + CLEARLY, NOTABLE):
             expectation = None
         cause: Cause = "combination" if expectation else "value"
-        if taught[measure] >= max(NOTABLE, odd[measure] - CLEARLY):
+        if taught[measure] > odd[measure] - CLEARLY * (taught[measure] >= NOTABLE):
             cause, expectation = "labels", None
         counts = int(lessons.anomalies[measure]), int(lessons.nominals[measure])
         finding = Finding(measure, cause, strength, expectation, *counts)

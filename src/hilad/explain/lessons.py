@@ -43,10 +43,11 @@ class Lessons(NamedTuple):
         nominals = np.count_nonzero(alike, axis=1) - anomalies
         strengths = np.zeros(len(alike))
         # Among many columns some match by chance, so the row as a whole must be like an anomaly.
-        if any(row.anomaly and row.closeness > 0 for row in similar):
+        if kin := sum(row.closeness for row in similar if row.anomaly):
             usual = _alike(norms.sample, point).mean(axis=1) + 1 / norms.sample.scores.shape[1]
             strengths = _enrichment(anomalies, int(np.sum(anomaly & other)), usual)
-            strengths *= np.sqrt(anomalies / np.maximum(anomalies + nominals, 1))
+            precision = anomalies / np.maximum(anomalies + nominals, 1)
+            strengths *= np.sqrt(precision * kin / sum(row.closeness for row in similar))
         return cls(anomalies, nominals, strengths, similar)
 
     @property

@@ -16,7 +16,7 @@ OUTSCORING = 1.15  # a likeness that a review from the top does not leave behind
 
 HEAD_SHARE = 0.03  # of the rows: the top of the ranking, where the rank tells nothing more
 HEAD_LOG_ODDS, HIT_RATE_WEIGHT, DEPTH_WEIGHT = -1.35, 1.2, 1.25
-FADING = 2.0
+FADING = 1.5
 NEEDED_LIKENESS, LIKENESS_WEIGHT, SHORT_REVIEW = 0.8, 8.0, 200
 MOST_CROWDING = 1.2
 
