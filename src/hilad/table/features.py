@@ -15,6 +15,7 @@ from hilad.table.table import Table
 
 FARTHEST = 1e12  # in units of a column's spread; its square still fits a float32
 MOST_FLAGGED_LEVELS = 16
+COMMON_LEVEL = 0.005
 COMMON_GAPS = 0.01
 DAY = 86_400.0
 WEEK = 7 * DAY
@@ -139,9 +140,14 @@ class _LevelPlan:
         self._name, self._counts = name, profile.counts
         levels = list(profile.counts)
         self._most = profile.counts[levels[0]]
+        common = levels[:MOST_FLAGGED_LEVELS]
+        if len(common) < len(levels):  # flags would single out a few of many equally rare levels
+            common = [
+                level for level in common if self._counts[level] >= COMMON_LEVEL * profile.rows
+            ]
         # One flag tells two levels apart.
-        self._flagged = levels[-1:] if len(levels) <= 2 else levels[:MOST_FLAGGED_LEVELS]
-        self._known = set(levels[:MOST_FLAGGED_LEVELS])
+        self._flagged = levels[-1:] if len(levels) <= 2 else common
+        self._known = set(common)
         self.layout = [Feature(name, Role.LEVEL, level=level) for level in self._flagged]
         if len(levels) > 2:
             self.layout.append(Feature(name, Role.RARITY))

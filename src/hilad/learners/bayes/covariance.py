@@ -10,9 +10,9 @@ from hilad.learners.bayes.space import Space
 
 # Before any evidence. Heights and rates are those of the ranked and the whitened view; slopes are
 # the variances of a linear trend in each block of a point.
-HEIGHTS = (6.0, 8.0)
-RATES = (1.8, 1.05)
-SLOPES = (1.8, 0.8, 1.4, 0.055, 0.08, 1.0)
+HEIGHTS = (7.0, 9.0)
+RATES = (2.2, 1.2)
+SLOPES = (1.2, 0.7, 1.3, 0.06, 0.1, 0.7)
 SHARED = len(HEIGHTS) + len(RATES) + len(SLOPES)
 
 

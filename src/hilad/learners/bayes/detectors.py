@@ -9,16 +9,16 @@ from hilad.learners.bayes.views import Views
 from hilad.learners.bayes.warp import normal_scores
 
 VOTES = {
-    "copula": 0.45,  # Mahalanobis distance between ranks: columns that disagree
-    "huddle": 0.4,  # how much farther a wide circle of neighbours is: small groups that stand apart
-    "ratio": 0.6,  # the distance to neighbours, over the neighbours' own
-    "tails": 0.5,  # how extreme the columns are, one by one
-    "mahalanobis": 0.45,
-    "isolation": 1.0,
-    "distance": 0.7,  # to neighbours
+    "copula": 0.5,  # Mahalanobis distance between ranks: columns that disagree
+    "huddle": 0.35,  # how much farther a wide circle of neighbours is: small groups, set apart
+    "ratio": 0.65,  # the distance to neighbours, over the neighbours' own
+    "tails": 0.3,  # how extreme the columns are, one by one
+    "mahalanobis": 0.3,
+    "isolation": 0.9,
+    "distance": 0.9,  # to neighbours
 }
 COUNT = len(VOTES) + 1
-SHARP = 0.12  # one loud vote counts for more than several mild ones
+SHARP = 0.2  # one loud vote counts for more than several mild ones
 PANELS = 8
 REFERENCES = (256, 2048)  # the fewest and the most rows that neighbours are sought among
 SEARCH_WORK = 10**10  # rows x references x features
@@ -52,7 +52,7 @@ class Detectors:
         depth = sum_leaves(forest.starts, forest.route(columns), forest.depth.astype(np.float64))
         scores = {
             "copula": _lengths(views.whiten_ranked(ranked)),
-            "huddle": wide - distance,
+            "huddle": wide / distance,
             "ratio": ratio,
             "tails": _lengths(ranked),
             "mahalanobis": _lengths(views.whiten_standard(standard)),
@@ -64,11 +64,12 @@ class Detectors:
 
 def _vote(scores: Singles) -> Singles:
     votes = np.array([list(VOTES.values())], np.float32)
-    return product(votes, scores + np.float32(SHARP) * np.square(np.maximum(scores, 0)))
+    loudness: Singles = np.square(scores.clip(min=0))
+    return product(votes, scores + loudness * np.float32(SHARP))
 
 
 def _lengths(columns: Singles) -> Singles:
-    return np.sqrt(product(np.ones((1, len(columns)), np.float32), columns * columns))[0]
+    return np.sqrt(product(np.ones((1, len(columns)), np.float32), columns * columns).ravel())
 
 
 @kernel

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hilad.compute import Bools, Ints, Singles, top
+from hilad.compute import Bools, Ints, Singles, highest
 from hilad.learners.bayes.covariance import SHARED, Covariance
 from hilad.learners.bayes.linalg import product, transposed
 from hilad.learners.bayes.posterior import Posterior
@@ -32,7 +32,7 @@ def fit(space: Space, points_of: Callable[[Ints], Singles], anomaly: Bools, room
         means = np.concatenate([rough(points_of(block)) for block in blocks])
         surprise = np.where(anomaly, -means, means)
         surprise[kept] = np.inf
-        kept = np.sort(top(surprise, MOST_KEPT))
+        kept = highest(surprise, MOST_KEPT)
     start = sites if len(kept) == len(studied) else None
     return _settle(covariance, points_of(kept), anomaly[kept], start, room)
 

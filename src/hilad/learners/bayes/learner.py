@@ -1,6 +1,8 @@
 """The learner: it notes verdicts at once, and works out what they mean only when asked."""
 
+from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,17 +12,20 @@ from hilad.learners.base import Arrival, Pool, StreamLearner
 from hilad.learners.bayes.cloud import Cloud
 from hilad.learners.bayes.fitting import fit
 from hilad.learners.bayes.pacing import Pace
-from hilad.learners.bayes.posterior import Posterior
+from hilad.learners.bayes.posterior import Mean, Posterior
 from hilad.learners.bayes.scout import Scout
 from hilad.learners.bayes.shortlist import Shortlist, choose
-from hilad.learners.bayes.space import Space
+from hilad.learners.bayes.space import Space, in_blocks
 from hilad.table.features import Features
-
-KEEP_ODD = 0.0
 
 
 class Bayes(StreamLearner):
     """The state is the cloud, the verdicts and the pace. The rest are caches of functions of it."""
+
+    _posterior: Posterior | None
+    _shortlist: Shortlist | None
+    _scout: Scout | None
+    _scores: Floats | None
 
     def fit(self, pool: Pool) -> None:
         self._rows, self._anomaly = np.empty(0, np.int64), np.empty(0, bool)
@@ -40,12 +45,14 @@ class Bayes(StreamLearner):
             self._shortlist = None
 
     def score(self, features: Features) -> Floats:
-        space, columns = self._cloud.space, features.columns
-        return self._means(Cloud(space, columns, space.oddness(columns)))
+        return self.scorer()(features)
+
+    def scorer(self) -> Callable[[Features], Floats]:
+        return partial(_score, self._cloud.space, self._current().mean())
 
     def scores(self) -> Floats:
         if self._scores is None:
-            self._scores = self._means(self._cloud)
+            self._scores = self._cloud.apply(self._current().mean()).astype(np.float64)
         return self._scores
 
     def propose(self, count: int, allowed: Bools) -> Ints:
@@ -61,9 +68,6 @@ class Bayes(StreamLearner):
             others[rows] = False
             rows = np.concatenate([rows, top(self.scores(), count - len(rows), others)])
         return rows
-
-    def priorities(self) -> Floats:
-        return self.scores() + KEEP_ODD * self._cloud.suspicion
 
     def snapshot(self) -> Self:
         twin = copy(self)
@@ -92,14 +96,11 @@ class Bayes(StreamLearner):
     def _hold(self, pool: Pool, oddness: Singles) -> None:
         """Other rows in the same space: the posterior stands."""
         self.pool, self._cloud = pool, Cloud(self._cloud.space, pool.features.columns, oddness)
-        self._pace = self._pace._replace(listed=self._pace.count)
+        self._pace = self._pace._replace(listed=self._pace.told)
         self._shortlist = self._scout = self._scores = None
 
     def _forget(self) -> None:
-        self._posterior: Posterior | None = None
-        self._shortlist: Shortlist | None = None
-        self._scout: Scout | None = None
-        self._scores: Floats | None = None
+        self._posterior = self._shortlist = self._scout = self._scores = None
 
     def _current(self) -> Posterior:
         pace, cloud, rows = self._pace, self._cloud, self._rows
@@ -107,9 +108,9 @@ class Bayes(StreamLearner):
             fitted = self._anomaly[: pace.fitted]
             self._posterior = fit(cloud.space, lambda at: cloud.points(rows[at]), fitted, pace.gap)
             self._taken = pace.fitted
-        if self._taken < pace.count:
+        if self._taken < pace.told:
             self._posterior.extend(cloud.points(rows[self._taken :]), self._anomaly[self._taken :])
-            self._taken = pace.count
+            self._taken = pace.told
         return self._posterior
 
     def _listed(self) -> Shortlist:
@@ -117,10 +118,18 @@ class Bayes(StreamLearner):
         if self._shortlist is None:
             unlabelled = np.ones(len(self._cloud), bool)
             unlabelled[self._rows[: pace.listed]] = False
-            mean = posterior.mean(len(posterior) - (pace.count - pace.listed))
+            mean = posterior.mean(len(posterior) - (pace.told - pace.listed))
             rows = choose(self._cloud, mean, unlabelled)
             self._shortlist = Shortlist(rows, self._cloud.points(rows), posterior)
         return self._shortlist
 
-    def _means(self, cloud: Cloud) -> Floats:
-        return cloud.apply(self._current().mean()).astype(np.float64)
+
+def _score(space: Space, mean: Mean, features: Features) -> Floats:
+    scores = np.empty(len(features))
+
+    def fill(block: slice) -> None:
+        columns = features.columns[:, block]
+        scores[block] = mean(space.points(columns, space.oddness(columns)))
+
+    in_blocks(fill, len(features))
+    return scores

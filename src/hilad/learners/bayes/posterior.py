@@ -1,11 +1,11 @@
 """What the verdicts say about the latent score."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hilad.compute import Bools, Singles, kernel
+from hilad.compute import Bools, Ints, Singles, kernel
 from hilad.learners.bayes import sites
 from hilad.learners.bayes.covariance import Covariance
 from hilad.learners.bayes.linalg import add_rows, product, solve, solve_transposed
@@ -13,7 +13,8 @@ from hilad.learners.bayes.sites import Factor, site
 from hilad.learners.bayes.space import prior_mean
 
 
-class Mean(NamedTuple):
+@dataclass(frozen=True)
+class Mean:
     """The posterior mean: the prior, a linear trend, and bumps on some labelled points."""
 
     covariance: Covariance
@@ -22,7 +23,7 @@ class Mean(NamedTuple):
     amounts: Singles
 
     def __call__(self, points: Singles) -> Singles:
-        out = prior_mean(points) + product(self.trend, points)[0]
+        out = prior_mean(points) + product(self.trend, points).ravel()
         self.covariance.add_local(out, self.anchors, self.amounts, points)
         return out
 
@@ -33,7 +34,7 @@ class Mean(NamedTuple):
         local = self.covariance.local(self.anchors, self.anchors)
         chosen, basis, heights = _pursue(local, product(self.amounts[None], local)[0], most)
         amounts = solve_transposed(basis.T[chosen], heights)
-        return self._replace(anchors=self.anchors.take(chosen, axis=1), amounts=amounts)
+        return replace(self, anchors=self.anchors.take(chosen, axis=1), amounts=amounts)
 
 
 class Posterior:
@@ -84,7 +85,7 @@ def _extend(
 
 
 @kernel
-def _pursue(local: Singles, values: Singles, most: int) -> tuple[Singles, Singles, Singles]:
+def _pursue(local: Singles, values: Singles, most: int) -> tuple[Ints, Singles, Singles]:
     """A Cholesky factorisation that pivots on the point that explains most of `values`."""
     chosen, heights = np.empty(most, np.int64), np.empty(most, np.float32)
     basis, left = np.zeros((most, len(values)), np.float32), np.full(len(values), local[0, 0])

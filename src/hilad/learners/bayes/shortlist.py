@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hilad.compute import Bools, Ints, Singles, kernel, top
+from hilad.compute import Bools, Ints, Singles, highest, kernel
 from hilad.learners.bayes.cloud import Cloud
 from hilad.learners.bayes.linalg import substitute
 from hilad.learners.bayes.posterior import Mean, Posterior
@@ -18,9 +18,9 @@ def choose(cloud: Cloud, mean: Mean, unlabelled: Bools) -> Ints:
     """Positions, ascending. A sketch of the mean screens the pool, so that one pass is cheap."""
     if np.count_nonzero(unlabelled) <= SIZE:
         return np.flatnonzero(unlabelled)
-    screened = np.sort(top(cloud.apply(mean.sketch(SKETCH_BUMPS)), SCREENED, unlabelled))
-    odd = top(cloud.suspicion, int(ODD_SHARE * SIZE), unlabelled)
-    likely = top(mean(cloud.points(screened)), SIZE - len(odd), ~np.isin(screened, odd))
+    screened = highest(cloud.apply(mean.sketch(SKETCH_BUMPS)), SCREENED, unlabelled)
+    odd = highest(cloud.suspicion, int(ODD_SHARE * SIZE), unlabelled)
+    likely = highest(mean(cloud.points(screened)), SIZE - len(odd), ~np.isin(screened, odd))
     return np.union1d(screened[likely], odd)
 
 

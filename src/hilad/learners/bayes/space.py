@@ -14,9 +14,8 @@ SAMPLE_ROWS = 4096
 BLOCK_ROWS = THREAD_ROWS  # so few that routing them starts no threads of its own
 FARTHEST_WHITE = 12.0
 USUAL_SIZE = 0.8  # of a normal score
-FLOOR = -4.0
-SLOPE = 1.07
-KNEE = 0.2
+FLOOR = -3.7
+SLOPE = 1.1
 
 
 class Space:
@@ -28,7 +27,7 @@ class Space:
         picks = generator(pool.seed, "bayes").choice(rows, min(rows, SAMPLE_ROWS), replace=False)
         sample = pool.background.columns.take(picks, axis=1)
         self._views = Views(sample)
-        self._detectors = Detectors(sample, self._views, pool.forest, rows)
+        self._detectors = Detectors(sample, self._views, pool.forest, pool.population or rows)
         self.width, self.varying = len(sample), self._views.varying
         self.blocks = (self.width, self.width, self.width, COUNT - 1, 1, 1)
 
@@ -50,9 +49,8 @@ class Space:
         np.divide(white, 1 + np.abs(white) / FARTHEST_WHITE, out=out[width : 2 * width])
         np.subtract(np.abs(out[:width]), USUAL_SIZE, out=out[2 * width : 3 * width])
         out[3 * width : -2] = oddness[:-1]
-        # Level below the knee: of two ordinary rows, the duller is no less likely to be an anomaly.
-        above = oddness[-1] - KNEE
-        out[-2] = KNEE + (above + np.sqrt(above * above + 0.5)) / 2
+        # A smooth max(vote, 0): of two ordinary rows, the duller is no less likely an anomaly.
+        out[-2] = (oddness[-1] + np.sqrt(np.square(oddness[-1]) + 0.5)) / 2
         out[-1] = 1
         return out
 

@@ -1,13 +1,13 @@
 """Rising piecewise-linear maps that give skewed and heavy-tailed numbers a common scale."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from hilad.compute import Floats, Singles, kernel
 
-LEVELS = ndtr(np.linspace(-3.0, 3.0, 11))  # the quantiles at which a map may bend
+LEVELS = np.array([NormalDist().cdf(z) for z in np.linspace(-3, 3, 11)])  # where a map may bend
 REACH = 16.0  # a map goes on rising this many of the sample's ranges beyond either end
 
 
@@ -29,7 +29,7 @@ def knots_and_ranks(sample: Singles) -> tuple[Singles, Floats]:
         np.searchsorted(row, at, "left") + np.searchsorted(row, at, "right")
         for row, at in zip(ordered, inner, strict=True)
     ]
-    scores = ndtri(np.array(ranks) / (2 * size))
+    scores = np.vectorize(NormalDist().inv_cdf)(np.array(ranks) / (2 * size))
     low, high = inner[:, :1], inner[:, -1:]
     reach = REACH * np.where(high > low, high - low, 1 / REACH)
     knots = np.hstack([low - reach, inner, high + reach]).astype(np.float32)

@@ -1,0 +1,120 @@
+"""What the bayes learner does beyond the contract of all learners."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import hilad
+from hilad.evaluation.datasets import load_paper_set
+from hilad.learners.bayes import fitting, learner, shortlist
+from hilad.learners.bayes.pacing import PATIENCE, WEARINESS, Pace
+
+
+def normal(rows, columns, seed=0):
+    return np.random.default_rng(seed).normal(size=(rows, columns))
+
+
+def review(session, truth, budget):
+    asked = []
+    for _ in range(budget):
+        asked += session.next()
+        session.label(asked[-1], bool(truth[asked[-1]]))
+    return asked
+
+
+def test_a_second_family_is_found_after_the_first_runs_out():
+    x = normal(3000, 6)
+    x[:40, :2] += 6
+    x[40:100, 3:5] = x[40:100, 3:5] / 5 - 3
+    assert hilad.evaluate(x, np.arange(3000) < 100, budget=160).final_rate >= 90
+
+
+def test_a_misleading_prior_is_soon_given_up():
+    x = np.random.default_rng(0).standard_t(2, size=(3000, 5))  # a long tail of harmless rows
+    x[:120] = normal(120, 5) / 8 + [2, -2, 2, 0, 0]
+    truth = np.arange(3000) < 120
+    assert hilad.evaluate(x, truth, "unsupervised", budget=200).final_rate < 10
+    assert hilad.evaluate(x, truth, budget=200).final_rate > 90
+
+
+def test_the_one_column_that_matters_is_learned():
+    x = normal(4000, 30)
+    assert hilad.evaluate(x, x[:, 17] > 1.9, budget=200).final_rate > 85
+
+
+def test_a_wrong_label_is_outvoted_by_its_neighbours():
+    x = normal(1000, 4)
+    x[:30] = x[:30] / 4 + 3
+    session = hilad.Session(x)
+    session.label(0, anomaly=False)
+    session.label(list(range(1, 15)), anomaly=[True] * 14)
+    assert session.scores()[0] > max(0, np.quantile(session.scores()[30:], 0.99))
+
+
+def test_scouting_costs_a_steady_review_few_questions():
+    pace, longest = Pace().after(True), 0
+    for anomaly in np.random.default_rng(0).random(3000) < 0.1:
+        pace = pace.after(bool(anomaly) and not pace.scouting)
+        longest = max(longest, pace.drought)
+    assert 0 < pace.scouted <= 1 + (longest - PATIENCE) / WEARINESS
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(fitting, "MOST_KEPT", 32)
+    monkeypatch.setattr(fitting, "MOST_STUDIED", 16)
+    monkeypatch.setattr(shortlist, "SIZE", 64)
+    monkeypatch.setattr(shortlist, "SCREENED", 128)
+
+
+def test_past_every_limit_a_replay_asks_as_the_review_did(small_limits):
+    x = normal(1500, 4)
+    truth = x[:, 0] + x[:, 1] > 2.6
+    session = hilad.Session(x)
+    asked = review(session, truth, 200)
+    assert truth[asked].sum() == truth.sum()
+    for count in (3, 29, 77, 140, 199):
+        replay = hilad.Session(x)
+        replay.label(asked[:count], truth[asked[:count]])
+        assert replay.next() == [asked[count]]
+    replay.label(asked[-1], bool(truth[asked[-1]]))
+    assert np.array_equal(replay.scores(), session.scores())
+
+
+def test_a_replay_fits_once_and_keeps_a_bounded_number_of_labels(small_limits, monkeypatch):
+    fits = []
+    monkeypatch.setattr(learner, "fit", lambda *given: fits.append(fitting.fit(*given)) or fits[-1])
+    x = normal(500, 3)
+    session = hilad.Session(x)
+    for row in range(400):
+        session.label(row, bool(x[row, 0] > 1))
+    session.next()
+    assert len(fits) == 1
+    assert len(fits[0]) < 150
+
+
+def test_the_queue_goes_on_past_the_shortlist(small_limits):
+    session = hilad.Session(normal(300, 3))
+    session.label(list(range(5)), [False] * 5)  # so that the scout has a say too
+    assert sorted(session.next(500)) == list(range(5, 300))
+
+
+def test_a_scorer_travels_without_the_pool_and_ignores_later_labels():
+    session = hilad.Session(normal(30_000, 4))
+    session.label([1, 2], [True, False])
+    evidence = session.evidence()
+    scorer, before = evidence.learner.scorer(), evidence.learner.scores()
+    session.label(3, anomaly=True)
+    session.next()
+    stored = pickle.dumps(scorer)
+    assert len(stored) < evidence.pool.features.columns.nbytes
+    assert np.array_equal(pickle.loads(stored)(evidence.pool.features), before)
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("abalone", 80), ("mammography", 73), ("electricity", 74), ("weather", 38)]
+)
+def test_areas_on_public_data(data_dir, name, least):
+    data = load_paper_set(name, data_dir / "paper")
+    assert hilad.evaluate(data.rows, data.truth).area > least
