@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -21,6 +22,16 @@ def test_every_command_and_flag_is_in_the_docs(name):
     manual = "".join(page.read_text() for page in docs.glob("*.md"))
     flags = [flag for p in COMMANDS[name].params for flag in p.opts if flag.startswith("--")]
     assert [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", manual)] == []
+
+
+def test_every_example_in_the_docs_parses(hilad):
+    root = Path(__file__).parents[2]
+    pages = "".join(page.read_text() for page in [root / "README.md", *root.glob("docs/*.md")])
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", pages, re.DOTALL)).replace("\\\n", "")
+    examples = re.findall(r"^hilad (\w[^|<>&\n]*)", blocks, re.MULTILINE)
+    assert len(examples) > 20
+    for name, *words in (shlex.split(line, comments=True) for line in examples):
+        COMMANDS[name].make_context(name, words)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -70,6 +81,10 @@ def test_bad_input_gets_one_line_and_changes_nothing(hilad, started):
         "export claims.hilad out.doc": ".parquet",
         "export claims.hilad nowhere/out.csv": "cannot write",
         "export claims.hilad out.csv --rows some": "choose one of",
+        "export claims.hilad a.csv --out b.csv": "name one file",
+        "export claims.hilad --json": "name a file",
+        "next other.csv": "hilad start other.csv",
+        "start claims.csv --session s.hilad --method mine:Mine": "hilad review",
         "watch claims.csv": "no folder",
     }.items():
         assert cause in hilad.error(line), line

@@ -168,6 +168,12 @@ def test_an_export_imports_into_a_session_of_the_same_rows_in_another_order(
     assert hilad.json("import claims.hilad done.csv --id-column row_id")["unchanged"] == 2
 
 
+def test_what_an_export_added_is_not_learned_from(hilad, started):
+    hilad("label claims.hilad 3 anomaly 7 nominal")
+    hilad("export claims.hilad --out done.csv")
+    assert not any(column["learned"] for column in hilad.json("start done.csv")["columns"][:7])
+
+
 def test_cells_stay_inert_in_the_terminal(hilad):
     live = "\x1b]0;x\x07[bold]\x9b2J\u202e"
     Path("t.csv").write_text(f"a,k{live}\n1,p\n2,p\n90,{live}\n3,p\n")

@@ -1,5 +1,6 @@
 """The session that `hilad review` hands to the page. The page has tests of its own."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,17 @@ def test_a_file_in_the_sessions_place_is_left_alone(hilad, claims, served):
     Path("claims.hilad").write_text("my notes")
     assert "not a hilad session" in hilad.error("review claims.csv")
     assert Path("claims.hilad").read_text() == "my notes"
+
+
+def test_your_own_learner_is_loaded_only_when_you_name_it(hilad, claims, served, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("own_learner.py").write_text(
+        "from hilad.learners.online import Online\nclass Mine(Online): pass"
+    )
+    for _ in "12":
+        hilad("review claims.csv --method own_learner:Mine")
+    assert [len(launch["labelled"]) for launch in served] == [0, 1]
+    assert "own_learner:Mine" in hilad.error("review claims.csv")
 
 
 def test_no_file_opens_the_demo(hilad, served):

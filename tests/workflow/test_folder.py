@@ -16,6 +16,7 @@ from hilad.table import ReadOptions, Rows
 from hilad.workflow import folder as folder_module
 from hilad.workflow.folder import Folder
 from hilad.workflow.opening import open_stream, start
+from hilad.workflow.origins import file_origins
 from hilad.workflow.watch import Watcher
 
 
@@ -63,6 +64,20 @@ def test_a_file_written_in_any_pieces_gives_each_row_once(file, cuts):
         assert (taken(folder, "text"), events) == (TEXTS, [])
 
 
+@given(st.sets(st.integers(0, 120), max_size=4))
+def test_a_writer_that_stalls_anywhere_leaves_each_whole_row_once(cuts):
+    cells = [f"{n}2345.5" for n in range(8)]
+    data = ("n,text,a\r\n" + "".join(f'7,"x\ny",{cell}\r\n' for cell in cells)).encode()
+    with tempfile.TemporaryDirectory() as place:
+        folder = Path(place)
+        for begin, end in pairwise([0, *sorted(cuts), None]):
+            append(folder / "t.csv", data[begin:end])
+            restart(folder)
+        with opened(folder) as session:
+            gone = {origin.replaces for origin in file_origins(session.origins)}
+        assert [cell for row, cell in enumerate(taken(folder, "a")) if row not in gone] == cells
+
+
 def test_a_large_file_is_taken_in_pieces_with_true_line_numbers(tmp_path, monkeypatch):
     monkeypatch.setattr(folder_module, "PIECE_BYTES", 40)
     (tmp_path / "t.csv").write_bytes(CSV.encode() + b'bad\n12,"open\n13,last\n')
@@ -80,6 +95,34 @@ def test_a_writer_that_stalls_in_a_line_loses_nothing(tmp_path):
     restart(tmp_path)
     append(tmp_path / "t.csv", b"\n3,1,1\n")
     assert (restart(tmp_path), taken(tmp_path)) == ([], ["0", "1", "2", "3"])
+
+
+def watched(folder):
+    with open_stream(folder / "s.hilad", {}, {}, window=4) as session:
+        return list(Folder(Watcher(session), folder, ReadOptions(), settle=0).follow(True))
+
+
+@pytest.mark.parametrize("before", [0, 2, 3])
+def test_a_row_cut_in_its_last_cell_gives_way_to_the_whole_one(tmp_path, before):
+    append(tmp_path / "t.csv", b"n,text,a\n" + b"0,x,1\n" * before + b'1,"two\nlines",9')
+    watched(tmp_path)
+    append(tmp_path / "t.csv", b"8")
+    events = watched(tmp_path)
+    append(tmp_path / "t.csv", b"7.5\n" + b"2,x,1\n" * 5)
+    events += watched(tmp_path) + watched(tmp_path)
+    assert taken(tmp_path, "a") == ["1"] * before + ["9", "98", "987.5"] + ["1"] * 5
+    assert "malformed" not in [event["event"] for event in events]
+    assert before not in [row["id"] for event in events for row in event.get("top", ())]
+    with Session.open(tmp_path / "s.hilad") as session:
+        assert sorted(session.skipped) == [before, before + 1]
+
+
+def test_a_file_that_is_replaced_by_each_batch_loses_no_row(tmp_path):
+    batches = [[n * step % 3 for n in range(30 * step)] for step in (1, 2)]
+    for batch in batches:
+        (tmp_path / "latest.csv").write_text("n,a\n" + "".join(f"{n},1\n" for n in batch))
+        restart(tmp_path)
+    assert taken(tmp_path) == [str(n) for batch in batches for n in batch]
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.csv.gz"])

@@ -12,15 +12,17 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from hilad.cli.add import add, flush
 from hilad.cli.ask import explain, next_
 from hilad.cli.evaluate import evaluate
+from hilad.cli.labels import import_
 from hilad.cli.output import warn
 from hilad.cli.reproduce import reproduce
 from hilad.cli.rescan import rescan
 from hilad.cli.results import export, rules, status
 from hilad.cli.review import review
 from hilad.cli.score import score
-from hilad.cli.start import add, flush, import_, start
+from hilad.cli.start import start
 from hilad.cli.tell import label, skip, undo
 from hilad.cli.watch import watch
 from hilad.errors import HiladError

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from hilad.cli.add import tell_waiting
 from hilad.cli.options import Json, SessionFile
 from hilad.cli.output import command, counted, print_json, print_table, say
-from hilad.cli.start import tell_waiting
 from hilad.verdicts import word
 
 if TYPE_CHECKING:

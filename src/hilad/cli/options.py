@@ -1,6 +1,7 @@
 """Arguments and flags that several commands share."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -8,18 +9,23 @@ from typing import Annotated, Any
 
 import typer
 
+from hilad.cli.output import command
 from hilad.errors import InputError, SettingsError
 
 Command = Callable[..., None]
 Given = dict[str, Any]  # keyword arguments, for the flags that the user typed
 
+FORMATS = "CSV, TSV, Parquet, JSON Lines or xlsx."
+
 
 def _not_data(path: Path) -> Path:
     from hilad.workflow.opening import names_a_session, session_path
 
-    if not names_a_session(path) and path.is_file() and session_path(path).is_file():
+    if names_a_session(path) or not path.is_file():
+        return path
+    if session_path(path).is_file():
         raise InputError(f"{path} is no session file; did you mean {session_path(path)}?")
-    return path
+    raise InputError(f"{path} is no session file; make one with: {command('start', path)}")
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
@@ -47,15 +53,15 @@ def gathered(
 ) -> Callable[[Command], Command]:
     """A decorator that turns a command's parameter `target` into these flags."""
 
-    def decorate(command: Command) -> Command:
-        @wraps(command)
+    def decorate(function: Command) -> Command:
+        @wraps(function)
         def run(**values: Any) -> None:
             typed = {name: values.pop(name) for name in flags}
             given = {name: value for name, value in typed.items() if value not in (None, [])}
-            command(**values, **{target: finish(given)})
+            function(**values, **{target: finish(given)})
 
         kind = inspect.Parameter.KEYWORD_ONLY
-        own = inspect.signature(command).parameters.values()
+        own = inspect.signature(function).parameters.values()
         parameters = [p.replace(kind=kind) for p in own if p.name != target]
         parameters += [
             inspect.Parameter(name, kind, default=None, annotation=annotation)
@@ -74,6 +80,17 @@ def _with_types(given: Given) -> Given:
         if not sign:
             raise SettingsError(f"--type takes COLUMN=KIND, as in --type {kind}=category")
     return given | {"types": {column: kind for column, _, kind in pairs}} if pairs else given
+
+
+def find_own_learners(*methods: str) -> None:
+    """Let `module:Class` name a file in this folder, as `python -m` would."""
+    if any(":" in method for method in methods):
+        sys.path.insert(0, str(Path.cwd()))
+
+
+def _with_learner(given: Given) -> Given:
+    find_own_learners(given.get("method", ""))
+    return given
 
 
 def _reading(kind: Any, name: str, metavar: str, help: str) -> Any:
@@ -115,6 +132,7 @@ with_file_reading = gathered("reading", **_FILE_FLAGS)
 # Gives a command `settings`, which fits `Session(**settings)`.
 with_settings = gathered(
     "settings",
+    _with_learner,
     method=_setting(str, "--method", "NAME", "bayes (default), hilad, online or unsupervised."),
     seed=_setting(int, "--seed", "N", "The random seed. Default: 0."),
     ensemble=_setting(str, "--ensemble", "NAME", "What the hilad method weighs. Default: iforest."),

@@ -10,6 +10,7 @@ from typing import Any
 
 # Control characters, line separators, direction overrides and lone surrogates.
 _LIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BLOCKS = " ▁▂▃▄▅▆▇█"
 WIDEST_CELL = 60
 
 
@@ -80,6 +81,18 @@ def print_table(
         return "  ".join(gap + text if flush else text + gap for text, gap, flush in cells).rstrip()
 
     say(*map(line, texts))
+
+
+def bars(heights: Sequence[float]) -> str:
+    """One block for each height. Only zero is blank."""
+    tallest = max(heights, default=0)
+    return "".join(_BLOCKS[max(1, round(8 * h / tallest)) if h else 0] for h in heights)
+
+
+def sparkline(curve: Sequence[float], steps: int) -> str:
+    """A curve in at most `steps` blocks, the last of them its end."""
+    steps = min(steps, len(curve))
+    return bars([curve[(step + 1) * len(curve) // steps - 1] for step in range(steps)])
 
 
 def command(*words: object) -> str:

@@ -7,11 +7,19 @@ from typing import Annotated
 import typer
 
 from hilad.cli.options import Json, SessionFile
-from hilad.cli.output import counted, print_json, print_table, say, say_text, warn
+from hilad.cli.output import (
+    command,
+    counted,
+    print_json,
+    print_table,
+    say,
+    say_text,
+    sparkline,
+    warn,
+)
 from hilad.errors import SettingsError
 
 CURVE_STEPS = 40
-_BARS = "_▁▂▃▄▅▆▇█"
 
 TableName = Annotated[
     str, typer.Option("--table", metavar="NAME", help="The table that the SQL selects from.")
@@ -46,18 +54,12 @@ def status(path: SessionFile, as_json: Json = False) -> None:
         "Last find": now.anomalies
         and now.since_last_hit
         and f"{counted(now.since_last_hit, 'label')} ago",
-        "Found": now.anomalies and f"{_sparkline(now.curve)} {now.anomalies:,}",
+        "Found": now.anomalies and f"{sparkline(now.curve, CURVE_STEPS)} {now.anomalies:,}",
         "Tags": ", ".join(f"{tag} ({count:,})" for tag, count in now.tags.items()),
     }
     say(*(f"{name:<12}{text}" for name, text in lines.items() if text))
     for remark in (*(f"Alert: {a}" for a in now.alerts), *(f"Note: {n}" for n in now.notices)):
         say(remark)
-
-
-def _sparkline(curve: list[int]) -> str:
-    steps = min(CURVE_STEPS, len(curve))
-    points = (curve[(step + 1) * len(curve) // steps - 1] for step in range(steps))
-    return "".join(_BARS[-(-found * (len(_BARS) - 1) // curve[-1])] for found in points)
 
 
 def rules(
@@ -74,7 +76,7 @@ def rules(
     Example: hilad rules claims.hilad
     """
     from hilad.session import Session
-    from hilad.workflow.export import rules_sql, why_no_rules
+    from hilad.workflow.rule_text import rules_sql, why_no_rules
 
     with Session.open(path) as session:
         found = session.rules(kind)
@@ -95,13 +97,16 @@ def rules(
 def export(
     path: SessionFile,
     destination: Annotated[
-        Path,
+        Path | None,
         typer.Argument(
-            metavar="FILE",
-            help="Rows go to .csv, .tsv, .csv.gz or .parquet, or as CSV to - for standard output. "
-            "Rules go to .sql.",
+            metavar="[FILE]",
+            help="Rows go to .csv, .tsv, .csv.gz or .parquet, and rules to .sql. "
+            "Without it, a pipe gets CSV.",
         ),
-    ],
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="The same as FILE.")
+    ] = None,
     rows: Annotated[
         str, typer.Option(metavar="WHICH", help="all, labelled, anomalies or unlabelled.")
     ] = "all",
@@ -115,20 +120,21 @@ def export(
     Example: hilad export claims.hilad rules.sql --table claims
     """
     from hilad.session import Session
-    from hilad.workflow.export import export_rows, export_rules, why_no_rules
+    from hilad.workflow.export import export_file, export_rows
+    from hilad.workflow.rule_text import why_no_rules
 
+    if destination and out:
+        raise SettingsError(f"both {destination} and --out {out} are given; name one file")
+    destination = destination or out
     with Session.open(path) as session:
-        if str(destination) == "-":
+        if destination is None or str(destination) == "-":
             if as_json or sys.stdout.isatty():
-                raise SettingsError("- writes CSV into a pipe, without --json; or name a file")
+                raise SettingsError(f"name a file, as in: {command('export', path, 'out.csv')}")
             export_rows(session, sys.stdout.buffer, rows=rows)
             return
-        if destination.suffix.lower() == ".sql":
-            what, count = "rule", export_rules(session, destination, table)
-            if not count:
-                warn(why_no_rules(session))
-        else:
-            what, count = "row", export_rows(session, destination, rows=rows)
+        count, what = export_file(session, destination, rows, table)
+        if (count, what) == (0, "rule"):
+            warn(why_no_rules(session))
     if as_json:
         print_json({"file": destination, f"{what}s": count})
     else:

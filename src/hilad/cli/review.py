@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hilad.cli.add import tell_added
 from hilad.cli.grids import Scheduler, workers
 from hilad.cli.options import Given, with_reading, with_settings
 from hilad.cli.output import command, counted, say
 from hilad.cli.rescan import offer_files
-from hilad.cli.start import tell_added, tell_started
+from hilad.cli.start import tell_started
 from hilad.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
@@ -93,23 +94,29 @@ def review(
     session.scanner.background = True  # so that no verdict waits for a pass
     with session:
         _hand_over(session, (data or path).name, entity, terminal, port, browser)
+        say(f"{path} holds {counted(len(session.labels), 'label')}. The same command resumes it.")
 
 
 def _offer_changes(session: "Session", data: Path, path: Path, add: bool | None) -> None:
-    from hilad.table import read_rows
-    from hilad.workflow.adding import add_file, difference, is_known
+    from hilad.workflow.adding import add_file, changes
 
-    if is_known(session, data):
-        return
     safe = "The session has its own copy of the rows, so every label stays with its row."
     try:
-        new = len(difference(session, read_rows(data, session.settings.reading), data).new)
+        found = changes(session, data)
     except InputError as error:
         say(f"{data} has changed and cannot be added: {error}", safe)
         return
+    if found is None:
+        return
+    new = len(found.new)
     say(f"{data} has changed since it was read: {counted(new, 'new or edited row')}.", safe)
+    if found.alike:
+        say(
+            f"Of the new rows, {found.alike:,} equal earlier ones. "
+            f"To add only the others:  {command('add', path, data, '--only-new')}"
+        )
     if add is None and new and sys.stdin.isatty():
-        add = typer.confirm("Add them now?", default=True)
+        add = typer.confirm("Add them now?", default=not found.alike)
     if add:
         tell_added(session, path, add_file(session, data))
     else:

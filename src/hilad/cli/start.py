@@ -1,40 +1,29 @@
-"""`hilad start`, `add`, `flush` and `import`: bring rows and labels into a session."""
+"""`hilad start`: make a session, and tell how its table was read."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hilad.cli.add import tell_waiting
 from hilad.cli.grids import Scheduler, workers
-from hilad.cli.options import (
-    Given,
-    Json,
-    Note,
-    SessionFile,
-    Tag,
-    Who,
-    with_file_reading,
-    with_labelling,
-    with_reading,
-    with_settings,
-)
-from hilad.cli.output import command, counted, print_json, print_table, say, warn
+from hilad.cli.labels import import_summary
+from hilad.cli.options import FORMATS, Given, Json, with_labelling, with_reading, with_settings
+from hilad.cli.output import command, counted, print_json, print_table, say
 from hilad.cli.rescan import tell_scanned
+from hilad.errors import SettingsError
 
 if TYPE_CHECKING:
-    from hilad.session import Report, Session
-    from hilad.workflow.adding import Addition
-    from hilad.workflow.labels import Imported
+    from hilad.session import Session
 
 MOST_COLUMNS_LISTED = 60
-_TABLE = "CSV, TSV, Parquet, JSON Lines or xlsx."
 
 
 @with_labelling
 @with_settings
 @with_reading
 def start(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"{_TABLE} Or a folder or glob.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"{FORMATS} Or a folder or glob.")],
     reading: Given,
     settings: Given,
     labelling: Given,
@@ -63,6 +52,11 @@ def start(
     from hilad.workflow import opening
     from hilad.workflow.labels import LabelColumns
 
+    if ":" in settings.get("method", ""):
+        raise SettingsError(
+            "the step-by-step commands load no learner of your own; "
+            "give --method to `hilad review`, `watch` or `evaluate`"
+        )
     path = path or opening.session_path(data)
     columns = LabelColumns(**labelling) if labelling or label_file else None
     with workers(1, scheduler) as executor:
@@ -83,7 +77,7 @@ def start(
             return
         tell_started(session, path)
         if imported:
-            say(_import_summary(imported))
+            say(import_summary(imported))
         say("", f"Review it with:  {command('review', path)}")
         say(f"Or row by row:   {command('next', path)}")
 
@@ -111,148 +105,6 @@ def tell_started(session: "Session", path: Path) -> None:
         say(f"{counted(rest, 'column')} of plain numbers, all learned from, not listed.")
     say("", *(f"Note: {notice}" for notice in session.notices))
     say(
-        "To read a column otherwise, start a new session with --type COLUMN=KIND (number, category,"
+        "To read a column otherwise, start a new session with --ignore COLUMN or",
+        "--type COLUMN=KIND (number, category, boolean, time, id or text).",
     )
-    say("boolean, time, id or text) or --ignore COLUMN.")
-
-
-@with_file_reading
-def add(
-    path: SessionFile,
-    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"More rows: {_TABLE}")],
-    reading: Given,
-    everything: Annotated[
-        bool, typer.Option("--all", help="Add every row, even those that the session has.")
-    ] = False,
-    as_json: Json = False,
-) -> None:
-    """Add a later file's rows, or what is new in a file that changed. Labels carry over.
-
-    Example: hilad add claims.hilad next-week.csv
-    """
-    from hilad.session import Session
-    from hilad.workflow.adding import add_file
-
-    with Session.open(path) as session:
-        added = add_file(session, data, everything=everything, reading=reading)
-        if not as_json:
-            tell_added(session, path, added)
-            return
-        print_json(
-            {
-                "added": len(added.ids),
-                "first_id": added.ids.start if added.ids else None,
-                "known": added.known,
-                "edited": added.edited,
-                "rows": session.arrived,
-                "waiting": session.waiting,
-                **_report_json(added.report),
-            }
-        )
-
-
-def tell_added(session: "Session", path: Path, added: "Addition") -> None:
-    ids, rows = added.ids, session.arrived
-    span = f" (ids {ids[0]} to {ids[-1]})" if len(ids) > 1 else f" (id {ids[0]})" if ids else ""
-    say(f"Added {counted(len(ids), 'row')}{span}; {path} now has {rows:,}.")
-    if added.known:
-        say(f"Left out {counted(added.known, 'row')} that it has already; --all adds those too.")
-    if added.edited:
-        say(
-            f"Added with a known id and other values: {counted(added.edited, 'row')}. "
-            "Earlier versions stay, with their labels."
-        )
-    tell_waiting(session, path)
-    _tell_report(added.report)
-
-
-def tell_waiting(session: "Session", path: Path) -> None:
-    if waiting := session.waiting:
-        rows = counted(waiting, "row")
-        say(f"Waiting for a window to fill: {rows}. To close it now:  {command('flush', path)}")
-
-
-def _tell_report(report: "Report") -> None:
-    for window in report.windows:
-        if window.drifted:
-            say(f"Alert: {window}")
-    for notice in report.notices:
-        say(f"Note: {notice}")
-
-
-def _report_json(report: "Report") -> dict[str, object]:
-    windows = [window.drift.to_dict() for window in report.windows]
-    return {"drifted": report.drifted, "windows": windows, "notices": report.notices}
-
-
-def flush(path: SessionFile, as_json: Json = False) -> None:
-    """Close a stream's partly filled window, so that its rows can be reviewed.
-
-    Example: hilad flush live.hilad
-    """
-    from hilad.session import Session
-
-    with Session.open(path) as session:
-        report = session.flush()
-    rows = sum(len(window.ids) for window in report.windows)
-    if as_json:
-        print_json({"flushed": rows, **_report_json(report)})
-    else:
-        say(f"Closed a window of {counted(rows, 'row')}." if rows else "No row was waiting.")
-        _tell_report(report)
-
-
-@with_file_reading
-@with_labelling
-def import_(
-    path: SessionFile,
-    labelling: Given,
-    reading: Given,
-    source: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[LABELS]",
-            help="A file of ids and verdicts. Without it, a column of the session's own rows.",
-        ),
-    ] = None,
-    note: Note = None,
-    tag: Tag = None,
-    who: Who = None,
-    as_json: Json = False,
-) -> None:
-    """Import labels from a file or a column: all of them, or on any error none.
-
-    Example: hilad import claims.hilad audit.csv --id-column claim_id --label-column verdict
-    """
-    from hilad.session import Session
-    from hilad.workflow.labels import import_labels
-
-    with Session.open(path) as session:
-        imported = import_labels(
-            session, source, note=note, tag=tag, who=who, **labelling, **reading
-        )
-        if imported.label_column in (column.name for column in session.schema.learned):
-            warn(
-                f"this session also learns from column {imported.label_column}, which gives the "
-                "verdicts away; start a new one with --label-column"
-            )
-    if as_json:
-        print_json(imported.to_dict())
-    else:
-        say(_import_summary(imported))
-
-
-def _import_summary(imported: "Imported") -> str:
-    found = imported.to_dict()
-    matched = f", matched by {imported.id_column}" if imported.id_column else ""
-    parts = [
-        f"Imported {counted(found['labels'], 'label')}",
-        f"from column {imported.label_column}{matched}:",
-        f"{counted(found['anomalies'], 'anomaly', 'anomalies')}, {found['nominals']:,} nominal.",
-    ]
-    remarks = {
-        "Already so labelled": imported.unchanged,
-        "Verdicts changed": imported.changed,
-        "Cells with another value, passed over": imported.passed_over,
-    }
-    return " ".join([*parts, *(f"{what}: {count:,}." for what, count in remarks.items() if count)])

@@ -9,6 +9,7 @@ import numpy as np
 from hilad.session import Verdict
 from hilad.table import Table, format_value
 from hilad.table.profile import LevelProfile, profile_of
+from hilad.verdicts import word
 
 LONGEST_EXCERPT = 200
 MOST_LISTED_COLUMNS = 12
@@ -22,10 +23,6 @@ class ListedRow:
     verdict: str | None
     tag: str | None
     cells: list[str | None]
-
-
-def word(anomaly: bool) -> str:
-    return "anomaly" if anomaly else "nominal"
 
 
 def text_of(value: object) -> str | None:

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from hilad.errors import InputError
 from hilad.review.cards import Card, Dealer
-from hilad.review.cells import word
 from hilad.review.history import by_id
 from hilad.review.progress import progress
 from hilad.session import Session
 from hilad.table.schema import unknown_column
+from hilad.verdicts import word
 
 
 @dataclass(frozen=True)

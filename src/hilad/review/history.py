@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Generic, Literal, TypeVar
 
-from hilad.review.cells import word
 from hilad.session import Session, Verdict
+from hilad.verdicts import word
 
 PAGE_SIZE = 50
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hilad.review.cells import word
 from hilad.review.history import history
 from hilad.session import Session
+from hilad.verdicts import word
 from hilad.workflow.status import RECENT_LABELS, Status, status
 
 CURVE_POINTS = 200

@@ -17,7 +17,8 @@ from starlette.exceptions import HTTPException
 from hilad.errors import HiladError, StorageError
 from hilad.review import Answer, Desk, Rulebook, Step
 from hilad.review.history import Show, by_id, history, standing
-from hilad.workflow.export import export_rows, rules_sql, why_no_rules
+from hilad.workflow.export import export_rows
+from hilad.workflow.rule_text import rules_sql, why_no_rules
 
 STATIC = Path(__file__).with_name("static")
 

@@ -5,20 +5,18 @@ import os
 import time
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import IO, NamedTuple, TypeVar
 
-import numpy as np
-
 from hilad.errors import InputError
-from hilad.table import ReadOptions, Rows
+from hilad.table import ReadOptions
 from hilad.table.schema import counted
-from hilad.workflow.adding import difference
-from hilad.workflow.origins import Origin, blocks, file_origins
+from hilad.workflow.origins import NO_ROWS, Origin, blocks, file_origins
+from hilad.workflow.overlap import difference
 from hilad.workflow.pieces import PIECE_BYTES, Piece, can_grow, next_piece, whole_piece
-from hilad.workflow.watch import Event, Watcher
+from hilad.workflow.watch import Event, Watcher, notice
 
 T = TypeVar("T")
 
@@ -26,7 +24,6 @@ SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
 POLL_SECONDS = 0.25
 _DRAFTS = (".tmp", ".part", ".crdownload", "~", ".hilad", "-journal")
 _TAIL_BYTES = 256
-NO_ROWS = Rows((), np.empty((0, 0)))
 
 
 class Stamp(NamedTuple):
@@ -140,51 +137,81 @@ class Folder:
     def _take(self, path: Path, file: IO[bytes], stamp: Stamp, settled: bool) -> Iterator[Event]:
         while True:
             version, first = self._session.version, self._session.arrived
-            place, rewritten = self._place(path, file, stamp)
+            place, record, rewritten = self._place(path, file, stamp)
             self._places[path] = place
             if place.size >= stamp.size or (rewritten and not settled):
                 return
             # It may have grown since it was found quiet.
             quiet = settled and os.fstat(file.fileno()).st_size == stamp.size
-            if can_grow(file, self._options):
-                size = stamp.size if rewritten else PIECE_BYTES
-                piece = next_piece(file, place.size, place.lines, self._options, quiet, size)
-            elif quiet or not self._options.encoding:
+            origin = Origin(str(path), stamp.inode, 0, 0, sheet=self._options.sheet)
+            if not can_grow(file, self._options):
+                if self._options.encoding and not quiet:
+                    return
                 place, rewritten = Place(), rewritten or place.size > 0
                 piece = whole_piece(path, file, self._options)
+            elif rewritten:
+                piece = next_piece(file, 0, 0, self._options, quiet, stamp.size)
             else:
-                return
+                piece, origin = self._read_on(file, place, record, origin, quiet)
             if not piece.data:
                 yield from self._watcher.malformed(piece.unfinished if quiet else [], path.name)
                 return
             reached = place.after(piece.data)
-            origin = Origin(str(path), stamp.inode, reached.size, reached.crc)
+            origin = replace(origin, size=reached.size, crc=reached.crc)
             yield from self._add(piece, origin, first, rewritten)
             self._places[path] = reached
             if self._session.version == version:  # rewritten to bytes that it had before
                 return
 
+    def _read_on(
+        self, file: IO[bytes], place: Place, record: Origin | None, origin: Origin, quiet: bool
+    ) -> tuple[Piece, Origin]:
+        """A last line with no end is a piece of its own, to be read anew should it go on."""
+        start = place.size
+        file.seek(start)
+        if record and record.cut is not None and file.read(1) not in b"\r\n":
+            start, origin = record.cut, replace(origin, replaces=record.first_id)
+        piece = next_piece(file, start, place.lines, self._options, False, PIECE_BYTES)
+        if quiet and len(piece.data) <= place.size - start:
+            piece = next_piece(file, start, place.lines, self._options, True, PIECE_BYTES)
+            if len(piece.rows or ()) == 1 and not piece.data.endswith(b"\n"):
+                origin = replace(origin, cut=start)
+        return replace(piece, data=piece.data[place.size - start :]), origin
+
     def _add(self, piece: Piece, origin: Origin, first: int, rewritten: bool) -> Iterator[Event]:
-        path, watcher = Path(origin.path), self._watcher
+        name, watcher = Path(origin.path).name, self._watcher
         rows = piece.rows and watcher.fitted(piece.rows, sparse=piece.is_json_lines)
-        found = difference(self._session, rows, path) if rows and rewritten else None
-        rows = found.new if found else rows
-        mark = str(origin.bringing(first, len(rows or ())))
-        report = self._session.add(rows or NO_ROWS, origin=mark, first_id=first)
-        if mark not in self._session.origins[self._origins_read :]:
+        found = difference(self._session, rows, origin) if rows and rewritten else None
+        rows = (found.new if found else rows) or NO_ROWS
+        yield from watcher.malformed(piece.malformed, name)  # first, so that a kill hides none
+        mark = str(origin.bringing(first, len(rows)))
+        report = self._session.add(rows, origin=mark, first_id=first)
+        if mark not in self._read_origins():
             return  # another program added rows first, perhaps these
         if found:
-            left_out = f"left out {counted(found.known, 'row')} read before"
-            yield {"event": "notice", "text": f"{path.name} was rewritten; {left_out}"}
-        yield from watcher.malformed(piece.malformed, path.name)
-        yield from watcher.added(len(rows or ()), report)
+            yield notice(
+                f"{name} was rewritten; left out {counted(found.known, 'row')} read before"
+            )
+        if origin.replaces is not None:
+            cut = f"row {origin.replaces} of {name} was taken before its line was finished"
+            yield notice(f"{cut}; it is skipped, and the whole line was read")
+        yield from watcher.added(len(rows), report)
 
-    def _place(self, path: Path, file: IO[bytes], stamp: Stamp) -> tuple[Place, bool]:
-        """Where the session's record leaves off, and whether it tells of other bytes there."""
+    def _read_origins(self) -> list[str]:
+        """Take note of those that are new."""
         texts = self._session.origins[self._origins_read :]
         self._origins_read += len(texts)
         for origin in file_origins(texts):
             self._latest[Path(origin.path).name] = self._latest[origin.inode] = origin
+            if origin.replaces is not None:
+                self._watcher.withdraw(origin.replaces)
+        return texts
+
+    def _place(
+        self, path: Path, file: IO[bytes], stamp: Stamp
+    ) -> tuple[Place, Origin | None, bool]:
+        """Where the session's record leaves off, that record, and whether it is of other bytes."""
+        self._read_origins()
         records = [self._latest[key] for key in (path.name, stamp.inode) if key in self._latest]
         for origin in sorted(set(records), key=lambda record: -record.size):
             place = self._places.get(path, Place())
@@ -194,8 +221,8 @@ class Folder:
                 for block in blocks(file, origin.size):
                     place = place.after(block)
             if (place.size, place.crc) == (origin.size, origin.crc):
-                return place, False
-        return Place(), any(origin.path == str(path) for origin in records)
+                return place, origin, False
+        return Place(), None, any(origin.path == str(path) for origin in records)
 
 
 def _among(files: dict[Path, Stamp], facts: dict[Path, T]) -> dict[Path, T]:

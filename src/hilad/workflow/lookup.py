@@ -14,8 +14,8 @@ from hilad.scan.pieces import pieces
 from hilad.session import Session
 from hilad.table import Column, Kind, Rows, Schema, apply_schema, arrow
 from hilad.table.schema import counted, listing, quoted, unknown_column
-from hilad.workflow.export import free_name
 from hilad.workflow.matching import row_keys, telling_columns
+from hilad.workflow.remarks import free_name
 
 Batch = tuple[Ints, Rows]  # rows with their ids, ascending
 

@@ -16,6 +16,7 @@ from hilad.session.store import already_exists, is_session_file
 from hilad.table import ReadOptions, Rows, infer_schema, read_rows
 from hilad.workflow.adding import read_with_origin
 from hilad.workflow.labels import Imported, LabelColumns, labels_for, labels_in
+from hilad.workflow.remarks import added_columns
 
 SUFFIX = ".hilad"
 
@@ -49,24 +50,22 @@ def start(
         return Session(data, path=path, executor=executor, **settings, **reading), None
     options = ReadOptions(**reading)
     rows, origin = read_with_origin(data, options)
-    imported = None
+    # A verdict is no evidence for itself, and nor is what an earlier review made of it.
+    unlearned, imported = added_columns(rows.names), None
     if columns is not None:
         if label_file is None:
             imported = labels_in(rows, columns)
         else:
             schema, batch = infer_schema(rows, options), (np.arange(len(rows)), rows)
             imported = labels_for(schema, [batch], _read_labels(label_file), columns)
-        if imported.label_column in rows.names:  # the verdict is no evidence for itself
-            options = replace(options, ignore=(*options.ignore, imported.label_column))
-    session = Session(
-        rows,
-        path=path,
-        origin=str(origin.bringing(0, len(rows))) if origin else None,
-        labels=imported.labels if imported else None,
-        **settings,
-        **vars(options),
-    )
-    return session, imported
+        if imported.label_column in rows.names:
+            unlearned.append(imported.label_column)
+    options = replace(options, ignore=tuple(dict.fromkeys([*options.ignore, *unlearned])))
+    mark = str(origin.bringing(0, len(rows))) if origin else None
+    labels = imported.labels if imported else None
+    return Session(
+        rows, path=path, origin=mark, labels=labels, **settings, **vars(options)
+    ), imported
 
 
 def _read_labels(path: Path) -> Rows:
@@ -76,9 +75,15 @@ def _read_labels(path: Path) -> Rows:
         raise InputError(f"{error} (reading flags reach labels through `hilad import`)") from error
 
 
-def resume(path: Path, settings: Mapping[str, Any], reading: Mapping[str, Any]) -> Session:
+def resume(
+    path: Path,
+    settings: Mapping[str, Any],
+    reading: Mapping[str, Any],
+) -> Session:
     """Open a session, unless what is asked for contradicts what it was made with."""
-    wanted, session = ReadOptions(**reading), Session.open(path)
+    wanted, method = ReadOptions(**reading), settings.get("method", "")
+    own = method if ":" in method else None  # only the user names code to import, never the file
+    session = Session.open(path, method=own)
     if conflict := _conflict(session, settings, {name: vars(wanted)[name] for name in reading}):
         session.close()
         raise SettingsError(
@@ -91,7 +96,7 @@ def resume(path: Path, settings: Mapping[str, Any], reading: Mapping[str, Any]) 
 def open_stream(
     path: Path | None, settings: Mapping[str, Any], reading: Mapping[str, Any], window: int
 ) -> Session:
-    """The session at `path`, or a new one with no rows yet and by default this window."""
+    """The session at `path`, or a new one with by default this window."""
     if path and path.exists():
         return resume(path, settings, reading)
     return Session(path=path, **{"window": window, **settings}, **reading)

@@ -8,6 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+
+from hilad.table import Rows
+
+NO_ROWS = Rows((), np.empty((0, 0)))  # to record an origin alone
 _BLOCK_BYTES = 1 << 20
 
 
@@ -21,17 +26,23 @@ class Origin:
     crc: int
     first_id: int = 0  # of the rows that its latest bytes brought
     rows: int = 0
+    sheet: str | None = None
+    cut: int | None = None  # where the one row begins, if its line had no end yet
+    replaces: int | None = None  # the id of such a row, whose line went on in these bytes
 
     def __str__(self) -> str:
         return json.dumps(vars(self))
 
     @classmethod
-    def of(cls, path: Path) -> "Origin":
+    def of(cls, path: Path, sheet: str | None) -> "Origin":
         """A whole file, as it is now."""
         status = path.stat()
         with path.open("rb") as file:
             crc = checksum(file, status.st_size)
-        return cls(str(path.resolve()), status.st_ino, status.st_size, crc)
+        return cls(str(path.resolve()), status.st_ino, status.st_size, crc, sheet=sheet)
+
+    def has_the_bytes_of(self, other: "Origin") -> bool:
+        return (self.size, self.crc, self.sheet) == (other.size, other.crc, other.sheet)
 
     def bringing(self, first_id: int, rows: int) -> "Origin":
         return replace(self, first_id=first_id, rows=rows)

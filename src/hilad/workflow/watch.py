@@ -1,12 +1,15 @@
 """Feed a session from a live source, and tell what happens as plain events."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 
 from hilad.compute import top
+from hilad.errors import InputError
 from hilad.session import Report, Session, WindowReport
 from hilad.table import Malformed, ReadOptions, Rows, read_lines
 from hilad.table.schema import unknown_column
@@ -16,12 +19,17 @@ Event = dict[str, Any]
 LONGEST_QUOTE = 200
 
 
+def notice(text: str) -> Event:
+    return {"event": "notice", "text": text}
+
+
 class Watcher:
     """Turns arrivals into events, and counts them."""
 
     def __init__(self, session: Session, top_rows: int = 5) -> None:
         self.session, self._top_rows = session, top_rows
         self.counts = dict.fromkeys(("rows", "windows", "alerts", "malformed", "errors"), 0)
+        self._withdrawn: set[int] = set()  # and not yet skipped
 
     def follow(self, stream: IO[bytes], options: ReadOptions) -> Iterator[Event]:
         """Take in CSV or JSON Lines until the stream ends."""
@@ -65,14 +73,28 @@ class Watcher:
             if window.drifted:
                 self.counts["alerts"] += 1
                 yield {"event": "drift", **window.drift.to_dict(), "text": str(window)}
-        for notice in report.notices:
-            yield {"event": "notice", "text": notice}
+        yield from map(notice, report.notices)
+        if self._withdrawn:
+            self._skip_withdrawn()
+
+    def withdraw(self, row: int) -> None:
+        """Keep a row out of the top rows and, once its window has closed, out of the queue."""
+        self._withdrawn.add(row)
+
+    def _skip_withdrawn(self) -> None:
+        session = self.session
+        closed = {row for row in self._withdrawn if row < session.arrived - session.waiting}
+        self._withdrawn -= closed
+        for row in closed.difference(session.skipped, (v.id for v in session.labels)):
+            with suppress(InputError):  # a stream with no file has let it go
+                session.skip(row)
 
     def _window(self, window: WindowReport) -> Event:
         ids = window.ids
         # A session with no window holds every row, so there an id is a position.
         scores = self.session.scores()[ids] if window.scores is None else window.scores
-        best = top(scores, self._top_rows).tolist()
+        allowed = np.isin(np.arange(ids.start, ids.stop), list(self._withdrawn), invert=True)
+        best = top(scores, self._top_rows, allowed).tolist()
         return {
             "event": "window",
             "window": window.drift.window,

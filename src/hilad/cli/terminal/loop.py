@@ -13,7 +13,8 @@ from hilad.errors import HiladError, InputError
 from hilad.review import Answer, Card, Desk, Rulebook
 from hilad.review.history import by_id, history, standing
 from hilad.session import Session
-from hilad.workflow.export import export_rows, export_rules, why_no_rules
+from hilad.workflow.export import export_file
+from hilad.workflow.rule_text import why_no_rules
 
 PROMPT = "a anomaly  n nominal  s skip  u undo  m note  t tag  ? more  q quit"
 NO_DRAFT = Answer(-1, "skip")
@@ -165,10 +166,6 @@ class _Review:
             self._screen.say(f"No rules: {why_no_rules(self._session)}.")
 
     def _export(self) -> None:
-        if not (name := self._source.text("Labelled rows to .csv or .parquet, or rules to .sql:")):
-            return
-        if Path(name).suffix.lower() == ".sql":
-            written = counted(export_rules(self._session, Path(name)), "rule")
-        else:
-            written = counted(export_rows(self._session, name, rows="labelled"), "row")
-        self._screen.say(f"Wrote {written} to {name}.")
+        if name := self._source.text("Labelled rows to .csv or .parquet, or rules to .sql:"):
+            written = counted(*export_file(self._session, Path(name), "labelled"))
+            self._screen.say(f"Wrote {written} to {name}.")

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hilad.cli.output import counted, inert
+from hilad.cli.output import bars, counted, inert, sparkline
 from hilad.explain import Reason
 from hilad.review import Card
 from hilad.review.cells import ListedRow, excerpt
@@ -18,7 +18,7 @@ CELLS_SHOWN = 24
 LINES_SHOWN = 15
 WIDEST_CELL = 22
 SHARE_WIDTH = 28
-BLOCKS = " ▁▂▃▄▅▆▇█"
+CURVE_STEPS = 16
 STYLES = {"anomaly": "bold red", "nominal": "blue", "skip": "dim"}
 HELP = """\
 a anomaly   n nominal   s skip   u undo your last answer
@@ -35,10 +35,6 @@ def _verdict(verdict: str | None) -> Text:
     return Text(verdict or "", STYLES.get(verdict or "", ""))
 
 
-def _bars(heights: Sequence[float], tallest: float) -> str:
-    return "".join(BLOCKS[int(h and max(1, round(8 * h / tallest)))] for h in heights)
-
-
 def _distribution(reason: Reason) -> Text:
     """The column's histogram with a diamond at the row's value, or the share of rows like it."""
     drawn = reason.distribution
@@ -46,11 +42,11 @@ def _distribution(reason: Reason) -> Text:
         own = (level["share"] for level in drawn.get("levels", ()) if level["own"])
         filled = max(1, round(SHARE_WIDTH * next(own, drawn["gaps"])))
         return Text.assemble(("━" * filled, "red"), ("─" * (SHARE_WIDTH - filled), "dim"))
-    bars, pin = _bars(drawn["counts"], max(drawn["counts"])), ("◆", STYLES["anomaly"])
+    blocks, pin = bars(drawn["counts"]), ("◆", STYLES["anomaly"])
     if drawn["beyond"]:
-        return Text.assemble(*[(bars, "dim"), ("┄┄", "dim"), pin][:: drawn["beyond"]])
-    at = min(int(drawn["place"] * len(bars)), len(bars) - 1)
-    return Text.assemble((bars[:at], "dim"), pin, (bars[at + 1 :], "dim"))
+        return Text.assemble(*[(blocks, "dim"), ("┄┄", "dim"), pin][:: drawn["beyond"]])
+    at = min(int(drawn["place"] * len(blocks)), len(blocks) - 1)
+    return Text.assemble((blocks[:at], "dim"), pin, (blocks[at + 1 :], "dim"))
 
 
 class Screen:
@@ -131,8 +127,7 @@ class Screen:
         self.say(told, "yellow")
 
     def progress(self, progress: Mapping[str, Any]) -> None:
-        found = [hits for _, hits in progress["curve"][1:]]
-        curve = _bars(found[:: -max(1, -(-len(found) // 16))][::-1], progress["anomalies"])
+        curve = sparkline([hits for _, hits in progress["curve"][1:]], CURVE_STEPS)
         tally = f"{progress['anomalies']:,} found in {counted(progress['labelled'], 'label')} "
         self._console.print(
             Text.assemble(tally, (curve, "red"), (f" {progress['outlook']}", "dim"))
