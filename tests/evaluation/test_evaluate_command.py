@@ -104,6 +104,19 @@ def test_an_ensemble_goes_to_the_methods_that_have_one(run, frame):
     assert [each["settings"]["ensemble"] for each in runs] == ["iforest", "loda"]
 
 
+@pytest.mark.parametrize("options", ["", "--window 250", "--downsample 0.02"])
+def test_a_folder_of_parquet_is_evaluated_by_its_row_ids(run, frame, here, options):
+    (here / "parts").mkdir()
+    frame[:300].to_parquet("parts/a.parquet", index=False)
+    frame[300:].to_parquet("parts/b.parquet", index=False)
+    line = f"evaluate parts --label kind --anomaly bad --method online --budget 30 {options}"
+    (only,) = printed(run(f"{line} --json --out out"))
+    found = (frame["kind"][only["queried"]] == "bad").sum()
+    assert only["final_rate"] == pytest.approx(100 * found / only["anomalies"])
+    assert found > 0
+    assert len(pd.read_csv("out/final-scores-parts.csv")) == only["rows"]
+
+
 def test_files_of_one_name_stay_apart(run, frame, here):
     (here / "more").mkdir()
     frame[:300].to_csv("more/rows.csv", index=False)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,8 @@ def evaluate(
 def simulate(
     data: Labelled, protocol: Protocol, observer: Observer | None = None, *, scores: bool = True
 ) -> Run:
+    if protocol.window and data.scanned:
+        data = replace(data, rows=data.taken(data.ids), scanned=None)
     started = time.perf_counter()
     analyst = _Analyst(data, protocol, observer)
     windows = analyst.follow_stream(protocol.window) if protocol.window else []
@@ -80,7 +83,8 @@ def simulate(
     found = found_curve(data.truth[asked], protocol.budget)
     final = None
     if scores:
-        final = session.score(data.rows) if protocol.window else session.scores()
+        holds_all = not (protocol.window or data.scanned)
+        final = session.scores() if holds_all else session.score(data.scanned or data.rows)
     return Run(
         dataset=data.name,
         method=method_name(protocol.method),
@@ -107,7 +111,7 @@ class _Analyst:
         self._answers = data.truth ^ wrong
         self.asked: list[int] = []
         self.session = Session(
-            None if protocol.window else data.rows,
+            None if protocol.window else data.scanned or data.rows,
             method=protocol.method,
             seed=protocol.seed,
             ensemble=protocol.ensemble,

@@ -17,6 +17,8 @@ from hilad.evaluation.labelled import Labelled, Supply, labelled
 from hilad.evaluation.protocol import BUDGET, WINDOW, Protocol
 from hilad.evaluation.run import Run
 from hilad.learners.registry import WITH_ENSEMBLE
+from hilad.scan import names_many
+from hilad.scan.source import plain_name
 from hilad.session.settings import whole_number
 from hilad.table import ReadOptions, read_rows
 
@@ -56,6 +58,9 @@ class Sources:
         elif source == "demo":
             demo = demo_table()
             data = Labelled("demo", read_rows(demo.table), demo.truth, self.reading)
+        elif names_many(source):
+            name = plain_name(Path(source)).name
+            data = labelled(name, source, self.label, self.anomaly, self.reading)
         elif Path(source).suffix or Path(source).exists():
             name = Path(source.removesuffix(".gz")).stem
             data = labelled(name, source, self.label, self.anomaly, self.reading)

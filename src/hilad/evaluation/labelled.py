@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from hilad.compute import Bools, Ints, generator
 from hilad.errors import InputError, SettingsError, choose
+from hilad.scan import ParquetSource, gather, read_column, to_scan
 from hilad.table import ReadOptions, Rows, Source, Table, arrow, read_rows, read_table
 from hilad.table.schema import listing, unknown_column
 from hilad.verdicts import PLAIN_VALUES, spelling
@@ -26,6 +28,7 @@ class Labelled:
     paper_budget: int | None = None
     window: int | None = None  # the paper's
     classes: Ints | None = field(default=None, repr=False)  # in the original data
+    scanned: Path | None = None  # Parquet that is read in pieces; `rows` then has one column
 
     def __post_init__(self) -> None:
         if len(self.truth) != len(self.rows):
@@ -48,6 +51,12 @@ class Labelled:
         """Each row's position in the table as it was given."""
         return np.arange(len(self.rows)) if self.source_rows is None else self.source_rows
 
+    def taken(self, positions: Ints) -> Rows:
+        """The rows at these ascending positions, with every column."""
+        if self.scanned is None:
+            return self.rows.take(positions)
+        return gather(ParquetSource.at(self.scanned), positions).rows
+
     def downsampled(self, share: float, seed: int = 0) -> "Labelled":
         """Every nominal row, and as many anomalies as make up `share` of the result, in order."""
         if not 0 < share < 1:
@@ -59,7 +68,8 @@ class Labelled:
         keep[rng.choice(np.flatnonzero(self.truth), wanted, replace=False)] = True
         return replace(
             self,
-            rows=self.rows.take(keep),
+            rows=self.taken(np.flatnonzero(keep)),
+            scanned=None,
             truth=self.truth[keep],
             source_rows=self.ids[keep],
             classes=None if self.classes is None else self.classes[keep],
@@ -83,7 +93,8 @@ class Labelled:
             )
         ignore = tuple(name for name in (*reading.ignore, label) if name in rows.names)
         types = {name: kind for name, kind in reading.types.items() if name in rows.names}
-        return replace(self, rows=rows, reading=replace(reading, ignore=ignore, types=types))
+        reading = replace(reading, ignore=ignore, types=types)
+        return replace(self, rows=rows, reading=reading, scanned=None)
 
 
 Supply = Callable[[], Labelled]
@@ -97,7 +108,10 @@ def labelled(
     name: str, table: Source, truth: Any, anomaly: object, reading: ReadOptions
 ) -> Labelled:
     """`truth` is one label per row, or the name of their column, which is then not learned from."""
-    rows = read_rows(table, reading)
+    if source := to_scan(table):
+        rows = read_column(source, truth if isinstance(truth, str) else None)
+    else:
+        rows = read_rows(table, reading)
     if not len(rows):
         raise InputError(f"{name} has no rows; give at least one")
     codes: NDArray[np.integer[Any]]
@@ -114,7 +128,9 @@ def labelled(
         given = given.astype(str) if given.dtype == object else given
         found, codes = np.unique(given.ravel(), return_inverse=True)
         values, where = list(map(str, found.tolist())), "the truth"
-    return Labelled(name, rows, _is_anomaly(codes, values, anomaly, where), reading)
+    scanned = Path(str(table)).expanduser().absolute() if source else None
+    truth = _is_anomaly(codes, values, anomaly, where)
+    return Labelled(name, rows, truth, reading, scanned=scanned)
 
 
 def read_options(reading: dict[str, Any]) -> ReadOptions:
