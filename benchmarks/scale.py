@@ -9,8 +9,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import parquet
 
 from benchmarks.harness import Bench, planted, review
 from hilad import Session
@@ -24,6 +22,10 @@ SEEDS = 3
 
 
 def write(path: Path, x: Floats) -> Path:
+    # Not at the top: under an address-space cap, hilad must be imported before Arrow.
+    import pyarrow as pa
+    from pyarrow import parquet
+
     table = pa.table({f"c{number}": column for number, column in enumerate(x.T)})
     parquet.write_table(table, path, use_dictionary=False)
     return path
@@ -67,6 +69,7 @@ def discovery(bench: Bench, folder: Path) -> None:
 
 def growth(bench: Bench, folder: Path) -> None:
     before = None
+    Session(bench.million[0][:1000]).next()  # load the kernels
     for rows in (100_000, 1_000_000, 10_000_000):
         parts = write_parts(folder / str(rows), rows)
         truth, start, cpu = (

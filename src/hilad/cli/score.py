@@ -51,7 +51,8 @@ def score(
 
     from hilad.session import Session
     from hilad.table import write_table
-    from hilad.workflow.export import check_destination, is_parquet
+    from hilad.workflow.destination import check_destination
+    from hilad.workflow.export import is_parquet
     from hilad.workflow.scoring import as_tables, best, score_batches, source_of
 
     on_terminal = not (out or as_json) and sys.stdout.isatty()
