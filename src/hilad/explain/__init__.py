@@ -13,8 +13,8 @@ from hilad.table import Table
 
 __all__ = ["Explanation", "Reason", "Similar", "explain_row"]
 
-FEWEST_REASONS, MOST_REASONS = 2, 5
-NOTABLE = 2.0  # standard deviations
+MOST_REASONS = 5
+SLIGHT, NOTABLE = 1.5, 2.0  # standard deviations: what a second reason needs, and any later one
 CLEARLY = 0.5  # how much stronger a subtler cause must be to be the one given
 DISMISSED = 0.7  # what is left of a strength when such values have proved harmless
 AGREEING = 0.1  # how much of the weaker of oddness and labels adds to the stronger
@@ -47,7 +47,7 @@ def _findings(
     found: dict[str, Finding] = {}
     for measure in np.argsort(-strengths, kind="stable").tolist():
         strength = float(strengths[measure])
-        if len(found) >= (MOST_REASONS if strength >= NOTABLE else FEWEST_REASONS):
+        if len(found) >= (MOST_REASONS if strength >= NOTABLE else 1 + (strength >= SLIGHT)):
             break
         expectation = expectations.get(measure)
         if expectation and expectation.strength < max(alone[measure] + CLEARLY, NOTABLE):

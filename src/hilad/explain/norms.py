@@ -58,10 +58,6 @@ class Levels:
     def share(self, name: Level) -> float:
         return float(self.shares[self.places[name]]) if name in self.places else 0.0
 
-    def share_as_rare_as(self, place: int) -> float:
-        """The share of rows whose level is at most as common as this one, or is unique."""
-        return float(self.shares[self.counts <= (self.counts[place] if place >= 0 else 1)].sum())
-
 
 class Norms:
     """Holds no table, so that it goes when its table does."""

@@ -13,6 +13,7 @@ RIDGE = 1e-3
 FLAT_VARIANCE = 0.1  # assumed of an axis that never varies in the sample
 SUSPECT = 2.5  # standard deviations
 MOST_SUSPECTS = 4
+INFORMED = 0.7  # of an axis's variance: the most that may be left for another to be named
 
 
 class Misfit(NamedTuple):
@@ -20,7 +21,7 @@ class Misfit(NamedTuple):
     strength: float
     expected: float
     spread: float
-    witness: int  # the axis that does most to set the expected value
+    witness: int | None  # the axis that does most to set the expected value, if any
 
 
 class Relations:
@@ -42,7 +43,7 @@ class Relations:
         self._mean = sample.mean(axis=1)
         centred = sample - self._mean[:, None]
         covariance = centred @ centred.T / sample.shape[1]
-        variances = np.diag(covariance)
+        self._variances = variances = np.diag(covariance)
         ridge = np.where(variances > 1e-9, RIDGE * variances, FLAT_VARIANCE)
         self._precision = np.linalg.inv(covariance + np.diag(ridge))
 
@@ -68,11 +69,13 @@ class Relations:
         surprises, expected = self._tails.surprise(residuals), self._mean + mended
         pulls = abs(precision[blamed]) * (abs(mended) + 1 / np.sqrt(own))
         pulls[:, freed] = 0
+        informed = spreads**2 < INFORMED * self._variances[blamed]
+        witnesses = [
+            int(pull.argmax()) if told else None for pull, told in zip(pulls, informed, strict=True)
+        ]
         return [
-            Misfit(
-                axis, surprises[axis], expected[axis], spread * self._optimism, int(pull.argmax())
-            )
-            for axis, spread, pull in zip(blamed.tolist(), spreads.tolist(), pulls, strict=True)
+            Misfit(axis, surprises[axis], expected[axis], spread * self._optimism, witness)
+            for axis, spread, witness in zip(blamed.tolist(), spreads, witnesses, strict=True)
         ]
 
     def _mended(self, centred: Floats, freed: Ints) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hilad.compute import Floats, Ints, top
-from hilad.explain.norms import ROWS_PER_AXIS, Norms, Points
+from hilad.explain.norms import ROWS_PER_AXIS, Levels, Norms, Points
 from hilad.explain.relations import Relations
 from hilad.explain.tails import normal_score
 
@@ -27,7 +27,7 @@ class Expectation:
 
     strength: float
     scores: Floats | None  # the usual range of an ordered measure, straightened
-    witness: int | None  # the measure that says most about this one; None if it is rows nearby
+    witness: int | None  # the measure that says most about this one, if one stands out
 
 
 def alone(norms: Norms, numbers: Floats, point: Points) -> Floats:
@@ -41,12 +41,18 @@ def alone(norms: Norms, numbers: Floats, point: Points) -> Floats:
     # In a column that is mostly empty, having a value at all is what is odd.
     filled = np.maximum(strengths, _rarity(1 - norms.gaps, rows))
     strengths = np.where(np.isnan(numbers), _rarity(norms.gaps, rows), filled)
-    # Where most levels are rare, as with customers, being rare is ordinary.
     rarities = [
-        _rarity(levels.share_as_rare_as(code), levels.rows)
+        _level_rarity(levels, code)
         for levels, code in zip(norms.levels, point.codes[:, 0].tolist(), strict=True)
     ]
     return np.concatenate([strengths, rarities])
+
+
+def _level_rarity(levels: Levels, place: int) -> float:
+    """Being rare is ordinary where most levels are, and so is being the rarest of equals."""
+    count = levels.counts[place] if place >= 0 else 0.5
+    rarity = _rarity(levels.shares[levels.counts <= max(count, 1)].sum(), levels.rows)
+    return float(min(rarity, np.sqrt(3 * np.log(levels.counts[0] / count))))
 
 
 def _rarity(share: Floats | float, rows: int) -> Floats:
@@ -61,7 +67,8 @@ def together(norms: Norms, point: Points, distances: Floats) -> dict[int, Expect
         nearby = relations is not norms.relations
         for misfit in relations.misfits(axes[among], np.isnan(axes[among])):
             axis = among[misfit.axis]
-            measure, witness = norms.owners[axis], norms.owners[among[misfit.witness]]
+            measure = norms.owners[axis]
+            witness = None if misfit.witness is None else norms.owners[among[misfit.witness]]
             off = abs(axes[axis] - misfit.expected) / misfit.spread
             if off < TELLING * abs(axes[axis] - norms.means[axis]) / norms.spreads[axis]:
                 continue
@@ -73,7 +80,7 @@ def together(norms: Norms, point: Points, distances: Floats) -> dict[int, Expect
                 found[measure] = Expectation(
                     strength,
                     usual if measure < len(norms.ordered) else None,
-                    None if nearby or witness == measure else witness,
+                    None if witness == measure else witness,
                 )
     return found
 

@@ -9,7 +9,7 @@ from hilad.evidence import Evidence
 from hilad.rules.axes import Axis, LevelAxis, level_axes, number_axes, promise
 from hilad.rules.boxes import Box
 from hilad.rules.conditions import Condition
-from hilad.rules.measures import Measure
+from hilad.rules.measures import Measure, Part
 from hilad.rules.phrasing import separate
 from hilad.rules.population import Population
 from hilad.rules.search import LEAST_F1, Search
@@ -18,6 +18,8 @@ from hilad.table import Table
 MOST_AXES = 48
 ROUNDS = 60
 CHECKS, CHECK_ROUNDS = 2, 6
+# Any few rows share some hours or weekdays by chance.
+_PART_LENGTHS = {Part.WHOLE: 1.0, Part.CLOCK: 1.5, Part.WEEKDAY: 1.5}
 
 
 def best_rules(evidence: Evidence) -> list[list[Condition]]:
@@ -30,7 +32,7 @@ def best_rules(evidence: Evidence) -> list[list[Condition]]:
 
     def search(rows: Ints, weights: Floats, start: list[Box], rounds: int) -> list[Box]:
         bins = np.array([axis.bins(rows) for axis in axes])
-        lengths = np.array([axis.length for axis in axes])
+        lengths = np.array([axis.length * _PART_LENGTHS[axis.measure.part] for axis in axes])
         return Search(bins, lengths, weights, population.chances[rows], rng).run(start, rounds)
 
     boxes = search(rows, weights, [], ROUNDS)
