@@ -4,7 +4,9 @@ A row's cost is the sum of the node weights on its paths. Only that sum matters,
 leaf, and a step adds to each leaf what it changes in the nodes shared with the labelled row.
 """
 
+from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
@@ -51,7 +53,10 @@ class Online(StreamLearner):
         return weigh_leaves(self.forest.starts, leaves, likelihoods[likely] / likelihoods.sum())
 
     def score(self, features: Features) -> Floats:
-        return sum_leaves(self.forest.starts, self.forest.route(features.columns), -self.costs)
+        return self.scorer()(features)
+
+    def scorer(self) -> Callable[[Features], Floats]:
+        return partial(_score, self.forest, self.costs)
 
     def scores(self) -> Floats:
         if self._scores is None:
@@ -78,6 +83,10 @@ class Online(StreamLearner):
     def retain(self, pool: Pool, kept: Ints) -> None:
         self.pool, self._rows = pool, positions_in(kept, self._rows)
         self._leaves, self._scores = self._leaves.take(kept, axis=1), None
+
+
+def _score(forest: Forest, costs: Floats, features: Features) -> Floats:
+    return sum_leaves(forest.starts, forest.route(features.columns), -costs)
 
 
 @kernel

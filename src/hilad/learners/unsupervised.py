@@ -1,6 +1,8 @@
 """An ensemble with uniform weights: the baseline that ignores verdicts."""
 
+from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from hilad.compute import Bools, Floats, Ints, generator
 from hilad.ensembles.registry import ENSEMBLES, Recipe
 from hilad.ensembles.trees import IsolationEnsemble
+from hilad.ensembles.votes import Ensemble
 from hilad.learners.base import Arrival, Pool, StreamLearner
 from hilad.table.features import Features
 
@@ -40,7 +43,10 @@ class Unsupervised(StreamLearner):
         pass
 
     def score(self, features: Features) -> Floats:
-        return self.ensemble.scores(self.ensemble.vote(features), self.weights)
+        return self.scorer()(features)
+
+    def scorer(self) -> Callable[[Features], Floats]:
+        return partial(_score, self.ensemble, self.weights)
 
     def scores(self) -> Floats:
         if self._scores is None:
@@ -74,3 +80,7 @@ class Unsupervised(StreamLearner):
     def retain(self, pool: Pool, kept: Ints) -> None:
         self.pool, self.votes = pool, self.votes.take(kept)
         self._scores = None if self._scores is None else self._scores[kept]
+
+
+def _score(ensemble: Ensemble, weights: Floats, features: Features) -> Floats:
+    return ensemble.scores(ensemble.vote(features), weights)
