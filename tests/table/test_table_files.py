@@ -53,7 +53,12 @@ RECORDS = [dict(zip(VALUES, row, strict=True)) for row in zip(*VALUES.values(), 
         ("sep=;\n" + CLEAN.replace(",", ";"), "1 row above"),
         (f"{HEADER}\n,,EUR,pieces\n{BODY}", "units"),
         (CLEAN + "Total,,1227.75,15\n", "'Total'"),
+        (CLEAN + "Total (3 cities),,1227.75,\nAverage,,409.25,7.5\nMax,,1234.5,12\n", "'Max'"),
+        (CLEAN + ",Grand total,1227.8,\n", "'Grand total'"),
+        (CLEAN + ",,1227.75,\n", "'1227.75'"),
         (CLEAN + "\nExported by the claims desk\n", "footer"),
+        (CLEAN + "\nAll claims\nBefore tax\n", "'All claims'"),
+        (CLEAN + "Source: claims desk,,,\nExported by Jo,2024-04-01,,\n", "'Source: claims desk'"),
         ("".join(json.dumps(record) + "\n\n" for record in RECORDS), None),
         (json.dumps(RECORDS), None),
     ],
@@ -65,9 +70,31 @@ def test_same_table_however_it_is_saved(read, shown, content, note):
 
 
 def test_rows_that_only_look_like_furniture_are_kept(read):
-    assert len(read(CLEAN + "Total,2024-04-01,80,2\n")) == 4
-    assert len(read(CLEAN + "New York,,,\n")) == 4
+    for last in ("Total,2024-04-01,80,2", "New York,,,", "Max,2024-04-01,1234.5,12"):
+        table = read(CLEAN + last)
+        assert len(table) == 4
+        assert "may be a total or footer" in table.notes[0]
+    assert len(read("a,b\nw,1\nx,2\ny,3\nz,6\n")) == 4
     assert len(read(f"{HEADER}\n?,?,?,?\n{BODY}")) == 4
+
+
+def test_subtotals_are_pointed_out(read):
+    table = read("a,b\nx,1\ny,2\nNorth total,3\nz,4\nSubtotal,4\nTotal,7\n")
+    assert len(table) == 5
+    assert "2 rows that may be a total" in table.notes[1]
+    assert "row 4, 6 " in table.notes[1]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_the_end_of_a_long_file_is_read_like_that_of_a_short_one(read, end):
+    rows = [f"é{n % 7},{n}.5,1" for n in range(5000)]
+    table = read(end.join(["a,b,c", *rows, '"x, y",2', "", "Exported by the claims desk", ""]))
+    assert table.numbers("b").tolist() == [n + 0.5 for n in range(5000)] + [2]
+    assert table.row(5000) == {"a": "x, y", "b": 2, "c": None}
+    assert "too few cells, read as gaps at the end (row 5002 " in table.notes[-1]
+    assert read(end.join(["a,b,c", *rows, '"x', 'y",2,3'])).row(5000)["a"] == f"x{end}y"
+    with pytest.raises(InputError, match="line 5003 has 4 cells"):
+        read(end.join(["a,b,c", *rows, "x", "x,1,2,3"]))
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,25 @@ def test_an_endless_line_is_one_malformed_line():
     assert "limit" in bad.reason
 
 
+@given(st.integers(1, 60))
+def test_titles_are_skipped_however_the_bytes_arrive(step):
+    titles = b"Report,,,\nExported,2024-04-01,,\n\n"
+    data = titles + b"a,b,c,\n" + b"1,2,x,\n" * 8 + b"3,4,y\n5,6,z,more\n"
+    columns, malformed = everything(data, step)
+    assert columns == {"a": [*"111111113"], "b": [*"222222224"], "c": [*"xxxxxxxxy"]}
+    assert malformed == [(14, "5,6,z,more", "4 cells, not 3")]
+
+
+def test_a_total_in_a_stream_is_noted():
+    [chunk] = read_lines(io.BytesIO(b"a,b,c\nx,1,2\nTotal,1,2\n"))
+    assert "total" in chunk.rows.notes[0]
+
+
+def test_a_header_that_is_no_text_stops_the_stream():
+    with pytest.raises(InputError, match=r"line 2 .*--encoding"):
+        everything("Title\né,b\nx,y\nz,w\n".encode("cp1252"))
+
+
 def test_headers_and_encodings():
     assert everything(b"1.5,2\n3,4\n")[0] == {"x0": ["1.5", "3"], "x1": ["2", "4"]}
     assert everything(b"Title\na,b\n1,2\n", header_row=2)[0] == {"a": ["1"], "b": ["2"]}

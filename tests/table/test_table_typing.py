@@ -39,6 +39,10 @@ def seconds(text):
         (["12,50 €", "1.200 €"], [12.5, 1200]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["12 kg", "7.5kg", "3"], [12, 7.5, 3]),
+        (["36:15:00", "0:00:01.5", "-1:00"], [130_500, 1.5, -3600]),
+        (["1 day, 2:03:04", "-1 days +23:00:00", "PT1M2.5S"], [93_784, -3600, 62.5]),
+        (["1h 5m", "250ms", "2 days", "45m", "1 min 2 s"], [3900, 0.25, 172_800, 2700, 62]),
+        (["5 m", "7.5 m"], [5, 7.5]),
         (["1", "", "?", "n/a", "#DIV/0!", "NULL", "-", None], [1] + [np.nan] * 7),
     ],
 )
@@ -119,6 +123,11 @@ def test_later_rows_keep_the_kind_and_may_be_saved_another_way():
         ("January 31st, 2024", "2024-01-31"),
         ("Wed, 31 Jan 2024 08:05:09 GMT", "2024-01-31 08:05:09"),
         ("31/Jan/2024:08:05:09 -0700", "2024-01-31 15:05:09"),
+        ("2024-01-31 08:05:09 EST", "2024-01-31 13:05:09"),
+        ("2024-01-31 08:05:09 +0100 CET", "2024-01-31 07:05:09"),
+        ("2024-01-31T08:05:09+01:00[Europe/Paris]", "2024-01-31 07:05:09"),
+        ("Wed Jan 31 08:05:09 2024", "2024-01-31 08:05:09"),
+        ("Wed Jan  3 08:05:09 +0100 2024", "2024-01-03 07:05:09"),
         ("8:05:09", "1970-01-01 08:05:09"),
     ],
 )
@@ -176,6 +185,22 @@ SENTENCES = [f"called the claimant about item {n} again" for n in range(ROWS)]
         ("claim_id", np.arange(ROWS, dtype=float), "id"),
         ("account_no", RANDOM.integers(10**8, 10**9, ROWS), "id"),
         ("code", [f"C-{n}" for n in range(ROWS)], "id"),
+        ("customerid", RANDOM.integers(10**9, size=ROWS), "id"),
+        ("order_number", RANDOM.integers(10**4, 10**9, ROWS), "id"),
+        ("InvoiceNo", 536_365 + np.arange(ROWS) // 5, "category"),
+        ("order_num", RANDOM.integers(9, size=ROWS), "number"),
+        ("claim", 1001 + np.arange(30), "id"),
+        ("age", np.arange(18, 81), "number"),
+        ("score", np.sort(RANDOM.choice(50, 30, replace=False)) + 50, "number"),
+        ("offset", np.arange(-600, 600), "number"),
+        ("reynolds_number", RANDOM.choice(5000, ROWS, replace=False) + 2000, "number"),
+        ("when", 1_700_000_000_000 + np.arange(ROWS), "number"),
+        ("when", 1_700_000_000_000_000_000 + 1000 * np.arange(ROWS), "number"),
+        ("day", np.arange(1, 366), "number"),
+        ("dose", [f"{n}.0" for n in range(ROWS)], "number"),
+        ("level", [f"<{n}" if n % 4 == 0 else f"{n}.5" for n in range(ROWS)], "number"),
+        ("size", [f"{n} {'kMG'[n % 3]}B" for n in range(ROWS)], "text"),
+        ("took", ["8:05:00"] * 9999 + ["36:15:00"], "number"),
         ("store_id", RANDOM.integers(9, size=ROWS), "category"),
         ("zip", ["02134", "10001"] * 100, "category"),
         ("host", ["192.168.100.200", "192.168.100.201"] * 100, "category"),
@@ -216,6 +241,7 @@ def test_levels_that_look_alike_are_one():
 
 def test_na_is_namibia_only_among_country_codes():
     assert typed(["NA", "DE", "FR"]).row(0)["v"] == "NA"
+    assert typed(["NA", "EMEA", "APAC"]).row(0)["v"] == "NA"
     assert typed(["NA", "red", "blue"]).row(0)["v"] is None
 
 

@@ -88,10 +88,10 @@ def text_bytes(part: Cells) -> memoryview:
     return memoryview(data)[edges[part.offset] : edges[-1]]
 
 
-def mentions(cells: Cells, characters: bytes) -> bool:
-    """Whether any text holds one of these ASCII characters. Far quicker than a search by cell."""
+def mentions(cells: Cells, pieces: bytes | tuple[bytes, ...]) -> bool:
+    """Whether the texts hold one of these characters or words. Far quicker than by cell."""
     texts = (bytes(text_bytes(part)) for part in chunks(cells))
-    return any(character in text for text in texts for character in characters)
+    return any(piece in text for text in texts for piece in pieces)
 
 
 def matches(cells: Cells, pattern: str) -> NDArray[np.bool_]:
@@ -126,7 +126,7 @@ def as_text(cells: Cells) -> Cells:
 def among_texts(cells: Cells) -> Cells:
     """`as_text` for cells that join typed text, where 1.234 could be taken for a thousand."""
     texts = as_text(cells)
-    if pa.types.is_floating(cells.type):
+    if pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
         return pc.replace_substring_regex(texts, r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\10")
     return texts
 

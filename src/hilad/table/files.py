@@ -10,7 +10,7 @@ import pyarrow as pa
 from hilad.errors import HiladError, InputError
 from hilad.table import frames, limits
 from hilad.table.delimited import read_delimited
-from hilad.table.jsonl import read_json
+from hilad.table.jsonl import read_json_document, read_json_lines
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Rows
 from hilad.table.text import TextFile
@@ -59,13 +59,15 @@ def _read(path: Path, options: ReadOptions) -> Rows:
             return _read_parquet(stream)
     if start.startswith(_WORKBOOKS):
         return read_workbook(io.BytesIO(piped or path.read_bytes()), options)
-    text = TextFile(opened, start.startswith(b"\x1f\x8b"), options.encoding)
+    text = TextFile(opened, start.startswith(b"\x1f\x8b"), options)
     first = text.head.lstrip()
     if not first.strip(",; \t\r\n"):
         raise InputError("the file is empty; give one with a header and rows")
     named_json = _JSON_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:])
     if first.startswith(('{"', "[{")) or (named_json and first[0] in "{[/`"):
-        return read_json(text)
+        one_object = first.partition("\n")[0].strip() == "{" or "\n" not in first.rstrip()
+        whole = first[0] == "[" or (named_json == {".json"} and one_object)
+        return read_json_document(text) if whole else read_json_lines(text)
     return read_delimited(text, options)
 
 

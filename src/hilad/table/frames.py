@@ -14,9 +14,9 @@ from hilad.errors import InputError
 from hilad.table import arrow, limits
 from hilad.table.arrow import Cells
 from hilad.table.numbers import LARGEST_EXACT
-from hilad.table.rows import Rows
+from hilad.table.rows import CATEGORICAL, Rows
 from hilad.table.times import seconds_in
-from hilad.table.values import distinct_names, from_values
+from hilad.table.values import distinct_names, from_values, named_columns
 
 # A transposing copy goes in tiles that stay in the cache.
 _TILE_CELLS = 16_384
@@ -38,7 +38,10 @@ def from_array(array: NDArray[Any]) -> Rows:
     limits.check_shape(*array.shape)
     names = array_names(array.shape[1])
     if isinstance(array, np.ma.MaskedArray):
-        array = np.array(array.tolist(), object).reshape(array.shape)  # None where masked
+        if array.dtype.kind == "f":
+            array = array.filled(np.nan)
+        else:
+            array = np.array(array.tolist(), object).reshape(array.shape)  # None where masked
     if array.dtype.kind == "f" or (array.dtype.kind in "iu" and _fits_floats(array)):
         return Rows(names, _transposed(array), positional=True)
     return from_cells(names, [_from_vector(column) for column in array.T], positional=True)
@@ -84,7 +87,8 @@ def _from_vector(vector: Any) -> Cells:
             return _from_vector(vector.to_numpy())
         try:
             cells = pa.array(vector, from_pandas=True)
-            if not isinstance(cells.type, pa.BaseExtensionType):  # a period would be its ordinal
+            # A period would be its ordinal, and an interval its ends.
+            if not isinstance(getattr(cells.type, "value_type", cells.type), pa.BaseExtensionType):
                 return _own(plain(cells))
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             pass  # values of mixed types
@@ -98,15 +102,35 @@ def _is_pandas(source: object) -> bool:
 
 
 def from_columns(columns: Mapping[Any, Any]) -> Rows:
-    if any(isinstance(c, str) or not hasattr(c, "__len__") for c in columns.values()):
+    vectors = list(columns.values())
+    if any(isinstance(vector, str) or not hasattr(vector, "__len__") for vector in vectors):
         raise InputError("a dict must map names to whole columns; put a single row in a list")
-    if len(set(map(len, columns.values()))) > 1:
-        raise InputError("the columns differ in length; fill the short ones with None")
-    return from_cells(list(map(str, columns)), list(map(_from_vector, columns.values())))
+    if vectors and all(isinstance(vector, Mapping) for vector in vectors):  # cells by row label
+        labels = dict.fromkeys(label for vector in vectors for label in vector)
+        vectors = [[vector.get(label) for label in labels] for vector in vectors]
+    if len(set(map(len, vectors))) > 1 or any(isinstance(vector, Mapping) for vector in vectors):
+        raise InputError("the columns differ in length or type; fill the short ones with None")
+    return _from_vectors(list(map(str, columns)), vectors)
+
+
+def _from_vectors(names: list[str], vectors: list[Any], positional: bool = False) -> Rows:
+    columns: list[tuple[str, Cells]] = []
+    categorical = []
+    for name, vector in zip(names, vectors, strict=True):
+        dtype = getattr(vector, "dtype", None)
+        if getattr(dtype, "ordered", None) is False:
+            categorical.append(len(columns))
+        if isinstance(vector, list | tuple) or getattr(dtype, "name", "") == "object":
+            columns += named_columns(name, list(vector))
+        else:
+            columns.append((name, _from_vector(vector)))
+    return from_cells([n for n, _ in columns], [c for _, c in columns], positional, categorical)
 
 
 def from_frame(frame: Any) -> Rows | None:
     """A pandas, Polars or Arrow frame or series; None for anything else."""
+    if hasattr(frame, "iloc") and hasattr(frame, "npartitions"):  # Dask
+        frame = frame.compute()
     if _is_pandas(frame):
         return _from_pandas(frame.to_frame() if frame.ndim == 1 else frame)
     if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
@@ -128,13 +152,14 @@ def from_frame(frame: Any) -> Rows | None:
 def _from_pandas(frame: Any) -> Rows:
     limits.check_shape(*frame.shape)
     positional = list(frame.columns) == list(range(frame.shape[1]))
-    names = [".".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns]
+    levels = (name if isinstance(name, tuple) else (name,) for name in frame.columns)
+    names = [".".join(filter(None, map(str, parts))) for parts in levels]
     if all(dtype == np.float64 for dtype in frame.dtypes):
         names, notes = distinct_names(names)
         rows = Rows(tuple(names), _transposed(frame.to_numpy()), positional, tuple(notes))
     else:
-        rows = from_cells(names, [_from_vector(series) for _, series in frame.items()], positional)
-    if any(name is not None for name in frame.index.names):
+        rows = _from_vectors(names, [series for _, series in frame.items()], positional)
+    if frame.index.dtype.kind not in "iu" or frame.index.name is not None:
         return rows.noting("the frame's index is left out; reset_index() makes it a column")
     return rows
 
@@ -147,12 +172,23 @@ def from_arrow(table: pa.Table, shared: bool = False) -> Rows:
     columns = [plain(cells) for cells in table.columns]
     if shared and any(cells.type != pa.float64() for cells in columns):  # floats alone are copied
         columns = list(map(_own, columns))
-    return from_cells(table.column_names, columns)
+    kinds = enumerate(table.schema.types)
+    categorical = [at for at, kind in kinds if pa.types.is_dictionary(kind) and not kind.ordered]
+    return from_cells(table.column_names, columns, categorical=categorical)
 
 
-def from_cells(names: Sequence[str], columns: list[Cells], positional: bool = False) -> Rows:
+def from_cells(
+    names: Sequence[str],
+    columns: list[Cells],
+    positional: bool = False,
+    categorical: Sequence[int] = (),
+) -> Rows:
+    """`categorical` holds the positions of the columns that their frame held as categories."""
     names, notes = distinct_names(names)
     table = pa.Table.from_arrays(columns, names)
+    for at in categorical:
+        if pa.types.is_integer(columns[at].type):
+            table = table.set_column(at, table.field(at).with_metadata(CATEGORICAL), columns[at])
     limits.check_cells(table)
     return Rows.from_arrow(table, positional).noting(*notes)
 

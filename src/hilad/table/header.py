@@ -11,7 +11,8 @@ from hilad.table.words import is_gap
 
 Record = list[str]
 
-_TITLE_ROWS = 50
+TITLE_ROWS = 50
+_ALIKE_ROWS = 8
 # Loose on purpose: it only tells a number or date from a name.
 _VALUE = re.compile(r"\W{0,3}\d[\d\W]*([eET][\d\W]+Z?)?|-?inf|\d+\W\w{3}\W\d+[\d\W]*")
 
@@ -50,6 +51,34 @@ def value_columns(records: list[Record]) -> list[int]:
     return found
 
 
+def data_has_begun(records: list[Record]) -> bool:
+    """Whether a stream's first records show that the header is not still to come.
+
+    They do if a row of values follows the very first, or once most of them are alike.
+    """
+    rows = [record for record in records if filled(record)]
+    if len(rows) == 2:
+        first, second = rows
+        # Export details come as pairs such as "Date,2024-01-31", which look like rows at first.
+        valued = any(map(is_value, second if len(second) > 2 else second[:1]))
+        return valued and filled(first) * 2 > len(second) >= len(first)
+    run = rows[-max(_ALIKE_ROWS, len(rows) // 2 + 1) :]
+    alike = len(run) >= _ALIKE_ROWS and len(set(map(len, run))) == 1
+    return alike and filled(run[0]) * 2 > len(run[0])
+
+
+def is_units(top: list[Record]) -> bool:
+    """Whether the first row has words above the numbers, and nothing above anything else."""
+    first = [cell.strip() for cell in top[0]]
+    if any(map(is_value, first)):
+        return False
+    values = set(value_columns(top[1:]))
+    named = [p for p, cell in enumerate(first) if not is_gap(cell)]
+    return (
+        len(values) > 1 and bool(named) and all(p in values or first[p][0] in "[(" for p in named)
+    )
+
+
 def find_header(records: list[Record], header_row: int | None) -> Header:
     if header_row == 0:
         return Header(None, 0, [])
@@ -77,7 +106,7 @@ def _cells(record: Record, positions: list[int]) -> Record:
 
 def _header_position(records: list[Record], values: list[int]) -> int:
     """The first row that is mostly filled, unless a fuller one names the columns of values."""
-    top = records[:_TITLE_ROWS]
+    top = records[:TITLE_ROWS]
     # An index column has no name.
     counts = [filled(r) + (len(r) > 1 and not r[0] and all(r[1:])) for r in top]
     full = min(max(counts), usual_width(records)[0])

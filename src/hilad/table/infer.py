@@ -1,36 +1,45 @@
 """Work out what each column is, from a sample where that is enough."""
 
+import math
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 
 from hilad.errors import InputError
-from hilad.table import arrow, numbers, times, words
+from hilad.table import arrow, durations, numbers, times, words
 from hilad.table.arrow import Cells
+from hilad.table.identifiers import (
+    COUNTER,
+    ENOUGH_ROWS,
+    ID_NAME,
+    NAMED,
+    SERIAL_NAME,
+    as_identifier,
+    says,
+)
 from hilad.table.options import DEFAULTS, ReadOptions
-from hilad.table.rows import Rows
+from hilad.table.rows import CATEGORICAL, Rows
 from hilad.table.schema import Column, Kind, Schema, counted, listing, unknown_column
 from hilad.table.spellings import SAMPLE, settle_spellings
 
-# Among fewer rows than this, values differ or count up by chance.
-_ENOUGH_ROWS = 20
 # Up to this many levels are counted exactly, with spellings that look alike merged.
 _FEW_LEVELS = 1000
-_ID_NAME = re.compile(r"(^| )(id|uuid|guid|identifier)$|^id \D|^(unnamed 0|index level \d+)$")
-_SERIAL_NAME = re.compile(r"(^| )(no|nr|number|key|ref|serial)$|^(index|idx|row|rowid)$")
-_TIME_NAME = re.compile(r"(^| )(time|timestamp|ts|epoch|date|year|at|ms|ns)( |$)")
 _TEXT_NAME = re.compile(r"(^| )(note|comment|description|remark|memo|narrative|text)s?$")
 _IP_ADDRESS = re.compile(r"\d{1,3}(\.[0-2]?\d?\d){3}")
-_COUNTER = "whole numbers that count the rows"
-_NAME_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_ALL_DIFFERENT = "a different value in nearly every row"
+_REGIONS = {"EU", "EMEA", "APAC", "LATAM"}  # beside which NA is North America
+_PAST_A_DAY = r"^ *(2[5-9]|[3-9]\d|\d{3,}):[0-5]\d"
 
 
 def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
     """Give each column a kind, and settle how its cells are spelled."""
     if not len(rows):
         raise InputError("the table has no rows; give it at least one")
+    if rows.block is not None and rows.positional and rows.names and options == DEFAULTS:
+        return _all_numbers(rows.names)
     known, ignored = set(rows.names), set(options.ignore)
     for names, purpose in ((options.ignore, " to ignore"), (options.types, " to give a kind")):
         for name in names:
@@ -40,8 +49,10 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
     columns = []
     for position, name in enumerate(rows.names):
         given = Kind(options.types[name]) if name in options.types else None
-        if samples is None and not given and (rows.positional or not _says(_ID_NAME, name)):
+        if samples is None and not given and (rows.positional or not says(ID_NAME, name)):
             column = Column(name, Kind.NUMBER, why="stored as numbers")
+        elif samples and not given and rows.data.field(position).metadata == CATEGORICAL:
+            column = Column(name, Kind.CATEGORY, numbered=True, why="stored as a category")
         else:
             cells = rows.cells(position)
             sample = arrow.sample(cells, SAMPLE) if samples is None else samples[position]
@@ -60,14 +71,20 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
     return schema
 
 
+@lru_cache(maxsize=8)
+def _all_numbers(names: tuple[str, ...]) -> Schema:
+    return Schema(tuple(Column(name, Kind.NUMBER, why="stored as numbers") for name in names))
+
+
 def _counter_as_number(column: Column) -> Column:
-    if column.why != _COUNTER:
+    if column.why != COUNTER:
         return column
-    return replace(column, kind=Kind.NUMBER, why="whole numbers, and all there is to learn from")
-
-
-def _says(pattern: re.Pattern[str], name: str) -> bool:
-    return bool(pattern.search(" ".join(_NAME_WORDS.findall(name)).lower()))
+    return Column(
+        column.name,
+        Kind.NUMBER,
+        column.ignored,
+        why="whole numbers, and all there is to learn from",
+    )
 
 
 def _column(name: str, cells: Cells, sample: Cells, given: Kind | None, bare: bool) -> Column:
@@ -82,9 +99,10 @@ def _column(name: str, cells: Cells, sample: Cells, given: Kind | None, bare: bo
     else:
         column = Column(name, Kind.NUMBER, why="stored as numbers")
     if given:
-        return replace(column, kind=given, why="set by the types option")
-    if column.kind is Kind.NUMBER and not bare and not column.unit:
-        return _as_identifier(column, cells, sample) or column
+        numbered = column.kind is Kind.NUMBER and not given.numeric
+        return replace(column, kind=given, numbered=numbered, why="set by the types option")
+    if column.kind is Kind.NUMBER and not (bare or column.unit or column.duration):
+        return as_identifier(column, cells, sample) or column
     return column
 
 
@@ -108,11 +126,41 @@ def _from_text(name: str, cells: Cells, sample: Cells, given: Kind | None) -> Co
     texts = [text.strip() for text in filled.to_pylist()]
     if not texts:
         return Column(name, Kind.CATEGORY, why="has no values")
+    if given in (None, Kind.NUMBER) and _are_durations(texts, cells, bool(given)):
+        return Column(name, Kind.NUMBER, duration=True, why="durations, in seconds")
     if given in (None, Kind.NUMBER) and (column := _as_number(name, texts, bool(given))):
         return column
     if given in (None, Kind.TIME) and (column := _as_time(name, texts, filled)):
         return column
-    return _as_words(name, cells, texts)
+    column = _as_words(name, cells, texts)
+    if column.why == _ALL_DIFFERENT and not says(SERIAL_NAME, name):
+        return _as_measurement(column, texts)
+    return column
+
+
+def _are_durations(texts: list[str], cells: Cells, given: bool) -> bool:
+    """Whether they are, and are neither numbers in one unit nor times of day."""
+    read = {text for text in set(texts) if not math.isnan(durations.seconds(text))}
+    if not _mostly(texts, [text in read for text in texts]):
+        return False
+    if all(re.fullmatch(r"[\d:.]+", text) for text in read):
+        return given or bool(arrow.matches(cells, _PAST_A_DAY).any())
+    units = {number and number.unit for number in map(numbers.spelled, read)}
+    return len(units) > 1 or None in units
+
+
+def _as_measurement(column: Column, texts: list[str]) -> Column:
+    """Values that all differ are no id if most are numbers, however many are strays."""
+    read = [number for number in map(numbers.spelled, texts) if number]
+    codes = len(set(map(len, texts))) == 1 or all(map(_IP_ADDRESS.fullmatch, texts))
+    if codes or len(read) * 2 <= len(texts):
+        return column
+    unit = numbers.usual_unit(read)
+    if sum(number.unit in ("", unit) for number in read) * 2 > len(texts):
+        return Column(column.name, Kind.NUMBER, unit=unit, why="numbers, with many other cells")
+    return replace(
+        column, kind=Kind.TEXT, why="numbers in several units; give one to learn from them"
+    )
 
 
 def _as_number(name: str, texts: list[str], given: bool) -> Column | None:
@@ -147,9 +195,11 @@ def _as_time(name: str, texts: list[str], sample: Cells) -> Column | None:
 
 def _as_words(name: str, cells: Cells, texts: list[str]) -> Column:
     two_letter_codes = len(set(texts)) > 1 and all(re.fullmatch("[A-Z]{2}", t) for t in texts)
-    column = Column(name, Kind.CATEGORY, keeps_na=two_letter_codes)
+    column = Column(
+        name, Kind.CATEGORY, keeps_na=two_letter_codes or not _REGIONS.isdisjoint(texts)
+    )
     length = np.mean([max(len(text.split()), len(text) / 20) for text in texts])
-    if length >= 3 and _says(_TEXT_NAME, name):
+    if length >= 3 and says(_TEXT_NAME, name):
         return replace(column, kind=Kind.TEXT, why="free text, by its name")
     codes, distinct = arrow.encode(cells)
     present = np.append(~words.level_gaps(distinct, column), False)
@@ -159,13 +209,13 @@ def _as_words(name: str, cells: Cells, texts: list[str]) -> Column:
         count = len(levels)
         if pair := _boolean_words(levels):
             return Column(name, Kind.BOOLEAN, words=pair, why=f"{pair[1]} or {pair[0]}")
-    share, enough = count / filled, filled >= _ENOUGH_ROWS
+    share, enough = count / filled, filled >= ENOUGH_ROWS
     if share > 0.5 and length >= (3 if enough else 6):
         return replace(column, kind=Kind.TEXT, why="free text: several words that seldom repeat")
-    if share > 0.5 and _says(_ID_NAME, name):
-        return replace(column, kind=Kind.ID, why="named as an id, and seldom repeats")
-    if share > 0.95 and (enough or _says(_SERIAL_NAME, name)):
-        return replace(column, kind=Kind.ID, why="a different value in nearly every row")
+    if share > 0.5 and says(ID_NAME, name):
+        return replace(column, kind=Kind.ID, why=NAMED)
+    if share > 0.95 and (enough or says(SERIAL_NAME, name)):
+        return replace(column, kind=Kind.ID, why=_ALL_DIFFERENT)
     return replace(column, why=counted(count, "level"))
 
 
@@ -176,38 +226,3 @@ def _boolean_words(levels: list[str]) -> tuple[str, ...] | None:
         if spelling.keys() <= set(pair) and (len(spelling) == 2 or len(pair[0]) > 1):
             return tuple(spelling.get(word, word) for word in pair)
     return None
-
-
-def _as_identifier(column: Column, cells: Cells, sample: Cells) -> Column | None:
-    """Whole numbers that name a thing rather than measure it."""
-    named = _says(_ID_NAME, column.name)
-    serial = _says(_SERIAL_NAME, column.name)
-    if not named and (pa.types.is_floating(cells.type) or _says(_TIME_NAME, column.name)):
-        return None
-    for part in (sample, cells):  # the sample rules most columns out
-        values = np.empty(len(part))
-        numbers.read_numbers(part, column, values)
-        values = values[np.isfinite(values)]
-        if not len(values) or (values != np.floor(values)).any():
-            return None
-        if not (named or serial) and np.ptp(values) >= 2 * len(cells):
-            return None
-        distinct = len(np.unique(values))
-        if np.abs(values).max() >= numbers.LARGEST_EXACT:
-            distinct = len(arrow.encode(part)[1])
-        if not named and distinct < len(values):
-            return None
-    if named and distinct * 2 > len(values):
-        return Column(column.name, Kind.ID, why="named as an id, and seldom repeats")
-    if named:
-        return Column(
-            column.name, Kind.CATEGORY, why=f"named as an id; {counted(distinct, 'level')}"
-        )
-    if len(values) < _ENOUGH_ROWS:
-        return None
-    if serial and values.max() < 10 * values.min():  # a measurement would vary in length
-        return Column(column.name, Kind.ID, why="named as a serial number, and never repeats")
-    span = np.ptp(values) + 1
-    in_step = span == len(values) or (span <= 2 * len(values) and (np.diff(values) > 0).all())
-    epoch_seconds = 1e9 < values[0] < 4e9
-    return Column(column.name, Kind.ID, why=_COUNTER) if in_step and not epoch_seconds else None

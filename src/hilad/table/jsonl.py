@@ -1,15 +1,15 @@
-"""JSON Lines: one object to a line."""
+"""JSON Lines, with one object to a line, and whole JSON documents."""
 
 import json
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
 from hilad.errors import InputError
 from hilad.table import frames, limits
-from hilad.table.rows import Rows
+from hilad.table.rows import Chunk, Malformed, Rows
 from hilad.table.schema import quoted
 from hilad.table.text import TextFile
 from hilad.table.values import from_records
@@ -19,18 +19,10 @@ _BATCH_LINES = 32_768
 _TYPED_LINES = 32
 
 
-class Malformed(NamedTuple):
-    """A line that is no row: its number from 1, its text and what is wrong with it."""
-
-    number: int
-    text: str
-    reason: str
-
-
-def parse_json_lines(lines: list[str], first_number: int) -> tuple[Rows | None, list[Malformed]]:
+def parse_json_lines(lines: list[str], first_number: int) -> Chunk:
     """The rows in some lines, and the lines that hold none. Blank lines are neither."""
     if len(lines) > 4 * _TYPED_LINES and (rows := _parse_regular(lines)) is not None:
-        return rows, []
+        return Chunk(rows, [])
     records, malformed = [], []
     for number, line in enumerate(lines, first_number):
         if line.strip():
@@ -39,7 +31,7 @@ def parse_json_lines(lines: list[str], first_number: int) -> tuple[Rows | None, 
             except (ValueError, RecursionError) as error:
                 reason = f"not JSON: {error.msg}" if hasattr(error, "msg") else str(error)
                 malformed.append(Malformed(number, line.rstrip("\r\n"), reason))
-    return (frames.from_arrow(from_records(records)) if records else None), malformed
+    return Chunk(frames.from_arrow(from_records(records)) if records else None, malformed)
 
 
 def _record(line: str) -> dict[str, Any]:
@@ -65,10 +57,8 @@ def _parse_regular(lines: list[str]) -> Rows | None:
     return frames.from_arrow(table) if len(table) == objects == len(lines) else None
 
 
-def read_json(text: TextFile) -> Rows:
+def read_json_lines(text: TextFile) -> Rows:
     lines = text.lines()
-    if text.head.lstrip().startswith("["):
-        return _read_array("".join(lines))
     parts, number = [], 1
     while batch := list(islice(lines, _BATCH_LINES)):
         rows, malformed = parse_json_lines(batch, number)
@@ -83,11 +73,25 @@ def read_json(text: TextFile) -> Rows:
     return Rows.concat(parts)
 
 
-def _read_array(text: str) -> Rows:
+def read_json_document(text: TextFile) -> Rows:
+    """An array of objects, an object that holds one such array, or an object of columns."""
     try:
-        records = json.loads(text)
+        found = json.loads("".join(text.lines()))
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno} is not JSON: {error.msg}; mend it") from None
-    if not all(isinstance(record, dict) for record in records):
-        raise InputError("the JSON array holds more than objects; write one object for each row")
-    return frames.from_arrow(from_records(records))
+    if _are_records(found):
+        return frames.from_arrow(from_records(found))
+    if isinstance(found, dict):
+        arrays = [key for key, value in found.items() if value and _are_records(value)]
+        if len(arrays) == 1:
+            rows = frames.from_arrow(from_records(found[arrays[0]]))
+            return rows.noting(f"read the rows under {quoted(arrays[0])}")
+        if not arrays and all(isinstance(value, list | dict) for value in found.values()):
+            return frames.from_columns(found)
+        if not arrays:
+            return frames.from_arrow(from_records([found]))
+    raise InputError("the JSON holds no one array of objects; write one object for each row")
+
+
+def _are_records(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)

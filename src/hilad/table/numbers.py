@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hilad.compute import Floats, Ints
-from hilad.table import arrow
+from hilad.table import arrow, durations
 from hilad.table.arrow import Cells
 from hilad.table.schema import Column
 from hilad.table.words import by_distinct
@@ -108,23 +108,31 @@ def plain_numbers(texts: Cells) -> Floats | None:
         return None
 
 
-def read_numbers(cells: Cells, column: Column, out: Floats) -> str | None:
+def read_numbers(cells: Cells, column: Column, out: Floats, signs: int = 1) -> str | None:
     """Write the cells' values to `out`, with NaN for gaps and for cells that are no number.
 
-    Returns the other decimal mark if the cells were plainly saved with that, not the column's.
+    Returns the other decimal mark if the cells were plainly saved with that, not the column's: it
+    takes at least `signs` cells to show it.
     """
-    if pa.types.is_decimal(cells.type):
+    if column.duration and arrow.is_text(cells):
+        out[:] = by_distinct(cells, _duration)
+    elif pa.types.is_decimal(cells.type):
         out[:] = arrow.floats(arrow.as_text(cells))
     elif (
         pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type) or cells.type == "bool"
     ):
         out[:] = arrow.floats(cells)
     else:
-        return _read_texts(arrow.as_text(cells), column, out)
+        return _read_texts(arrow.as_text(cells), column, out, signs)
     return None
 
 
-def _read_texts(texts: Cells, column: Column, out: Floats) -> str | None:
+def _duration(text: str) -> float:
+    number = spelled(text)
+    return number.values.get(".", np.nan) if number and not number.unit else durations.seconds(text)
+
+
+def _read_texts(texts: Cells, column: Column, out: Floats, signs: int) -> str | None:
     parts = arrow.chunks(texts)
     spans = np.split(out, np.cumsum([len(part) for part in parts[:-1]], dtype=np.int64))
     left = everything = list(zip(parts, spans, strict=False))
@@ -139,17 +147,10 @@ def _read_texts(texts: Cells, column: Column, out: Floats) -> str | None:
         return None
     sample = arrow.sample(texts, 256).to_pylist()
     found = marks(sample)
-    mark = found.shown or column.decimal
-    unit = column.unit or _currency(sample)
+    mark = found.shown if found.shown and found.votes >= signs else column.decimal
     for part, span in left if mark == "." else everything:
-        span[:] = _written_numbers(part, mark, unit)
+        span[:] = _written_numbers(part, mark, column.unit)
     return mark if mark != column.decimal and found.votes * 4 >= len(sample) else None
-
-
-def _currency(texts: list[str | None]) -> str:
-    """The currency of cells that all have one. It leaves values as they are, which % does not."""
-    units = {number.unit for text in texts[:16] if text and (number := spelled(text))}
-    return units.pop() if len(units) == 1 and re.fullmatch(_CURRENCY, min(units)) else ""
 
 
 def _written_numbers(texts: Cells, mark: str, unit: str) -> Floats:
@@ -169,7 +170,10 @@ def _written_numbers(texts: Cells, mark: str, unit: str) -> Floats:
 
     def read(text: str) -> float:
         found = spelled(text)
-        if not found or found.unit not in ("", unit):
+        if not found:
+            return np.nan
+        # Bare amounts may gain a currency later. It leaves them as they are, which % does not.
+        if found.unit not in ("", unit) and (unit or not re.fullmatch(_CURRENCY, found.unit)):
             return np.nan
         return found.values[mark if mark in found.values else group]
 

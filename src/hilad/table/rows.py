@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,8 @@ from hilad.table.schema import Schema, counted, listing
 # Chunks shorter than this are joined, as each costs a call in every later step.
 _SHORT_CHUNK = 8192
 _KEPT_NOTES = 100
+# Marks a field of whole numbers that a frame held as a category.
+CATEGORICAL = {b"hilad": b"category"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -189,6 +191,21 @@ class Rows:
         except (pa.ArrowException, OSError, ValueError) as error:
             raise StorageError("the stored rows are damaged; restore a copy of the file") from error
         return replace(rows, delimiter=about.get("delimiter", "")).noting(*about.get("notes", ()))
+
+
+class Malformed(NamedTuple):
+    """A line that is no row: its number from 1, its text and what is wrong with it."""
+
+    number: int
+    text: str
+    reason: str
+
+
+class Chunk(NamedTuple):
+    """What some lines hold. `rows` is None if they hold none."""
+
+    rows: Rows | None
+    malformed: list[Malformed]
 
 
 def _folded(name: str) -> str:

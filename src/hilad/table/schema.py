@@ -31,10 +31,12 @@ class Column:
     Attributes:
         decimal: how to read a number such as 1,234.
         unit: the currency or unit that may stand beside a number.
+        duration: the cells are lengths of time such as 1h 5m, held as seconds.
         date_order: how to read a date such as 01/02/03.
         clock: the times are times of day, held as seconds since midnight.
         words: false and true as the cells spell them, if they are text.
         keeps_na: `NA` is a level, such as Namibia, and no gap.
+        numbered: the levels are numbers, so that 7.0 is 7.
         why: the reason for the kind, as the analyst is told.
     """
 
@@ -43,10 +45,12 @@ class Column:
     ignored: bool = False
     decimal: str = "."
     unit: str = ""
+    duration: bool = False
     date_order: str | None = None
     clock: bool = False
     words: tuple[str, ...] = ()
     keeps_na: bool = False
+    numbered: bool = False
     why: str = field(default="", compare=False)
 
     @property

@@ -74,8 +74,8 @@ def _from_object(source: Any) -> Rows:
 
 
 def _from_list(items: list[Any]) -> Rows:
-    if items and all(isinstance(item, Mapping) for item in items):
-        return frames.from_arrow(from_records(items))
+    if items and all(hasattr(item, "keys") for item in items):  # dicts, series or database rows
+        return frames.from_arrow(from_records([i if type(i) is dict else dict(i) for i in items]))
     widths = {len(i) if hasattr(i, "__len__") and not isinstance(i, str) else -1 for i in items}
     if len(widths) > 1 or any(isinstance(item, Mapping) for item in items):
         raise InputError("the rows differ in length or type; fill the short ones with None")

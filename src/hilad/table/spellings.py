@@ -21,7 +21,7 @@ def settle_spellings(
     columns: list[Column], rows: Rows, samples: list[Cells], options: ReadOptions
 ) -> list[Column]:
     written = [i for i, sample in enumerate(samples) if arrow.is_text(sample)]
-    amounts = [i for i in written if columns[i].kind is Kind.NUMBER]
+    amounts = [i for i in written if columns[i].kind is Kind.NUMBER and not columns[i].duration]
     dates = [i for i in written if columns[i].kind is Kind.TIME and not columns[i].clock]
     settled = list(columns)
     commas_likely = rows.delimiter == ";" or options.decimal == ","

@@ -20,6 +20,7 @@ from hilad.table.times import format_time, read_times, seconds_in
 
 _CELLS_PER_THREAD = 200_000
 _STRAYS_SHOWN = 5
+_SIGNS_IN_A_PIECE = 3
 
 
 class Table:
@@ -202,13 +203,18 @@ def _equal(values: NDArray[Any], value: Any) -> Bools:
     return same
 
 
-def apply_schema(schema: Schema, rows: Rows) -> Table:
-    """Type rows by a schema. Cells that do not fit their column become gaps, and are noted."""
+def apply_schema(schema: Schema, rows: Rows, *, piece: bool = False) -> Table:
+    """Type rows by a schema. Cells that do not fit their column become gaps, and are noted.
+
+    Rows may show that they were saved with another decimal mark or date order. In a `piece` of a
+    stream that takes several cells, so that a typing error reads alike wherever the stream is cut.
+    """
     rows = rows.conform(schema)
     if rows.block is not None and schema.all_numbers:
         return Table(schema, rows, rows.block, {})
     columns = [schema[name] for name in schema.numeric]
     block = np.empty((len(columns), len(rows)))
+    signs = _SIGNS_IN_A_PIECE if piece else 1
     exact = {}
     new_marks: set[str | None] = set()
 
@@ -216,13 +222,13 @@ def apply_schema(schema: Schema, rows: Rows) -> Table:
         for column, values in zip(columns[start:stop], block[start:stop], strict=True):
             cells = rows.cells(schema.position(column.name))
             if column.kind is Kind.TIME:
-                values[:] = read_times(cells, column)
+                values[:] = read_times(cells, column, signs)
             elif column.kind is Kind.BOOLEAN:
                 values[:] = words.read_booleans(cells)
             elif pa.types.is_temporal(cells.type):
                 values[:] = seconds_in(cells)
             else:
-                new_marks.add(read_numbers(cells, column, values))
+                new_marks.add(read_numbers(cells, column, values, signs))
                 if (whole := exact_integers(cells, values)) is not None:
                     exact[column.name] = whole
 

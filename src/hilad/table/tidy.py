@@ -1,66 +1,99 @@
 """Set aside what surrounds the data in a file made for people, and say so."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hilad.compute import Bools, Ints
-from hilad.table import arrow, frames
+from hilad.table import arrow, frames, totals
 from hilad.table.arrow import Cells
-from hilad.table.header import Header, Record, filled, is_value, value_columns
-from hilad.table.numbers import read_numbers, spelled
+from hilad.table.header import Header, Record, filled, is_units, value_columns
 from hilad.table.rows import Rows
-from hilad.table.schema import Column, Kind, counted, listing
-from hilad.table.words import is_gap
+from hilad.table.schema import counted, listing
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totaal|totale|somme|suma):?", re.I)
-_FOOTER = re.compile(r"```|# |\(\d+ rows?\b")
 _EDGE_ROWS = 12
+_PLACES_SHOWN = 5
 
 
-def tidy(body: pa.Table, header: Header) -> Rows:
-    """Rows from the cells below the header: without blank rows, units, totals or empty margins."""
-    width, first_line = body.num_columns, header.skipped + 1
-    names = [name.strip() for name in header.names or ()]
-    names += [""] * (width - len(names))
-    keep = np.ones(len(body), np.bool_)
-    notes = list(header.notes)
+def tidy(body: pa.Table, header: Header, short: Sequence[int] = ()) -> Rows:
+    """Rows from the cells below the header: without blank rows, units, totals or empty margins.
 
-    def skip(positions: Ints, what: str) -> None:
-        if len(positions):
-            keep[positions] = False
-            places = ", ".join(str(first_line + p) for p in positions[:5])
-            more = ", …" * (len(positions) > 5)
-            notes.append(f"skipped {what} (row {places}{more} of the file)")
-
-    blank = _rows_where(body, lambda _, cells: _empty(cells))
-    keep[blank] = False
-    end = len(body) - int(np.argmax(keep[::-1])) if keep.any() else 0
-    skip(blank[blank < end], counted(int(np.count_nonzero(blank < end)), "blank row"))
-    if header.names and width > 1:
+    `short` holds the positions of the rows that were filled up to the header's width.
+    """
+    given = [name.strip() for name in header.names or [""] * body.num_columns]
+    used = [i for i, name in enumerate(given) if name or not _empty(body.column(i)).all()]
+    body, names = body.select(used), [given[i] for i in used]
+    sieve = _Sieve(body, header.skipped + 1)
+    sieve.skip_blank_rows()
+    if header.names and len(names) > 1:
         repeats = _rows_where(body, lambda i, cells: _equals(cells, names[i]))
-        skip(repeats[keep[repeats]], "the repeated header")
-    kept = np.flatnonzero(keep)
-    if header.names and len(kept) > 2 and _is_units(top := _records(body, kept[:_EDGE_ROWS])):
-        skip(kept[:1], f"a row of units: {listing([c for c in top[0] if c], 3)}")
-    for position in kept[:1:-1][:_EDGE_ROWS]:
-        record = _records(body, np.array([position]))[0]
-        if not (_is_footer(record, not keep[position - 1]) or _is_total(record, body[:position])):
-            break
-        skip(np.array([position]), f"a total or footer: {listing([c for c in record if c], 3)}")
-    if not keep.all():
-        body = (
-            body[: int(keep.sum())]
-            if keep[: keep.sum()].all()
-            else body.filter(arrow.from_numpy(keep))
-        )
-    used = [i for i in range(width) if names[i] or not _empty(body.column(i)).all()]
-    names = [names[i] for i in used] if header.names else list(frames.array_names(len(used)))
-    rows = frames.from_cells(names, [body.column(i) for i in used], positional=not header.names)
-    return rows.noting(*notes)
+        sieve.skip(repeats, "the repeated header")
+    if len(names) > 1:
+        sieve.skip_edges(named=bool(header.names))
+    sieve.note_kept(np.array(short, np.int64), "with too few cells, read as gaps at the end")
+    if not header.names:
+        names = list(frames.array_names(len(names)))
+    rows = frames.from_cells(names, sieve.kept().columns, positional=not header.names)
+    return rows.noting(*header.notes, *sieve.notes)
+
+
+class _Sieve:
+    """Keeps track of the rows that stay, with a note on each that goes or is in doubt."""
+
+    def __init__(self, body: pa.Table, first_line: int) -> None:
+        self._body, self._first_line = body, first_line
+        self._keep = np.ones(len(body), np.bool_)
+        self.notes: list[str] = []
+
+    def _note(self, text: str, positions: Ints) -> None:
+        if len(positions):
+            places = ", ".join(str(self._first_line + p) for p in positions[:_PLACES_SHOWN])
+            more = ", …" * (len(positions) > _PLACES_SHOWN)
+            self.notes.append(f"{text} (row {places}{more} of the file)")
+
+    def skip(self, positions: Ints, what: str) -> None:
+        self._note(f"skipped {what}", positions[self._keep[positions]])
+        self._keep[positions] = False
+
+    def note_kept(self, positions: Ints, doubt: str) -> None:
+        kept = positions[self._keep[positions]]
+        self._note(f"kept {counted(len(kept), 'row')} {doubt}", kept)
+
+    def skip_blank_rows(self) -> None:
+        blank = _rows_where(self._body, lambda _, cells: _empty(cells))
+        last = blank == np.arange(len(self._body) - len(blank), len(self._body))
+        self.skip(blank[~last], counted(int(np.count_nonzero(~last)), "blank row"))
+        self._keep[blank] = False
+
+    def skip_edges(self, named: bool) -> None:
+        """Units below the header, and totals and footers below the data."""
+        kept, doubtful = np.flatnonzero(self._keep), totals.called_totals(self._body)
+        if len(kept) > 2:
+            top = _records(self._body, kept[:_EDGE_ROWS])
+            if named and is_units(top):
+                self.skip(kept[:1], f"a row of units: {_quoted_cells(top[0])}")
+            last = kept[2:][-_EDGE_ROWS:]
+            records = _records(self._body, last)
+            after_blank = ~self._keep[last - 1]
+            going = totals.below_data(self._body, last, records, after_blank, value_columns(top))
+            for position, record, goes in zip(last, records, going, strict=True):
+                if goes:
+                    self.skip(np.array([position]), f"a total or footer: {_quoted_cells(record)}")
+            if totals.is_labelled(records[-1]) or filled(records[-1]) == 1 < len(top[0]) - 1:
+                doubtful = np.union1d(doubtful, last[-1:])
+        self.note_kept(doubtful, "that may be a total or footer; if so, remove it")
+
+    def kept(self) -> pa.Table:
+        count = int(np.count_nonzero(self._keep))
+        if self._keep[:count].all():
+            return self._body[:count]
+        return self._body.filter(arrow.from_numpy(self._keep))
+
+
+def _quoted_cells(record: Record) -> str:
+    return listing([cell for cell in record if cell], 3)
 
 
 def _empty(cells: Cells) -> Bools:
@@ -87,40 +120,5 @@ def _rows_where(table: pa.Table, test: Callable[[int, Cells], Bools]) -> Ints:
 
 
 def _records(table: pa.Table, positions: Ints) -> list[Record]:
-    first = int(positions[0])
-    span = table.slice(first, int(positions[-1]) + 1 - first)
-    columns = [arrow.as_text(cells).to_pylist() for cells in span.columns]
-    return [[(column[p - first] or "").strip() for column in columns] for p in positions]
-
-
-def _is_units(top: list[Record]) -> bool:
-    """Whether the first row has words above the numbers, and nothing above anything else."""
-    first = top[0]
-    if any(map(is_value, first)):
-        return False
-    values = set(value_columns(top[1:]))
-    named = [p for p, cell in enumerate(first) if not is_gap(cell)]
-    return (
-        len(values) > 1 and bool(named) and all(p in values or first[p][0] in "[(" for p in named)
-    )
-
-
-def _is_footer(record: Record, after_blank: bool) -> bool:
-    if len(record) < 2 or filled(record) != 1 or not record[0] or is_value(record[0]):
-        return False
-    return bool(_FOOTER.match(record[0])) or (after_blank and " " in record[0])
-
-
-def _is_total(record: Record, above: pa.Table) -> bool:
-    """Whether a row is called a total and holds a column's sum, or nothing else."""
-    if not _TOTAL.fullmatch(next(filter(None, record))) or len(record) < 2:
-        return False
-    values = np.empty(len(above))
-    for position, cell in enumerate(record):
-        if number := spelled(cell):
-            for mark, total in number.values.items():
-                column = Column("", Kind.NUMBER, decimal=mark, unit=number.unit)
-                read_numbers(above.column(position), column, values)
-                if total and np.isclose(np.nansum(values), total, rtol=1e-4):
-                    return True
-    return filled(record) == 1
+    columns = (arrow.as_text(cells).to_pylist() for cells in arrow.take(table, positions).columns)
+    return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]

@@ -36,7 +36,8 @@ _MONTHS = {
 }
 _PARTS = (
     r"^(?P<date>.*?)(?:(?:^|[T :,_]+|,? at )(?P<clock>\d{1,2}:\d\d(?::\d\d)?)"
-    r"(?:[.,](?P<fraction>\d{1,9}))?\pZ?(?P<half>[AaPp]\.?[Mm]\.?)? ?(?P<zone>[^:]*(?::\d\d)?))?$"
+    r"(?:[.,](?P<fraction>\d{1,9}))?\pZ?(?P<half>[AaPp]\.?[Mm]\.?)? ?"
+    r"(?P<zone>[^:]*(?::\d\d[^:]*)?))?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _IN_DIGITS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?", re.ASCII)
@@ -49,7 +50,16 @@ _WITH_MONTH_NAME = [
         rf"(?P<y>\d{{4}})[-/. ](?P<m>[a-z]+)[-/. ]{_DAY}",
     )
 ]
-_OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?:([-+])([01]?\d):?([0-5]\d)?)?")
+_ZONES = {
+    name: f"{hours:+}"
+    for names, hours in (
+        ("PST", -8), ("PDT MST", -7), ("MDT CST", -6), ("CDT EST", -5), ("EDT", -4),
+        ("BST CET", 1), ("CEST EET", 2), ("EEST", 3), ("JST", 9), ("AEST", 10), ("AEDT", 11),
+    )
+    for name in names.split()
+}  # fmt: skip
+_ASCTIME = r"^(?:\w{3} )?(\w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$"
+_OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?:([-+])([01]?\d):?([0-5]\d)?(?: [A-Z]+|\[.*\])?)?")
 
 
 def _midnight(y: str, m: str, d: str) -> float:
@@ -86,14 +96,17 @@ def _clock(text: str) -> float:
 
 
 def _offset(text: str) -> float:
-    if not (found := _OFFSET.fullmatch(text)):
+    if not (found := _OFFSET.fullmatch(_ZONES.get(text, text))):
         return np.nan
     sign, hours, minutes = found.groups("0")
     return (int(hours) * 3600.0 + int(minutes) * 60) * (-1 if sign == "-" else 1)
 
 
 def _split(texts: Cells) -> dict[str, Cells]:
-    parts = pc.extract_regex(pc.utf8_trim_whitespace(texts), _PARTS)
+    texts = pc.utf8_trim_whitespace(texts)
+    if arrow.mentions(texts, b"JFMASOND"):  # a month's name, so the year may come last
+        texts = pc.replace_substring_regex(texts, _ASCTIME, r"\2 \1 \4 \3")
+    parts = pc.extract_regex(texts, _PARTS)
     return {field.name: part for field, part in zip(parts.type, parts.flatten(), strict=True)}
 
 
@@ -151,17 +164,18 @@ def orders(texts: Cells) -> Orders:
     return Orders(best, texts[int(differing[0])].as_py() if len(differing) else None)
 
 
-def _days(dates: Cells, order: str | None) -> Floats:
-    """Dates in the given order, unless the cells show that this file was saved in another."""
+def _days(dates: Cells, order: str | None, signs: int) -> Floats:
+    """Dates in the given order, unless at least `signs` cells show that it is another here."""
     days = by_distinct(dates, partial(_date, order=order))
     unread = np.isnan(days)
     if np.count_nonzero(unread) > dates.null_count:
         others = _dates_by_order(dates, order).values()
+        fewest = max(signs, _DECISIVE_SHARE * len(days))
         better = [
             other
             for other in others
             if not np.isnan(other[~unread]).any()
-            and np.count_nonzero(unread & ~np.isnan(other)) >= _DECISIVE_SHARE * len(days)
+            and np.count_nonzero(unread & ~np.isnan(other)) >= fewest
         ]
         if better:
             better.sort(key=lambda other: np.count_nonzero(np.isnan(other)))
@@ -170,7 +184,7 @@ def _days(dates: Cells, order: str | None) -> Floats:
     return days
 
 
-def read_times(cells: Cells, column: Column) -> Floats:
+def read_times(cells: Cells, column: Column, signs: int = 1) -> Floats:
     """Seconds, with NaN for gaps and for cells that are no time."""
     if pa.types.is_temporal(cells.type) and pa.types.is_time(cells.type) == column.clock:
         return seconds_in(cells)
@@ -182,12 +196,12 @@ def read_times(cells: Cells, column: Column) -> Floats:
         counts = arrow.matches(texts, r"^-?\d[\d.]{8,}(e\+?\d+)?$|^\d(\.\d+)?e\+?\d+$")
         counts &= ~arrow.matches(texts, r"\..*\.") if counts.any() else False
         if counts.any() and (values := plain_numbers(arrow.only(texts, counts))) is not None:
-            others = read_times(arrow.only(texts, ~counts), column)
+            others = read_times(arrow.only(texts, ~counts), column, signs)
             return np.where(counts, _from_epoch(values), others)
-    return _written_times(_split(texts), column)
+    return _written_times(_split(texts), column, signs)
 
 
-def _written_times(parts: dict[str, Cells], column: Column) -> Floats:
+def _written_times(parts: dict[str, Cells], column: Column, signs: int) -> Floats:
     clock = by_distinct(parts["clock"], _clock)
     half = by_distinct(parts["half"], lambda text: "ap".find(text[:1].lower() or "-"))
     clock = np.where((half >= 0) & (clock < 13 * 3600), clock % (DAY / 2) + half * DAY / 2, clock)
@@ -195,7 +209,7 @@ def _written_times(parts: dict[str, Cells], column: Column) -> Floats:
         days = by_distinct(parts["date"], lambda text: np.nan if text else 0.0)
         days += by_distinct(parts["clock"], lambda text: 0.0 if text else np.nan)
     else:
-        days = _days(parts["date"], column.date_order)
+        days = _days(parts["date"], column.date_order, signs)
     fraction = arrow.floats(pc.utf8_rpad(parts["fraction"], 9, "0")) / 1e9
     return days + clock - by_distinct(parts["zone"], _offset) + fraction
 

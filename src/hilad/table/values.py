@@ -1,8 +1,9 @@
 """Python's own values as columns: lists of records, JSON and spreadsheet cells."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -48,12 +49,18 @@ def _plain(value: Any) -> Any:
         return None
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, np.number | np.bool_) and not isinstance(value, np.timedelta64):
+    if isinstance(value, np.timedelta64):
+        return float(value / np.timedelta64(1, "s"))
+    if isinstance(value, Decimal) and Decimal(repr(float(value))) == value:
+        return float(value)  # as text, 1.234 could be taken for a thousand
+    if isinstance(value, np.number | np.bool_):
         value = float(value) if isinstance(value, np.floating) else value.item()
     if type(value) in (str, bool, int, float):
         return value
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
     if isinstance(value, list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
     return str(value)
@@ -66,26 +73,31 @@ def as_text(value: Any) -> str | None:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, dict):
-            flat |= _flat(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = value
-    return flat
-
-
 def from_records(records: Sequence[Mapping[Any, Any]]) -> pa.Table:
     """A column for each key of any record. Nested records give columns such as `user.age`."""
+    columns = list(_fields(records, ""))
+    limits.check_shape(len(records), len(columns))
+    return pa.Table.from_arrays([cells for _, cells in columns], [name for name, _ in columns])
+
+
+def _fields(records: Sequence[Mapping[Any, Any]], prefix: str) -> Iterator[tuple[str, Cells]]:
     keys: dict[Any, Any] = {}
     for record in records:
         keys.update(record)
     limits.check_shape(len(records), len(keys))
-    columns = [[record.get(key) for record in records] for key in keys]
-    if any(dict in map(type, column) for column in columns):
-        return from_records([_flat(record) for record in records])
-    return pa.Table.from_arrays(list(map(from_values, columns)), list(map(str, keys)))
+    for key in keys:
+        yield from named_columns(f"{prefix}{key}", [record.get(key) for record in records])
+
+
+def named_columns(name: str, values: Sequence[Any]) -> Iterator[tuple[str, Cells]]:
+    """One column or, where values are dicts, one for each of their keys."""
+    if dict not in map(type, values):
+        yield name, from_values(values)
+        return
+    others = [None if type(value) is dict else value for value in values]
+    if any(as_text(value) for value in others if value is not None):
+        yield name, from_values(others)
+    yield from _fields([value if type(value) is dict else {} for value in values], f"{name}.")
 
 
 def distinct_names(names: Iterable[str]) -> tuple[list[str], list[str]]:

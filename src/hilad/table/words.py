@@ -1,5 +1,6 @@
 """Cells as words: gaps, levels of a category, and booleans."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache
@@ -19,6 +20,8 @@ _GAPS = frozenset(
 )
 # Among numbers and times these are gaps too. In a category they may mean something.
 _NUMERIC_GAPS = _GAPS | {"none", "nil", "nat", "missing", ".", "..", "-", "--", "---", "–", "—"}
+
+_NO_FRACTION = r"^(-?[0-9]+)[.,]00?$"
 
 BOOLEAN_PAIRS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 _TRUTHS = {word: float(i) for pair in (*BOOLEAN_PAIRS, "01") for i, word in enumerate(pair)}
@@ -55,6 +58,8 @@ def level_gaps(cells: Cells, column: Column) -> Bools:
 def level(text: str | None, column: Column) -> str | None:
     """A cell without the differences that nobody can see, or None for a gap."""
     text = unicodedata.normalize("NFC", (text or "").strip().replace("\xa0", " "))
+    if column.numbered:
+        text = re.sub(_NO_FRACTION, r"\1", text)
     return None if text.lower() in _gap_words(column) else text
 
 
@@ -64,6 +69,8 @@ def read_levels(cells: Cells, column: Column) -> tuple[NDArray[np.int32], list[s
     texts = arrow.as_text(distinct)
     if bytes(arrow.text_bytes(texts)).isascii():
         trimmed = pc.utf8_trim_whitespace(texts)
+        if column.numbered and arrow.mentions(trimmed, b".,"):
+            trimmed = pc.replace_substring_regex(trimmed, _NO_FRACTION, r"\1")
         levels = arrow.only(trimmed, ~_among(trimmed, _gap_words(column)))
     else:
         levels = arrow.from_texts([level(text, column) for text in texts.to_pylist()])
