@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hilad.compute import Ints
+from hilad.compute import Floats, Ints
 from hilad.learners.base import Learner, Pool
 from hilad.table import ReadOptions, Table
 
@@ -25,3 +25,4 @@ class Evidence:
     order: tuple[int, ...]  # the labelled rows' ids, in the order first labelled
     last_batch: int  # how many of them the last update took
     reading: ReadOptions
+    weights: Floats | None = None  # of a scan: how many of the source's rows each one stands for

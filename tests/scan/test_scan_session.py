@@ -214,7 +214,7 @@ def test_a_table_in_memory_has_no_source(lake):
 def test_the_rows_held_stand_for_the_whole_source(lake, tmp_path):
     lake.review(Session(lake.folder, path=tmp_path / "s.hilad", candidates=128), 30)
     session = Session.open(tmp_path / "s.hilad")
-    weights = session._state.held.weights
+    weights = session.evidence().weights
     assert weights.sum() == pytest.approx(6000)
     assert weights[np.argsort(-session.scores())[:20]].tolist() == [1] * 20
     low = session.table.numbers("c4") < -0.5

@@ -25,7 +25,11 @@ class Population:
     def of(cls, evidence: Evidence) -> "Population":
         table, verdicts, scores = evidence.table, evidence.verdicts, evidence.learner.scores()
         weights = np.ones(len(table))
-        if evidence.typical is not table and len(gone := _stand_ins(evidence)):
+        if evidence.weights is not None:
+            weights = np.where(verdicts == UNLABELLED, evidence.weights, 1)
+        elif evidence.typical is not table and len(
+            gone := _without(evidence.pool.background, evidence.pool.features)
+        ):
             each = max(1.0, (evidence.ids[-1] + 1 - len(table)) / len(gone))
             table = Table.concat([table, evidence.typical.take(gone)])
             verdicts = np.concatenate([verdicts, np.full(len(gone), UNLABELLED)])
@@ -55,16 +59,6 @@ class Population:
             shares[closely] = np.maximum(shares[closely], least)
         rows = np.flatnonzero(tickets < shares)
         return rows, self.weights[rows] / shares[rows]
-
-
-def _stand_ins(evidence: Evidence) -> Ints:
-    """Positions in a stream's or a scan's uniform sample that stand for the rows not held."""
-    held, sample = evidence.pool.features, evidence.pool.background
-    gone = _without(sample, held)
-    if len(gone) or evidence.ids[-1] < len(held):
-        return gone
-    # A scan holds all of its sample.
-    return _without(sample, held.take(np.flatnonzero(evidence.verdicts != UNLABELLED)))
 
 
 def _without(sample: Features, rows: Features) -> Ints:

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from hilad.compute import Bools
-from hilad.evidence import ANOMALY, NOMINAL, Evidence
+from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
 from hilad.rules.conditions import Condition, all_hold
 from hilad.table import ReadOptions, Schema, Source, Table, apply_schema, read_rows
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Matches the rows that meet all its conditions. The counts are of the rows held."""
+    """Matches the rows that meet all its conditions.
+
+    The counts are of the rows held, but a scan estimates `unreviewed` for its whole source.
+    """
 
     conditions: tuple[Condition, ...]
     anomalies: int
@@ -25,9 +28,10 @@ class Rule:
 
     @classmethod
     def counted(cls, conditions: Sequence[Condition], evidence: Evidence) -> "Rule":
-        verdicts = evidence.verdicts[all_hold(conditions, evidence.table)]
+        verdicts = evidence.verdicts[covered := all_hold(conditions, evidence.table)]
         anomalies, nominals = (int(np.sum(verdicts == v)) for v in (ANOMALY, NOMINAL))
-        counts = anomalies, nominals, len(verdicts) - anomalies - nominals
+        weights = np.ones(len(verdicts)) if evidence.weights is None else evidence.weights[covered]
+        counts = anomalies, nominals, round(weights[verdicts == UNLABELLED].sum())
         return cls(tuple(conditions), *counts, evidence.table.schema, evidence.reading)
 
     def __str__(self) -> str:

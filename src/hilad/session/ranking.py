@@ -41,7 +41,7 @@ class Ranking:
         held, order = self._holding, tuple(self._history.verdicts)
         rows = held.ids, held.table, self.verdicts, held.typical, held.pool
         last_batch = len(self._history.lessons[-1]) if order else 0
-        return Evidence(*rows, learner, order, last_batch, self._reading)
+        return Evidence(*rows, learner, order, last_batch, self._reading, held.weights)
 
     def wild(self) -> tuple[Ints, Floats]:
         """The positions of rows beyond the fences, and by how much."""
