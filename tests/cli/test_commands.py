@@ -168,10 +168,21 @@ def test_an_export_imports_into_a_session_of_the_same_rows_in_another_order(
     assert hilad.json("import claims.hilad done.csv --id-column row_id")["unchanged"] == 2
 
 
-def test_what_an_export_added_is_not_learned_from(hilad, started):
-    hilad("label claims.hilad 3 anomaly 7 nominal")
-    hilad("export claims.hilad --out done.csv")
-    assert not any(column["learned"] for column in hilad.json("start done.csv")["columns"][:7])
+@pytest.mark.parametrize("name", ["done.csv", "done.parquet"])
+def test_an_export_comes_back_whole(hilad, started, name):
+    hilad("""label claims.hilad 3 anomaly --note '=1, "two"\nlines' --tag 007 --who ana""")
+    hilad("label claims.hilad 7 nominal --note n/a --who bo")
+    hilad(f"export claims.hilad --out {name}")
+    hilad("start claims.csv --session imported.hilad")
+    hilad(f"import imported.hilad {name}")
+    hilad(f"start claims.csv --session beside.hilad --labels {name}")
+    columns = hilad.json(f"start {name} --label-column verdict")["columns"]
+    assert not any(column["learned"] for column in columns[:7])
+
+    def labels(session):
+        return [label | {"action": 0} for label in hilad.json(f"status {session}.hilad")["labels"]]
+
+    assert labels("imported") == labels("beside") == labels("done") == labels("claims")
 
 
 def test_cells_stay_inert_in_the_terminal(hilad):

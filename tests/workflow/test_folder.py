@@ -2,7 +2,7 @@ import gzip
 import io
 import json
 import tempfile
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,7 +21,7 @@ from hilad.workflow.watch import Watcher
 
 
 def opened(folder):
-    return open_stream(folder / "s.hilad", {}, {}, window=10_000)
+    return open_stream(folder / "s.hilad", {}, {}, window=10_000)[0]
 
 
 def restart(folder, settle=0.0):
@@ -97,9 +97,12 @@ def test_a_writer_that_stalls_in_a_line_loses_nothing(tmp_path):
     assert (restart(tmp_path), taken(tmp_path)) == ([], ["0", "1", "2", "3"])
 
 
-def watched(folder):
-    with open_stream(folder / "s.hilad", {}, {}, window=4) as session:
-        return list(Folder(Watcher(session), folder, ReadOptions(), settle=0).follow(True))
+def watched(folder, most=None):
+    """The events of a watch with windows of four rows, which dies after `most` of them."""
+    session, backlog = open_stream(folder / "s.hilad", {}, {}, window=4)
+    with session:
+        files = Folder(Watcher(session), folder, ReadOptions(), settle=0)
+        return list(islice(files.follow(True, backlog), most))
 
 
 @pytest.mark.parametrize("before", [0, 2, 3])
@@ -115,6 +118,20 @@ def test_a_row_cut_in_its_last_cell_gives_way_to_the_whole_one(tmp_path, before)
     assert before not in [row["id"] for event in events for row in event.get("top", ())]
     with Session.open(tmp_path / "s.hilad") as session:
         assert sorted(session.skipped) == [before, before + 1]
+
+
+@pytest.mark.parametrize("printed", [1, 3])
+def test_windows_that_a_killed_watch_had_not_told_of_are_told_on_restart(tmp_path, printed):
+    for name in ("killed", "unbroken"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "t.csv").write_text(
+            "n,a\n" + "".join(f"{n % 5},{n * n}\n" for n in range(13))
+        )
+    expected = watched(tmp_path / "unbroken")
+    assert [event["event"] for event in expected].count("window") == 3
+    assert watched(tmp_path / "killed", printed) == expected[:printed]
+    assert watched(tmp_path / "killed") == expected
+    assert watched(tmp_path / "killed") == []
 
 
 def test_a_file_that_is_replaced_by_each_batch_loses_no_row(tmp_path):

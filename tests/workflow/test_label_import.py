@@ -71,6 +71,33 @@ def test_standing_verdicts_keep_their_author_and_changes_are_counted(session):
     assert [(v.anomaly, v.who) for v in session.labels] == [(False, "first"), (True, "second")]
 
 
+def test_each_row_brings_its_own_note_and_tag_in_one_step(session):
+    session.label(0, True, note="old", who="first")
+    labels = {
+        "order_id": [1001, 1002, 1003],
+        "label": [1, 0, 1],
+        "Note": ["new", None, "late"],
+        "tag": [None, None, "theft"],
+        "labelled_at": [None, "yesterday", "2025-03-01T10:00:00+01:00"],
+    }
+    hilad.import_labels(session, labels, note="from the audit", who="second")
+    assert [(v.note, v.tag, v.at[:13] == "2025-03-01T09") for v in session.labels] == [
+        ("new", None, False),
+        ("from the audit", None, False),
+        ("late", "theft", True),
+    ]
+    assert hilad.import_labels(session, labels).unchanged == 3
+    session.undo()
+    assert [(v.note, v.who) for v in session.labels] == [("old", "first")]
+
+
+def test_the_tables_own_note_column_is_no_remark():
+    columns = {"id": ["a", "b", "c"], "x": [1, 5, 2], "note": ["p", "q", "r"]}
+    session = hilad.Session(columns)
+    hilad.import_labels(session, columns | {"label": [1, 0, 0], "hilad_note": ["mine", None, None]})
+    assert [v.note for v in session.labels] == ["mine", None, None]
+
+
 def test_a_streams_file_reaches_rows_that_were_let_go(tmp_path):
     columns = {"id": [f"r{i}" for i in range(200)], "x": np.random.default_rng(0).normal(size=200)}
     session = hilad.Session(columns, window=40, retain="newest", path=tmp_path / "s.hilad")

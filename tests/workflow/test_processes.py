@@ -13,6 +13,7 @@ from hilad import HiladError, Session
 from hilad.table import ReadOptions, Rows
 from hilad.workflow import folder as folder_module
 from hilad.workflow.folder import Folder
+from hilad.workflow.opening import open_stream
 from hilad.workflow.watch import Watcher
 
 resource = pytest.importorskip("resource")
@@ -66,8 +67,9 @@ def labelling(path, rows):
 
 def watching(path, folder):
     folder_module.PIECE_BYTES = 200
-    with Session.open(path) as session:
-        yield from Folder(Watcher(session), folder, ReadOptions()).follow(once=True)
+    session, backlog = open_stream(path, {}, {}, 100)
+    with session:
+        yield from Folder(Watcher(session), folder, ReadOptions()).follow(True, backlog)
 
 
 def verdicts(path):
@@ -122,12 +124,12 @@ def has_each_row_once(path):
     return ids == [f"r{n}" for n in range(700)]
 
 
-def test_a_killed_watch_neither_loses_nor_repeats_a_row(stream):
+def test_a_killed_watch_repeats_no_row_and_loses_no_row_or_window(stream):
     rng = random.Random(0)
-    for _ in range(3):
-        kill_soon(*launch(watching, *stream), rng)
-    finish(*launch(watching, *stream))
+    events = [event for _ in range(3) for event in kill_soon(*launch(watching, *stream), rng)]
+    events += finish(*launch(watching, *stream))
     assert has_each_row_once(stream[0])
+    assert {event["window"] for event in events if event["event"] == "window"} == {*range(1, 7)}
 
 
 def test_labellers_and_watchers_at_once_lose_nothing(stream):

@@ -70,6 +70,7 @@ def import_summary(imported: "Imported") -> str:
         f"{counted(found['anomalies'], 'anomaly', 'anomalies')}, {found['nominals']:,} nominal.",
     ]
     remarks = {
+        "With a note or tag": found["remarks"],
         "Already so labelled": imported.unchanged,
         "Verdicts changed": imported.changed,
         "Cells with another value, passed over": imported.passed_over,

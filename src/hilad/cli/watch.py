@@ -68,10 +68,12 @@ def watch(
     from hilad.workflow.opening import open_stream
     from hilad.workflow.watch import Watcher
 
-    with open_stream(path, settings, reading, DEFAULT_WINDOW) as session:
+    session, backlog = open_stream(path, settings, reading, DEFAULT_WINDOW)
+    with session:
         watcher, options = Watcher(session, top), session.settings.reading
         if folder:
-            events = Folder(watcher, folder, options, pattern, settle, _output()).follow(once)
+            files = Folder(watcher, folder, options, pattern, settle, _output())
+            events = files.follow(once, backlog)
         else:
             events = watcher.follow(sys.stdin.buffer, options)
         try:

@@ -1,12 +1,12 @@
 """Check the ids and verdicts that a caller gives."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from hilad.errors import InputError
+from hilad.errors import InputError, choose
 
 Ids = int | np.integer[Any] | Iterable[int]
 Answers = bool | np.bool_ | str | Iterable[bool | str]
@@ -41,6 +41,13 @@ def as_remark(what: str, text: str | None) -> str | None:
     if text is not None and (not isinstance(text, str) or len(text) > LONGEST_NOTE):
         raise InputError(f"{what} must be text of at most {LONGEST_NOTE:,} characters")
     return text
+
+
+def as_remarks(given: Mapping[str, str]) -> dict[str, str]:
+    for name, text in given.items():
+        choose("remark", name, dict.fromkeys(("note", "tag", "who", "at")))
+        as_remark(f"a row's {name}", text)
+    return {name: text for name, text in given.items() if text is not None}
 
 
 def _as_verdict(answer: object) -> bool:

@@ -37,6 +37,7 @@ class Labelled:
     at: str
     note: str | None = None
     tag: str | None = None
+    remarks: list[dict[str, str]] = field(default_factory=list)  # each row's own, if any has
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The verdicts that stand, and the lessons that they make for the learner."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from hilad.session.events import Labelled, Skipped
 
@@ -39,8 +40,9 @@ class History:
             return None
         fresh: Lesson = {}
         changed = []
-        for row, anomaly in zip(action.ids, action.anomaly, strict=True):
-            note, tag = action.note, action.tag
+        for row, anomaly, own in zip_longest(action.ids, action.anomaly, action.remarks):
+            said = vars(action) | (own or {})
+            note, tag = said["note"], said["tag"]
             if earlier := self.verdicts.get(row):
                 note = earlier.note if note is None else note
                 tag = earlier.tag if tag is None and earlier.anomaly == anomaly else tag
@@ -49,7 +51,7 @@ class History:
                     changed.append(self._lesson_of[row])
             else:
                 fresh[row], self._lesson_of[row] = anomaly, len(self.lessons)
-            self.verdicts[row] = Verdict(row, anomaly, action.who, action.at, note, tag, number)
+            self.verdicts[row] = Verdict(row, anomaly, said["who"], said["at"], note, tag, number)
             self.skipped.pop(row, None)
         if fresh:
             self.lessons.append(fresh)

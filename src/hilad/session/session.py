@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from datetime import UTC, datetime
 from functools import cache
@@ -18,7 +18,7 @@ from hilad.evidence import Evidence
 from hilad.learners.registry import Factory, learner_factory, method_name
 from hilad.queries import STRATEGIES
 from hilad.scan import ParquetSource, Scorer, scored, to_scan
-from hilad.session.answers import Answers, Ids, as_answers, as_ids, as_remark
+from hilad.session.answers import Answers, Ids, as_answers, as_ids, as_remark, as_remarks
 from hilad.session.events import Added, Flushed, Labelled, Scanned, Skipped, Undone
 from hilad.session.history import Verdict
 from hilad.session.intake import Intake
@@ -135,8 +135,12 @@ class Session:
         *,
         method: str | Factory | None = None,
         executor: Executor | None = None,
+        replayed: Callable[[str | None, Report], None] | None = None,
     ) -> Self:
-        """Resume a session file. One made with your own learner needs that `method` again."""
+        """Resume a session file. One made with your own learner needs that `method` again.
+
+        `replayed` is called with the origin and report of each earlier `add`, in order.
+        """
         store = Store.open(Path(path))
         settings = store.settings()
         if method is None and ":" in settings.method:  # a file never chooses code to import
@@ -151,7 +155,8 @@ class Session:
         session = cls.__new__(cls)
         factory = learner_factory(method or settings.method, settings.ensemble)
         session._begin(settings, State(settings, factory, store, store.schema()), executor)
-        session._state.current()
+        session._state.listener = replayed
+        session._state.current().listener = None
         return session
 
     def close(self) -> None:
@@ -229,11 +234,16 @@ class Session:
         note: str | None = None,
         tag: str | None = None,
         who: str | None = None,
+        remarks: Mapping[int, Mapping[str, str]] | None = None,
     ) -> int:
-        """Give or change verdicts, as one update and one step of undo. Returns its number."""
+        """Give or change verdicts, as one update and one step of undo. Returns its number.
+
+        `remarks` gives rows, by id, a `note`, `tag`, `who` or `at` of their own.
+        """
         answers, stamp = as_answers(ids, anomaly), _stamp(who)
-        remarks = as_remark("a note", note), as_remark("a tag", tag)
-        number = self._tell(Labelled(list(answers), list(answers.values()), *stamp, *remarks))
+        shared = as_remark("a note", note), as_remark("a tag", tag)
+        own = [as_remarks(remarks.get(row, {})) for row in answers] if remarks else []
+        number = self._tell(Labelled(list(answers), list(answers.values()), *stamp, *shared, own))
         if answers and self.settings.scan:
             self.scanner.after_label(number)
         return number

@@ -38,6 +38,7 @@ class State:
         self, settings: Settings, factory: Factory, log: Log, schema: Schema | None
     ) -> None:
         self._settings, self._factory, self.log = settings, factory, log
+        self.listener: Callable[[str | None, Report], None] | None = None
         self._start(schema)
 
     def _start(self, schema: Schema | None) -> None:
@@ -90,7 +91,9 @@ class State:
         if self._torn and self.log.keeps_rows:
             self._start(self.log.schema())
         for number, event in self.log.events_after(self.applied):
-            self.apply(number, event)
+            report = self.apply(number, event)
+            if self.listener and isinstance(event, Added):
+                self.listener(event.origin, report)
         return self
 
     def record(self, make: Callable[[Self], Event | None]) -> tuple[int, Report]:

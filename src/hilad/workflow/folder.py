@@ -4,15 +4,17 @@ read, so a restart neither loses nor repeats one."""
 import os
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import IO, NamedTuple, TypeVar
 
 from hilad.errors import InputError
+from hilad.session import Report
 from hilad.table import ReadOptions
 from hilad.table.schema import counted
+from hilad.workflow.backlog import mark_told
 from hilad.workflow.origins import NO_ROWS, Origin, blocks, file_origins
 from hilad.workflow.overlap import difference
 from hilad.workflow.pieces import PIECE_BYTES, Piece, can_grow, next_piece, whole_piece
@@ -73,8 +75,11 @@ class Folder:
         self._done: dict[Path, Stamp] = {}
         self._waiting: dict[Path, tuple[Stamp, float]] = {}  # unfinished, and since when
 
-    def follow(self, once: bool = False) -> Iterator[Event]:
+    def follow(self, once: bool = False, backlog: Iterable[Report] = ()) -> Iterator[Event]:
         """Take in rows for ever or, with `once`, until nothing is left that could yet finish."""
+        self._read_origins()
+        for report in backlog:
+            yield from self._tell(0, report)
         yield from self.look()
         # A single pass waits only for files that keep still, or a busy one would never end it.
         unfinished = set(self._waiting.items())
@@ -143,7 +148,7 @@ class Folder:
                 return
             # It may have grown since it was found quiet.
             quiet = settled and os.fstat(file.fileno()).st_size == stamp.size
-            origin = Origin(str(path), stamp.inode, 0, 0, sheet=self._options.sheet)
+            origin = Origin(str(path), stamp.inode, 0, 0, sheet=self._options.sheet, watched=True)
             if not can_grow(file, self._options):
                 if self._options.encoding and not quiet:
                     return
@@ -195,7 +200,11 @@ class Folder:
         if origin.replaces is not None:
             cut = f"row {origin.replaces} of {name} was taken before its line was finished"
             yield notice(f"{cut}; it is skipped, and the whole line was read")
-        yield from watcher.added(len(rows), report)
+        yield from self._tell(len(rows), report)
+
+    def _tell(self, rows: int, report: Report) -> Iterator[Event]:
+        yield from self._watcher.added(rows, report)
+        mark_told(self._session, report)
 
     def _read_origins(self) -> list[str]:
         """Take note of those that are new."""

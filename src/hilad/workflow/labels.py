@@ -10,18 +10,12 @@ import numpy as np
 from hilad.compute import Ints
 from hilad.errors import InputError
 from hilad.session import Session
-from hilad.table import (
-    ReadOptions,
-    Rows,
-    Schema,
-    Source,
-    arrow,
-    read_rows,
-)
+from hilad.table import ReadOptions, Rows, Schema, Source, arrow, read_rows
 from hilad.table.schema import listing, quoted, unknown_column
 from hilad.table.words import gaps, is_gap
 from hilad.verdicts import PLAIN_VALUES, spelling
 from hilad.workflow.lookup import Batch, find_rows, joined, labellable
+from hilad.workflow.remarks import added_columns, remarks_in
 
 _USUAL_NAMES = ("hilad_verdict", "verdict", "label", "anomaly", "is_anomaly")
 
@@ -42,16 +36,27 @@ class LabelColumns:
 @dataclass(frozen=True)
 class Imported:
     labels: dict[int, bool] = field(repr=False)  # by row id
+    remarks: dict[int, dict[str, str]] = field(repr=False)  # likewise: note, tag, who and at
     label_column: str
     id_column: str | None
     passed_over: int  # cells with a value that is neither verdict
-    unchanged: int = 0  # rows that had this verdict already
+    unchanged: int = 0  # rows that had this verdict, note and tag already
     changed: int = 0  # rows that had the other one
 
     def to_dict(self) -> dict[str, Any]:
         anomalies = sum(self.labels.values())
         counts = {"anomalies": anomalies, "nominals": len(self.labels) - anomalies}
-        return vars(self) | {"labels": len(self.labels)} | counts
+        remarked = sum("note" in own or "tag" in own for own in self.remarks.values())
+        return vars(self) | {"labels": len(self.labels), "remarks": remarked} | counts
+
+    def under(self, ids: Iterable[int]) -> "Imported":
+        """The same labels, in their order, for the rows with these ids."""
+        moved = dict(zip(self.labels, ids, strict=True))
+        return replace(
+            self,
+            labels={moved[row]: said for row, said in self.labels.items()},
+            remarks={moved[row]: own for row, own in self.remarks.items()},
+        )
 
 
 def import_labels(
@@ -74,6 +79,7 @@ def import_labels(
         id_column: a column of both tables, or `row_id` for the session's ids.
         anomaly: the value or values that mean an anomaly, unless they are plain: anomaly, true,
             yes or 1. Likewise `nominal`.
+        note: for the rows that have none in the source. Likewise `tag` and `who`.
     """
     columns = LabelColumns(
         label_column=label_column,
@@ -86,11 +92,24 @@ def import_labels(
     else:
         given = read_rows(source, ReadOptions(**reading))
         found = labels_for(session.schema, labellable(session), given, columns)
-    standing = {verdict.id: verdict.anomaly for verdict in session.labels}
-    fresh = {row: said for row, said in found.labels.items() if standing.get(row) != said}
-    session.label(list(fresh), list(fresh.values()), note=note, tag=tag, who=who)
-    changed = sum(row in standing for row in fresh)
-    return replace(found, unchanged=len(found.labels) - len(fresh), changed=changed)
+    return give(session, found, note=note, tag=tag, who=who)
+
+
+def give(session: Session, found: Imported, **shared: Any) -> Imported:
+    """Label the rows whose verdict, note or tag is news, in the order of any times given."""
+    standing, own = {v.id: v for v in session.labels}, found.remarks
+    changed = {row for row, v in standing.items() if found.labels.get(row, v.anomaly) != v.anomaly}
+
+    def is_news(row: int) -> bool:
+        if row not in standing or row in changed:
+            return True
+        held = vars(standing[row])
+        return any(own[row].get(name, held[name]) != held[name] for name in ("note", "tag"))
+
+    fresh = sorted(filter(is_news, found.labels), key=lambda row: own[row].get("at", ""))
+    remarks = {row: own[row] for row in fresh if own[row]}
+    session.label(fresh, [found.labels[row] for row in fresh], remarks=remarks, **shared)
+    return replace(found, unchanged=len(found.labels) - len(fresh), changed=len(changed))
 
 
 def _own_labels(session: Session, columns: LabelColumns) -> Imported:
@@ -103,15 +122,18 @@ def _own_labels(session: Session, columns: LabelColumns) -> Imported:
 
     ids, rows = joined(starmap(filled, labellable(session)))
     found = labels_in(rows, columns)
-    return replace(found, labels={int(ids[at]): said for at, said in found.labels.items()})
+    return found.under(ids[list(found.labels)].tolist())
 
 
 def _texts(values: object) -> list[str]:
     return list(map(str, values if isinstance(values, list | tuple | set) else [values]))
 
 
-def labels_in(rows: Rows, columns: LabelColumns) -> Imported:
-    """The verdicts in one of these rows' columns, by position."""
+def labels_in(rows: Rows, columns: LabelColumns, data: Schema | None = None) -> Imported:
+    """The verdicts in one of these rows' columns, by position.
+
+    `data` is the table that they speak of, unless these rows are that table.
+    """
     name = _label_column(rows.names, columns)
     codes, distinct = arrow.encode(arrow.as_text(rows.cells(rows.names.index(name))))
     values: list[str] = distinct.to_pylist()
@@ -121,7 +143,9 @@ def labels_in(rows: Rows, columns: LabelColumns) -> Imported:
     filled = np.array([*(not is_gap(value) for value in values), False])[codes]
     positions = np.flatnonzero(said >= 0)
     labels = dict(zip(positions.tolist(), (said[positions] == 1).tolist(), strict=True))
-    return Imported(labels, name, None, int(np.count_nonzero(filled & (said < 0))))
+    data_columns = data.names if data else set(rows.names) - set(added_columns(rows.names))
+    remarks = dict(zip(labels, remarks_in(rows.take(positions), data_columns), strict=True))
+    return Imported(labels, remarks, name, None, int(np.count_nonzero(filled & (said < 0))))
 
 
 def _label_column(names: Sequence[str], columns: LabelColumns) -> str:
@@ -166,10 +190,9 @@ def labels_for(
     schema: Schema, batches: Iterable[Batch], given: Rows, columns: LabelColumns
 ) -> Imported:
     """The verdicts in `given`, by the id of the row in `batches` that each one names."""
-    found = labels_in(given, columns)
+    found = labels_in(given, columns, schema)
     if not found.labels:
         return found
     given = given.take(np.array(list(found.labels), np.int64))
     ids, name = find_rows(schema, batches, given, columns.id_column)
-    labels = dict(zip(ids.tolist(), found.labels.values(), strict=True))
-    return replace(found, labels=labels, id_column=name)
+    return replace(found.under(ids.tolist()), id_column=name)

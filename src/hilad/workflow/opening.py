@@ -1,6 +1,6 @@
 """Start a session for a file, or find and resume the one that it has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +11,12 @@ import numpy as np
 from hilad.errors import InputError, SettingsError
 from hilad.scan import names_many, to_scan
 from hilad.scan.source import plain_name
-from hilad.session import Session
+from hilad.session import Report, Session
 from hilad.session.store import already_exists, is_session_file
 from hilad.table import ReadOptions, Rows, infer_schema, read_rows
 from hilad.workflow.adding import read_with_origin
-from hilad.workflow.labels import Imported, LabelColumns, labels_for, labels_in
+from hilad.workflow.backlog import Backlog
+from hilad.workflow.labels import Imported, LabelColumns, give, labels_for, labels_in
 from hilad.workflow.remarks import added_columns
 
 SUFFIX = ".hilad"
@@ -62,10 +63,13 @@ def start(
             unlearned.append(imported.label_column)
     options = replace(options, ignore=tuple(dict.fromkeys([*options.ignore, *unlearned])))
     mark = str(origin.bringing(0, len(rows))) if origin else None
-    labels = imported.labels if imported else None
-    return Session(
-        rows, path=path, origin=mark, labels=labels, **settings, **vars(options)
-    ), imported
+    session = Session(rows, path=path, origin=mark, **settings, **vars(options))
+    try:
+        return session, imported and give(session, imported)
+    except BaseException:
+        session.close()
+        path.unlink()
+        raise
 
 
 def _read_labels(path: Path) -> Rows:
@@ -79,11 +83,12 @@ def resume(
     path: Path,
     settings: Mapping[str, Any],
     reading: Mapping[str, Any],
+    backlog: Backlog | None = None,
 ) -> Session:
     """Open a session, unless what is asked for contradicts what it was made with."""
     wanted, method = ReadOptions(**reading), settings.get("method", "")
     own = method if ":" in method else None  # only the user names code to import, never the file
-    session = Session.open(path, method=own)
+    session = Session.open(path, method=own, replayed=backlog.replayed if backlog else None)
     if conflict := _conflict(session, settings, {name: vars(wanted)[name] for name in reading}):
         session.close()
         raise SettingsError(
@@ -95,11 +100,11 @@ def resume(
 
 def open_stream(
     path: Path | None, settings: Mapping[str, Any], reading: Mapping[str, Any], window: int
-) -> Session:
-    """The session at `path`, or a new one with by default this window."""
+) -> tuple[Session, Iterable[Report]]:
+    """The session at `path`, or a new one with by default this window; and its backlog."""
     if path and path.exists():
-        return resume(path, settings, reading)
-    return Session(path=path, **{"window": window, **settings}, **reading)
+        return resume(path, settings, reading, backlog := Backlog()), backlog.reports.values()
+    return Session(path=path, **{"window": window, **settings}, **reading), ()
 
 
 def _conflict(session: Session, settings: Mapping[str, Any], reading: dict[str, Any]) -> str | None:

@@ -27,6 +27,7 @@ class Origin:
     first_id: int = 0  # of the rows that its latest bytes brought
     rows: int = 0
     sheet: str | None = None
+    watched: bool = False  # a watch took them, and notes in the session once it has told of them
     cut: int | None = None  # where the one row begins, if its line had no end yet
     replaces: int | None = None  # the id of such a row, whose line went on in these bytes
 
