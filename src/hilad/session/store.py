@@ -120,7 +120,7 @@ class Store(Log):
             raise already_exists(path) from None
         except OSError as error:
             raise StorageError(
-                f"cannot create {path}: {error.strerror}; name another place with --session or path="
+                f"cannot create {path}: {error.strerror}; choose another --session or path"
             ) from error
         finally:
             with suppress(OSError):
