@@ -58,6 +58,9 @@ def files(bench, folder):
         bench.show(
             f"Peak memory reading that file of {path.stat().st_size / 1e6:.0f} MB", peak, "MB"
         )
+        with path.open("a") as file:
+            file.write("\nExported by the claims desk\n")
+        bench.show(f"Read CSV of {name} with a footer: hilad", bench.time(readers["hilad"], 3))
 
 
 def streams(bench):

@@ -55,6 +55,7 @@ RECORDS = [dict(zip(VALUES, row, strict=True)) for row in zip(*VALUES.values(), 
         (CLEAN + "Total,,1227.75,15\n", "'Total'"),
         (CLEAN + "Total (3 cities),,1227.75,\nAverage,,409.25,7.5\nMax,,1234.5,12\n", "'Max'"),
         (CLEAN + ",Grand total,1227.8,\n", "'Grand total'"),
+        (f"{HEADER}\n---,---,---,---\n{BODY}", "ruled line"),
         (CLEAN + ",,1227.75,\n", "'1227.75'"),
         (CLEAN + "\nExported by the claims desk\n", "footer"),
         (CLEAN + "\nAll claims\nBefore tax\n", "'All claims'"),
@@ -70,12 +71,19 @@ def test_same_table_however_it_is_saved(read, shown, content, note):
 
 
 def test_rows_that_only_look_like_furniture_are_kept(read):
-    for last in ("Total,2024-04-01,80,2", "New York,,,", "Max,2024-04-01,1234.5,12"):
+    for last in ("Total,2024-04-01,80,2", "Bank of the West,,,", "Max,2024-04-01,1234.5,12"):
         table = read(CLEAN + last)
         assert len(table) == 4
         assert "may be a total or footer" in table.notes[0]
     assert len(read("a,b\nw,1\nx,2\ny,3\nz,6\n")) == 4
     assert len(read(f"{HEADER}\n?,?,?,?\n{BODY}")) == 4
+
+
+@pytest.mark.parametrize("label", ["合计", "All", "12", ""])
+def test_a_row_of_sums_is_a_total_whatever_it_is_called(read, label):
+    table = read("n,city,amount\n" + "7,Oslo,1.5\n" * 12 + f"{label},,18\n")
+    assert table.numbers("amount").tolist() == [1.5] * 12
+    assert "total" in table.notes[0]
 
 
 def test_subtotals_are_pointed_out(read):

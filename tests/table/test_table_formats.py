@@ -148,6 +148,7 @@ CLEAN = "city,amount,count\n" + BODY
         "Claims\n\n" + CLEAN,
         "Claims, first quarter\n" + CLEAN.replace(",", ";"),
         "Report,Claims\nExported,2024-04-01\n\n" + CLEAN,
+        "Report,Claims,\nExported,2024-04-01,\n" + CLEAN + BODY,
         "# saved by the desk\n```csv\n" + CLEAN,
         "sep=|\n" + CLEAN.replace(",", "|"),
         CLEAN.replace("\n", ",\n"),

@@ -55,6 +55,11 @@ def test_a_json_stream_joined_mid_line():
     assert (columns, len(malformed)) == ({"a": [3], "b": [4]}, 1)
 
 
+def test_a_json_array_is_refused():
+    with pytest.raises(InputError, match="one object to a line"):
+        everything(b'[\n {"a": 1}\n]\n')
+
+
 def test_a_key_that_is_left_out_is_a_gap():
     chunks = list(read_lines(Trickle(b'{"a": 1, "b": 2}\n{"a": 3}\n', 17)))
     assert chunks[-1].rows.to_arrow().to_pylist() == [{"a": 3, "b": None}]

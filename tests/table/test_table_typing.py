@@ -39,7 +39,7 @@ def seconds(text):
         (["12,50 €", "1.200 €"], [12.5, 1200]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["12 kg", "7.5kg", "3"], [12, 7.5, 3]),
-        (["36:15:00", "0:00:01.5", "-1:00"], [130_500, 1.5, -3600]),
+        (["36:15:00", "0:00:01.5", "-1:00:00", "59:10"], [130_500, 1.5, -3600, 3550]),
         (["1 day, 2:03:04", "-1 days +23:00:00", "PT1M2.5S"], [93_784, -3600, 62.5]),
         (["1h 5m", "250ms", "2 days", "45m", "1 min 2 s"], [3900, 0.25, 172_800, 2700, 62]),
         (["5 m", "7.5 m"], [5, 7.5]),
@@ -201,6 +201,7 @@ SENTENCES = [f"called the claimant about item {n} again" for n in range(ROWS)]
         ("level", [f"<{n}" if n % 4 == 0 else f"{n}.5" for n in range(ROWS)], "number"),
         ("size", [f"{n} {'kMG'[n % 3]}B" for n in range(ROWS)], "text"),
         ("took", ["8:05:00"] * 9999 + ["36:15:00"], "number"),
+        ("card", RANDOM.integers(4 * 10**15, 5 * 10**15, ROWS), "id"),
         ("store_id", RANDOM.integers(9, size=ROWS), "category"),
         ("zip", ["02134", "10001"] * 100, "category"),
         ("host", ["192.168.100.200", "192.168.100.201"] * 100, "category"),
@@ -228,10 +229,14 @@ def test_kinds(name, cells, kind):
     assert described["why"]
 
 
-def test_a_category_with_many_levels_is_one_column():
-    table = typed([f"m{n % 50_000}" for n in range(100_000)])
-    assert table.schema["v"].kind is Kind.CATEGORY
-    assert len(table.categories("v")[1]) == 50_000
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [("v", "m{}"), ("shop_id", "m{}"), ("shop_id", "{}"), ("v", "Jo and Co {}")],
+)
+def test_a_category_with_many_levels_is_one_column(name, spelling):
+    table = typed([spelling.format(n % 50_000) for n in range(60_000)], name)
+    assert table.schema[name].kind is Kind.CATEGORY
+    assert len(table.categories(name)[1]) == 50_000
 
 
 def test_levels_that_look_alike_are_one():

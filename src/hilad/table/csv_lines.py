@@ -75,7 +75,7 @@ class CsvLines:
         for bad in self._unreadable:
             if self._first_number <= bad.number < self._held[0][0] + len(above):
                 raise InputError(f"line {bad.number} is {bad.reason}")  # it may be the header
-        top = [next(records([line], layout.delimiter), []) for _, line in below]
+        top: list[Record] = [next(records([line], layout.delimiter), []) for _, line in below]
         body = _Body(layout, above[-1][1] if layout.header.names else "", top)
         if layout.header.names and len(top) > 1 and is_units(top):
             body.notes.append(f"skipped a row of units (line {below.pop(0)[0]})")

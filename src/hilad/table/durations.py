@@ -20,10 +20,8 @@ _SECONDS_IN = {
 _NUMBER = r"\d{1,15}(?:\.\d+)?"
 _PIECE = re.compile(rf"({_NUMBER}) ?({'|'.join(_SECONDS_IN)})(?![a-z]),? ?")
 _PIECES = re.compile(rf"(?:{_PIECE.pattern}){{1,6}}")
-# 36:15:00; 1 day, 2:03:04 from Python; -1 days +23:00:00 from pandas
-_CLOCKED = re.compile(
-    r"(?:(-?\d{1,9}) days?,? \+?)?(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?",
-)
+# 36:15:00; 59:10, which is minutes; 1 day, 2:03:04 from Python; -1 days +23:00:00 from pandas
+_CLOCKED = re.compile(r"(?:(-?\d{1,9}) days?,? \+?)?(?:(\d{1,9}):)?(\d{1,9}):([0-5]\d(?:\.\d+)?)")
 _ISO = re.compile(rf"P(?:(-?\d{{1,9}})D)?(?:T(?:(\d{{1,9}})H)?(?:(\d{{1,9}})M)?(?:({_NUMBER})S)?)?")
 
 

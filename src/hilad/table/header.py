@@ -54,14 +54,14 @@ def value_columns(records: list[Record]) -> list[int]:
 def data_has_begun(records: list[Record]) -> bool:
     """Whether a stream's first records show that the header is not still to come.
 
-    They do if a row of values follows the very first, or once most of them are alike.
+    They do if a row of values follows a full first one, or once most of them are alike.
     """
     rows = [record for record in records if filled(record)]
     if len(rows) == 2:
         first, second = rows
         # Export details come as pairs such as "Date,2024-01-31", which look like rows at first.
         valued = any(map(is_value, second if len(second) > 2 else second[:1]))
-        return valued and filled(first) * 2 > len(second) >= len(first)
+        return valued and filled(first) == len(first) <= len(second) < 2 * len(first)
     run = rows[-max(_ALIKE_ROWS, len(rows) // 2 + 1) :]
     alike = len(run) >= _ALIKE_ROWS and len(set(map(len, run))) == 1
     return alike and filled(run[0]) * 2 > len(run[0])

@@ -16,6 +16,8 @@ from hilad.table.schema import Column, Kind, counted
 
 # Among fewer rows than this, values differ or count up by chance.
 ENOUGH_ROWS = 20
+# Values seldom repeat if more than this share of them differ.
+SELDOM = 0.9
 COUNTER = "whole numbers that count the rows"
 NAMED = "named as an id, and seldom repeats"
 
@@ -27,7 +29,7 @@ _THINGS = (
 ID_NAME = re.compile(
     rf"(^| )(({_THINGS})?id|uuid|guid|identifier)$|^id \D|^(unnamed 0|index level \d+)$"
 )
-_THING_NUMBER = re.compile(rf"(^| )({_THINGS}) ?(no|nr|num|number|key|ref)$")
+_THING_NUMBER = re.compile(rf"(^| )({_THINGS}) ?(no|nr|num|number|key|ref)$|^(card|phone|ssn)$")
 SERIAL_NAME = re.compile(
     rf"{_THING_NUMBER.pattern}|(^| )(no|nr|key|ref|serial)$|^(index|idx|row|number)$"
 )
@@ -93,7 +95,7 @@ def _named(column: Column, cells: Cells) -> Column | None:
     if (values := _whole_numbers(cells, column)) is None:
         return None
     distinct = len(arrow.encode(cells)[1])  # not of the values, as floats round long ids
-    if distinct * 2 > len(values):
+    if distinct > SELDOM * len(values):
         return _identifier(column.name, NAMED)
     why = f"named as an id; {counted(len(np.unique(values)), 'level')}"
     return Column(column.name, Kind.CATEGORY, numbered=True, why=why)

@@ -16,6 +16,7 @@ from hilad.table.identifiers import (
     ENOUGH_ROWS,
     ID_NAME,
     NAMED,
+    SELDOM,
     SERIAL_NAME,
     as_identifier,
     says,
@@ -50,7 +51,7 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
     for position, name in enumerate(rows.names):
         given = Kind(options.types[name]) if name in options.types else None
         if samples is None and not given and (rows.positional or not says(ID_NAME, name)):
-            column = Column(name, Kind.NUMBER, why="stored as numbers")
+            column = _stored_number(name)
         elif samples and not given and rows.data.field(position).metadata == CATEGORICAL:
             column = Column(name, Kind.CATEGORY, numbered=True, why="stored as a category")
         else:
@@ -73,7 +74,11 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
 
 @lru_cache(maxsize=8)
 def _all_numbers(names: tuple[str, ...]) -> Schema:
-    return Schema(tuple(Column(name, Kind.NUMBER, why="stored as numbers") for name in names))
+    return Schema(tuple(map(_stored_number, names)))
+
+
+def _stored_number(name: str) -> Column:
+    return Column(name, Kind.NUMBER, why="stored as numbers")
 
 
 def _counter_as_number(column: Column) -> Column:
@@ -97,7 +102,7 @@ def _column(name: str, cells: Cells, sample: Cells, given: Kind | None, bare: bo
     elif pa.types.is_null(cells.type):
         column = Column(name, Kind.CATEGORY, why="has no values")
     else:
-        column = Column(name, Kind.NUMBER, why="stored as numbers")
+        column = _stored_number(name)
     if given:
         numbered = column.kind is Kind.NUMBER and not given.numeric
         return replace(column, kind=given, numbered=numbered, why="set by the types option")
@@ -210,9 +215,9 @@ def _as_words(name: str, cells: Cells, texts: list[str]) -> Column:
         if pair := _boolean_words(levels):
             return Column(name, Kind.BOOLEAN, words=pair, why=f"{pair[1]} or {pair[0]}")
     share, enough = count / filled, filled >= ENOUGH_ROWS
-    if share > 0.5 and length >= (3 if enough else 6):
+    if share > 0.5 and length >= (3 if enough and share > SELDOM else 6):
         return replace(column, kind=Kind.TEXT, why="free text: several words that seldom repeat")
-    if share > 0.5 and says(ID_NAME, name):
+    if share > SELDOM and says(ID_NAME, name):
         return replace(column, kind=Kind.ID, why=NAMED)
     if share > 0.95 and (enough or says(SERIAL_NAME, name)):
         return replace(column, kind=Kind.ID, why=_ALL_DIFFERENT)

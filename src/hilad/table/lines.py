@@ -28,6 +28,8 @@ def read_lines(stream: IO[bytes], options: ReadOptions = DEFAULTS) -> Iterator[C
     for lines in _batches(stream, options.encoding):
         unreadable = _blank_unreadable(lines, number, options.encoding)
         if is_json is None and (first := list(islice(filter(None, map(str.strip, lines)), 2))):
+            if first[0] == "[" or first[0].startswith("[{"):
+                raise InputError("a JSON array is no stream; write one object to a line")
             # The first line may be the tail of one, or broken.
             is_json = first[0][0] == "{" or first[0][-1] == "}" or first[-1].startswith('{"')
         if unreadable and is_json is None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,17 +9,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from hilad.compute import Bools, Floats, Ints, in_parallel
+from hilad.compute import Bools, Floats, Ints
 from hilad.errors import InputError
 from hilad.table import arrow, words
-from hilad.table.numbers import LARGEST_EXACT, exact_integers, read_numbers
+from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.rows import Rows, as_positions
 from hilad.table.schema import Column, Kind, Schema, counted, quoted
-from hilad.table.times import format_time, read_times, seconds_in
+from hilad.table.times import format_time
 
-_CELLS_PER_THREAD = 200_000
 _STRAYS_SHOWN = 5
-_SIGNS_IN_A_PIECE = 3
 
 
 class Table:
@@ -166,11 +163,10 @@ class Table:
             positions, texts = self.strays(name)
             shown = zip(positions, texts[:_STRAYS_SHOWN].to_pylist(), strict=False)
             if cells := ", ".join(f"row {first_id + p} {quoted(text)}" for p, text in shown):
+                more = ", …" * (len(positions) > _STRAYS_SHOWN)
                 notes.append(
                     f"column {quoted(name)}: {counted(len(positions), 'cell')} read as missing, "
-                    f"being no {self.schema[name].kind}: {cells}"
-                    + ", …"
-                    * (len(positions) > _STRAYS_SHOWN)
+                    f"being no {self.schema[name].kind}: {cells}{more}"
                 )
         return notes
 
@@ -201,45 +197,6 @@ def _whole(values: Floats) -> bool:
 def _equal(values: NDArray[Any], value: Any) -> Bools:
     same: Bools = np.isnan(values) if np.isnan(value) else values == value
     return same
-
-
-def apply_schema(schema: Schema, rows: Rows, *, piece: bool = False) -> Table:
-    """Type rows by a schema. Cells that do not fit their column become gaps, and are noted.
-
-    Rows may show that they were saved with another decimal mark or date order. In a `piece` of a
-    stream that takes several cells, so that a typing error reads alike wherever the stream is cut.
-    """
-    rows = rows.conform(schema)
-    if rows.block is not None and schema.all_numbers:
-        return Table(schema, rows, rows.block, {})
-    columns = [schema[name] for name in schema.numeric]
-    block = np.empty((len(columns), len(rows)))
-    signs = _SIGNS_IN_A_PIECE if piece else 1
-    exact = {}
-    new_marks: set[str | None] = set()
-
-    def fill(start: int, stop: int) -> None:
-        for column, values in zip(columns[start:stop], block[start:stop], strict=True):
-            cells = rows.cells(schema.position(column.name))
-            if column.kind is Kind.TIME:
-                values[:] = read_times(cells, column, signs)
-            elif column.kind is Kind.BOOLEAN:
-                values[:] = words.read_booleans(cells)
-            elif pa.types.is_temporal(cells.type):
-                values[:] = seconds_in(cells)
-            else:
-                new_marks.add(read_numbers(cells, column, values, signs))
-                if (whole := exact_integers(cells, values)) is not None:
-                    exact[column.name] = whole
-
-    if len(rows):
-        grain = 1 + _CELLS_PER_THREAD // len(rows)
-        in_parallel(fill, len(columns), grain)
-        if len(marks := list(filter(None, new_marks))) == 1:
-            # Saved with the other decimal mark, which then also holds where cells do not show it.
-            columns = [replace(column, decimal=marks[0]) for column in columns]
-            in_parallel(fill, len(columns), grain)
-    return Table(schema, rows, block, exact)
 
 
 def format_value(column: Column, number: float, digits: int = 15) -> str:

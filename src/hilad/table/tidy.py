@@ -1,5 +1,6 @@
 """Set aside what surrounds the data in a file made for people, and say so."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from hilad.table.schema import counted, listing
 
 _EDGE_ROWS = 12
 _PLACES_SHOWN = 5
+_RULE = re.compile(r"[-=+:]{6,}")
 
 
 def tidy(body: pa.Table, header: Header, short: Sequence[int] = ()) -> Rows:
@@ -72,7 +74,9 @@ class _Sieve:
         kept, doubtful = np.flatnonzero(self._keep), totals.called_totals(self._body)
         if len(kept) > 2:
             top = _records(self._body, kept[:_EDGE_ROWS])
-            if named and is_units(top):
+            if named and _RULE.fullmatch("".join(top[0])):
+                self.skip(kept[:1], "a ruled line")
+            elif named and is_units(top):
                 self.skip(kept[:1], f"a row of units: {_quoted_cells(top[0])}")
             last = kept[2:][-_EDGE_ROWS:]
             records = _records(self._body, last)

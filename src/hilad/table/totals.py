@@ -65,7 +65,7 @@ def _is_footer(record: Record, set_apart: bool, among_values: bool) -> bool:
         return False
     if _FOOTER.match(first):
         return filled(record) * 2 <= len(record)
-    prose = len(first.split()) > (1 if set_apart or among_values else 3)
+    prose = len(first.split()) > (1 if set_apart or among_values else 5)
     return filled(record) == 1 and (prose or is_labelled(record))
 
 
@@ -78,11 +78,14 @@ def _sums_up(record: Record, above: pa.Table) -> bool:
             for readings in _readings(record, above)
             for total, terms in readings
         )
-    if is_value(record[0]) or sum(map(is_value, record)) < (2 if record[0] else 1):
+    if is_value(record[0]) and all(record):
         return False
+    cells = ["", *record[1:]]  # the first may count the rows
+    # In a short table, one number may be the sum of the others by chance.
+    fewest = 10 if record[0] and sum(map(is_value, cells)) < 2 else 3
     sums = (
-        any(np.count_nonzero(t) > 2 and np.isclose(t.sum(), total, 1e-6, 0) for total, t in found)
-        for found in _readings(record, above)
+        any(np.count_nonzero(t) >= fewest and np.isclose(t.sum(), x, 1e-6, 0) for x, t in found)
+        for found in _readings(cells, above)
     )
     return next(sums, False) and all(sums)
 
