@@ -120,3 +120,14 @@ def test_an_interrupted_add_never_leaves_ids_and_rows_out_of_step(stored, tmp_pa
         for call in (session.next, lambda: session.add(x)):
             with pytest.raises(HiladError, match="interrupted"):
                 call()
+
+
+@pytest.mark.parametrize("size", [1, 2, 200])
+def test_one_mistyped_cell_reads_alike_however_the_stream_is_cut(size):
+    rows = [{"sum": f"{row % 9}.125", "load": row % 7} for row in range(128)]
+    rows[100]["sum"] = "7,5"
+    session = Session(method="unsupervised", window=64, retain="newest")
+    for start in range(0, 128, size):
+        session.add(rows[start : start + size])
+    expected = [np.nan if row == 100 else row % 9 + 0.125 for row in range(64, 128)]
+    np.testing.assert_array_equal(session.table.numbers("sum"), expected)

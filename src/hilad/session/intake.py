@@ -27,12 +27,14 @@ class Intake:
             untyped = (*self.untyped, rows.conform(self.untyped[0]) if unnamed else rows)
             grown = replace(self, untyped=untyped, waiting=waiting)
         else:
-            grown = replace(
-                self, typed=(*self.typed, apply_schema(self.schema, rows)), waiting=waiting
-            )
+            grown = replace(self, typed=(*self.typed, self.typing(rows)), waiting=waiting)
         if self.window is None:
             return grown.flushed()
         return grown._cut(self.window) if waiting >= self.window else (grown, [])
+
+    def typing(self, rows: Rows) -> Table:
+        assert self.schema
+        return apply_schema(self.schema, rows, piece=self.window is not None)
 
     def flushed(self) -> tuple["Intake", list[Table]]:
         return self._cut(self.waiting) if self.waiting else (self, [])
@@ -40,7 +42,8 @@ class Intake:
     def _cut(self, size: int) -> tuple["Intake", list[Table]]:
         if self.schema is None:
             rows = Rows.concat(self.untyped)
-            table = apply_schema(infer_schema(rows.slice(0, size), self.options), rows)
+            schema = infer_schema(rows.slice(0, size), self.options)
+            table = replace(self, schema=schema).typing(rows)
         else:
             table = Table.concat(self.typed) if len(self.typed) > 1 else self.typed[0]
         empty = Intake(self.options, self.window, table.schema)

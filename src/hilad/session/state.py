@@ -24,7 +24,7 @@ from hilad.session.reports import Report, WindowReport
 from hilad.session.scan import Scan
 from hilad.session.settings import Settings
 from hilad.session.tutor import Tutor
-from hilad.table import Schema, Table, apply_schema
+from hilad.table import Schema, Table
 
 KEPT_ALERTS = 100
 KEPT_OFFERS = 1024
@@ -250,7 +250,7 @@ class State:
         if len(ids) > 1:
             return Table.concat([self.rows([row]) for row in ids])
         cells = self._offers.get(ids[0])
-        return apply_schema(held.table.schema, self.log.row(ids[0])) if cells is None else cells
+        return self.intake.typing(self.log.row(ids[0])) if cells is None else cells
 
 
 def _notices(report: WindowReport) -> list[str]:
