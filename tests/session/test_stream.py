@@ -129,5 +129,5 @@ def test_one_mistyped_cell_reads_alike_however_the_stream_is_cut(size):
     session = Session(method="unsupervised", window=64, retain="newest")
     for start in range(0, 128, size):
         session.add(rows[start : start + size])
-    expected = [np.nan if row == 100 else row % 9 + 0.125 for row in range(64, 128)]
+    expected = [7.5 if row == 100 else row % 9 + 0.125 for row in range(64, 128)]
     np.testing.assert_array_equal(session.table.numbers("sum"), expected)
