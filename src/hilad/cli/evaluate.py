@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from hilad.cli.grids import RUNNING, DataDir, Scheduler, progress_bar, workers
-from hilad.cli.options import Given, flag, gathered, with_reading
+from hilad.cli.options import Given, find_own_learners, flag, gathered, with_reading
 from hilad.cli.output import print_json, print_table, say
 from hilad.errors import SettingsError
 
@@ -109,8 +109,7 @@ def evaluate(
     from hilad.evaluation import comparison, outputs, summary
     from hilad.table import ReadOptions
 
-    if any(":" in name for name in method or ()):
-        sys.path.insert(0, str(Path.cwd()))  # as `python -m` does
+    find_own_learners(*method or ())
     stream = stream or window is not None
     if not stream and terms.keys() & {"per_window", "drift"}:
         raise SettingsError("--per-window and --drift are for streams; add --stream")
