@@ -47,6 +47,9 @@ def run(bench: Bench) -> None:
     bench.show("area lost to wrong labels, worst", max(losses), "", "at most 10")
     areas(bench, folder / "extra", ("kddcup_raw",), "97")
     areas(bench, folder / "check", CHECK, "")
+    for name in CHECK:
+        runs = reviews(load(folder / "check", name), method="hilad")
+        bench.show(f"{name}: area of the paper's learner", np.mean([r.area for r in runs]), "%")
     for name, target in BATCH_TARGETS.items():
         data = load(folder / "paper", name)
         found = np.mean([each.final_rate for each in reviews(data, budget=data.paper_budget)])

@@ -8,7 +8,7 @@ import pytest
 import hilad
 from hilad.evaluation.datasets import load_paper_set
 from hilad.learners.bayes import fitting, learner, shortlist
-from hilad.learners.bayes.pacing import PATIENCE, WEARINESS, Pace
+from hilad.learners.bayes.pacing import PATIENCE, TRUSTED, WEARINESS, Pace
 
 
 def normal(rows, columns, seed=0):
@@ -53,7 +53,7 @@ def test_a_wrong_label_is_outvoted_by_its_neighbours():
 
 
 def test_scouting_costs_a_steady_review_few_questions():
-    pace, longest = Pace().after(True), 0
+    pace, longest = Pace(finds=TRUSTED), 0
     for anomaly in np.random.default_rng(0).random(3000) < 0.1:
         pace = pace.after(bool(anomaly) and not pace.scouting)
         longest = max(longest, pace.drought)

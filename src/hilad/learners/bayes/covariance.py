@@ -12,7 +12,7 @@ from hilad.learners.bayes.space import Space
 # the variances of a linear trend in each block of a point.
 HEIGHTS = (7.0, 9.0)
 RATES = (2.2, 1.2)
-SLOPES = (1.2, 0.7, 1.3, 0.06, 0.1, 0.7)
+SLOPES = (1.7, 1.0, 1.3, 0.06, 0.1, 0.7)
 SHARED = len(HEIGHTS) + len(RATES) + len(SLOPES)
 
 

@@ -13,7 +13,7 @@ VOTES = {
     "huddle": 0.35,  # how much farther a wide circle of neighbours is: small groups, set apart
     "ratio": 0.65,  # the distance to neighbours, over the neighbours' own
     "tails": 0.3,  # how extreme the columns are, one by one
-    "mahalanobis": 0.3,
+    "spike": 0.3,  # the 4-norm of whitened columns: a few that are far off, among many
     "isolation": 0.9,
     "distance": 0.9,  # to neighbours
 }
@@ -55,7 +55,7 @@ class Detectors:
             "huddle": wide / distance,
             "ratio": ratio,
             "tails": _lengths(ranked),
-            "mahalanobis": _lengths(views.whiten_standard(standard)),
+            "spike": np.sqrt(_lengths(np.square(views.whiten_standard(standard)))),
             "isolation": -depth,
             "distance": distance,
         }

@@ -2,28 +2,28 @@
 
 from typing import NamedTuple
 
-FIRST_GAP = 6
-GROWTH = 0.4
+FIRST_GAP = 5
+GROWTH = 0.3
 LONGEST_GAP = 256
-FIRST_PATIENCE = 4  # misses before scouting, while nothing has been found
-MODEL_TURN = 8  # the model then still has one question in this many
-PATIENCE = 11  # the same once something has been found
-WEARINESS = 1.2  # how much longer the wait grows with each scouted miss
+TRUSTED = 4  # fewer finds than this may all be strays or mistakes
+# The model's misses before the scout is asked, and how many more for each miss of the scout's.
+PATIENCE, WEARINESS = 16, 2
+EARLY_PATIENCE, EARLY_WEARINESS = 4, 1 / 7
 MEMORY = 0.8
 LONG_MEMORY = 0.99
-BOLDNESS = (0.15, 0.3, 1.5)  # always; as the hit rate nears 0; in a slump
+BOLDNESS = (0.15, 0.2, 2.2)  # always; as the hit rate nears 0; in a slump
 
 
 class Pace(NamedTuple):
     told: int = 0  # the number of verdicts
     fitted: int = 0  # that number at the last refit
     listed: int = 0  # and at the last renewal of the shortlist
-    found: bool = False
+    finds: int = 0
     hit_rate: float = 1.0  # of late
     usual_rate: float = 1.0
     drought: int = 0  # the model's misses since the last find
     scouted: int = 0
-    blanks: int = 0  # the scout's misses since the first find, halved by each of its own
+    blanks: int = 0  # the scout's misses, halved by each of its finds
 
     @property
     def gap(self) -> int:
@@ -32,10 +32,10 @@ class Pace(NamedTuple):
 
     @property
     def scouting(self) -> bool:
-        """After the first find, scouting costs no more questions than the longest drought."""
-        if self.found:
-            return self.drought >= PATIENCE + WEARINESS * self.blanks
-        return self.told >= FIRST_PATIENCE and (self.told + 1 - FIRST_PATIENCE) % MODEL_TURN > 0
+        """Once the finds are trusted, the scout wastes fewer questions than the longest drought."""
+        if self.finds < TRUSTED:
+            return self.drought >= EARLY_PATIENCE + self.finds + int(EARLY_WEARINESS * self.blanks)
+        return self.drought >= PATIENCE + WEARINESS * self.blanks
 
     @property
     def boldness(self) -> float:
@@ -47,7 +47,9 @@ class Pace(NamedTuple):
     def after(self, anomaly: bool) -> "Pace":
         told, scouting, blanks = self.told + 1, self.scouting, self.blanks
         refit = told == self.fitted + self.gap
-        if scouting and self.found:
+        if anomaly and self.finds < TRUSTED:
+            blanks = 0
+        elif scouting:
             blanks = blanks // 2 if anomaly else blanks + 1
         # A scouted find may be of a family whose other rows are not on the shortlist.
         breakthrough = anomaly and (scouting or self.drought >= PATIENCE)
@@ -55,7 +57,7 @@ class Pace(NamedTuple):
             told=told,
             fitted=told if refit else self.fitted,
             listed=told if refit or breakthrough else self.listed,
-            found=self.found or anomaly,
+            finds=self.finds + anomaly,
             hit_rate=MEMORY * self.hit_rate + (1 - MEMORY) * anomaly,
             usual_rate=LONG_MEMORY * self.usual_rate + (1 - LONG_MEMORY) * anomaly,
             drought=0 if anomaly else self.drought + (not scouting),

@@ -10,7 +10,8 @@ from hilad.learners.bayes.space import prior_mean
 
 SIZE = 2048
 ODD_SHARE = 0.25  # of the places, for the rows that the detectors suspect most
-SKETCH_BUMPS = 24
+FEWEST_BUMPS = 24
+SKETCH_WORK = 2 * 10**8  # bumps x rows x features
 SCREENED = 2 * SIZE
 
 
@@ -18,7 +19,8 @@ def choose(cloud: Cloud, mean: Mean, unlabelled: Bools) -> Ints:
     """Positions, ascending. A sketch of the mean screens the pool, so that one pass is cheap."""
     if np.count_nonzero(unlabelled) <= SIZE:
         return np.flatnonzero(unlabelled)
-    screened = highest(cloud.apply(mean.sketch(SKETCH_BUMPS)), SCREENED, unlabelled)
+    sketch = mean.sketch(max(FEWEST_BUMPS, SKETCH_WORK // cloud.columns.size))
+    screened = highest(cloud.apply(sketch), SCREENED, unlabelled)
     odd = highest(cloud.suspicion, int(ODD_SHARE * SIZE), unlabelled)
     likely = highest(mean(cloud.points(screened)), SIZE - len(odd), ~np.isin(screened, odd))
     return np.union1d(screened[likely], odd)

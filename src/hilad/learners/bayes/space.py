@@ -14,8 +14,8 @@ SAMPLE_ROWS = 4096
 BLOCK_ROWS = THREAD_ROWS  # so few that routing them starts no threads of its own
 FARTHEST_WHITE = 12.0
 USUAL_SIZE = 0.8  # of a normal score
-FLOOR = -3.7
-SLOPE = 1.1
+FLOOR = -3.2
+SLOPE = 0.9
 
 
 class Space:
