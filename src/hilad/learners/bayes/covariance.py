@@ -10,9 +10,9 @@ from hilad.learners.bayes.space import Space
 
 # Before any evidence. Heights and rates are those of the ranked and the whitened view; slopes are
 # the variances of a linear trend in each block of a point.
-HEIGHTS = (7.0, 9.0)
+HEIGHTS = (5.0, 6.5)
 RATES = (2.2, 1.2)
-SLOPES = (1.7, 1.0, 1.3, 0.06, 0.1, 0.7)
+SLOPES = (1.0, 0.6, 1.0, 0.06, 0.1, 0.7)
 SHARED = len(HEIGHTS) + len(RATES) + len(SLOPES)
 
 

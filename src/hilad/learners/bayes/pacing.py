@@ -11,7 +11,7 @@ PATIENCE, WEARINESS = 16, 2
 EARLY_PATIENCE, EARLY_WEARINESS = 4, 1 / 7
 MEMORY = 0.8
 LONG_MEMORY = 0.99
-BOLDNESS = (0.15, 0.2, 2.2)  # always; as the hit rate nears 0; in a slump
+BOLDNESS = (0.05, 0.35, 2.0)  # always; as the hit rate nears 0; in a slump
 
 
 class Pace(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from hilad.compute import Bools, Singles, kernel
 from hilad.learners.bayes.linalg import add_rows, product, substitute, transposed
 
-SLIPS = np.array([0.008, 0.015])  # how often a nominal is called an anomaly, and the reverse
+SLIPS = np.array([0.004, 0.012])  # how often a nominal is called an anomaly, and the reverse
 LEAST_WEIGHT = 3e-3  # keeps a site's noise positive, and small enough for float32
 DAMPING = 0.3
 

@@ -10,10 +10,10 @@ WILD = 50.0  # features beyond this many spreads count no further towards a stan
 # Scaled by its own deviation, a flag that is rarely set would drown every other column.
 LEAST_FLAG_SCALE = 0.4
 LEAST_SCALE = 0.12
-SOFT = 12.0  # standard scores are compressed from about here on
+SOFT = 7.0  # standard scores are compressed from about here on
 RANK_SHARE = 0.72
 TAIL_SHARE = 0.43
-RIDGE = 1.5e-3
+RIDGE = 4e-3
 GROUP = 64  # features are whitened in groups of at most this many, so that cost stays linear
 
 
