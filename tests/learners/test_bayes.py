@@ -118,3 +118,12 @@ def test_a_scorer_travels_without_the_pool_and_ignores_later_labels():
 def test_areas_on_public_data(data_dir, name, least):
     data = load_paper_set(name, data_dir / "paper")
     assert hilad.evaluate(data.rows, data.truth).area > least
+
+
+def test_a_stream_keeps_a_family_of_which_it_has_seen_little(data_dir):
+    data = load_paper_set("covtype", data_dir / "paper")  # its first window is half anomalies
+    session = hilad.Session(window=4096, seed=4)
+    for start in range(0, 4 * 4096, 4096):
+        session.add(data.rows.slice(start, start + 4096))
+        review(session, data.truth, 20)
+    assert data.truth[session.ids].sum() > 0.97 * data.truth[: 4 * 4096].sum()

@@ -69,6 +69,10 @@ class Bayes(StreamLearner):
             rows = np.concatenate([rows, top(self.scores(), count - len(rows), others)])
         return rows
 
+    def priorities(self) -> Floats:
+        """A run of finds does not show where a family ends, so odd rows then get more room."""
+        return self.scores() + self._pace.hit_rate**2 * self._cloud.suspicion.clip(min=0)
+
     def snapshot(self) -> Self:
         twin = copy(self)
         twin._forget()
