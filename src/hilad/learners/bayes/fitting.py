@@ -11,13 +11,12 @@ from hilad.learners.bayes.posterior import Posterior
 from hilad.learners.bayes.sites import Sites, factorise, reconsider
 from hilad.learners.bayes.space import Space, prior_mean
 
-MOST_KEPT = 1024
-MOST_STUDIED = 256
+MOST_KEPT = 1024  # verdicts in the posterior: half evenly spaced, half those that surprise
+MOST_STUDIED = 256  # verdicts that the covariance's settings are learned from
 STEPS = 4
-SWEEPS = 1
 SHARED_DOUBT = 0.5  # prior standard deviations of the logarithms in `Covariance.stretch`
 RELEVANCE_DOUBT = 1.7
-CAUTION = 0.5
+CAUTION = 0.5  # stands in for the evidence's curvature, as a share of its cost term
 
 
 def fit(space: Space, points_of: Callable[[Ints], Singles], anomaly: Bools, room: int) -> Posterior:
@@ -64,7 +63,5 @@ def _settle(
 ) -> Posterior:
     between, prior = covariance(points, points), prior_mean(points)
     factor = factorise(between, prior, anomaly, sites)
-    for _ in range(SWEEPS):
-        sites = reconsider(factor, factor.inverse_root(), prior, anomaly)
-        factor = factorise(between, prior, anomaly, sites)
-    return Posterior(covariance, points, factor, room)
+    sites = reconsider(factor, factor.inverse_root(), prior, anomaly)
+    return Posterior(covariance, points, factorise(between, prior, anomaly, sites), room)

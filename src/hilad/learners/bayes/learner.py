@@ -71,7 +71,7 @@ class Bayes(StreamLearner):
 
     def priorities(self) -> Floats:
         """A run of finds does not show where a family ends, so odd rows then get more room."""
-        return self.scores() + self._pace.hit_rate**2 * self._cloud.suspicion.clip(min=0)
+        return np.asarray(self.scores() + self._pace.hit_rate**2 * self._cloud.suspicion.clip(0))
 
     def snapshot(self) -> Self:
         twin = copy(self)

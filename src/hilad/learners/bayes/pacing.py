@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-FIRST_GAP = 5
+FIRST_GAP = 5  # between refits, in verdicts
 GROWTH = 0.3
 LONGEST_GAP = 256
 TRUSTED = 4  # fewer finds than this may all be strays or mistakes

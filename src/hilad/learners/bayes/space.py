@@ -12,10 +12,9 @@ from hilad.learners.bayes.views import Views
 
 SAMPLE_ROWS = 4096
 BLOCK_ROWS = THREAD_ROWS  # so few that routing them starts no threads of its own
-FARTHEST_WHITE = 12.0
+FARTHEST_WHITE = 12.0  # whitened values level off towards this
 USUAL_SIZE = 0.8  # of a normal score
-FLOOR = -3.2
-SLOPE = 0.9
+FLOOR, SLOPE = -3.2, 0.9  # the prior mean of the latent score, as a line in the suspicion
 
 
 class Space:
