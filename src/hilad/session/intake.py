@@ -6,6 +6,8 @@ import numpy as np
 
 from hilad.table import ReadOptions, Rows, Schema, Table, apply_schema, infer_schema
 
+MOST_PARTS = 128  # each add copies the list of parts, so rows that come one by one are joined
+
 
 @dataclass(frozen=True)
 class Intake:
@@ -27,7 +29,9 @@ class Intake:
             untyped = (*self.untyped, rows.conform(self.untyped[0]) if unnamed else rows)
             grown = replace(self, untyped=untyped, waiting=waiting)
         else:
-            grown = replace(self, typed=(*self.typed, self.typing(rows)), waiting=waiting)
+            earlier = self.typed if len(self.typed) < MOST_PARTS else (Table.concat(self.typed),)
+            typed = (*earlier, self.typing(rows))
+            grown = Intake(self.options, self.window, self.schema, (), typed, waiting)
         if self.window is None:
             return grown.flushed()
         return grown._cut(self.window) if waiting >= self.window else (grown, [])
