@@ -1,4 +1,4 @@
-"""The quality and the speed of rules, explanations and diverse batches."""
+"""The quality and the speed of rules and explanations."""
 
 import time
 from collections import defaultdict
@@ -8,11 +8,10 @@ from itertools import product
 import numpy as np
 
 from benchmarks.harness import Bench, planted, review
-from hilad import Session, evaluate
+from hilad import Session
 from hilad.compute import Bools, Floats
-from hilad.evaluation.datasets import load_classes, load_paper_set
+from hilad.evaluation.datasets import load_paper_set
 from hilad.evaluation.facts import paper_sets
-from hilad.queries import STRATEGIES
 from hilad.rules import KINDS, Rule
 from hilad.table import Table, read_table
 
@@ -122,20 +121,6 @@ def explanation_quality(sets: Sets) -> None:
         print("  {:<34}{:6.1f}{:6.1f}".format(name, *np.mean(shares, axis=0)), flush=True)
 
 
-def diversity(bench: Bench, sets: Sets, method: str) -> None:
-    classes = {
-        name: load_classes(name, bench.data_dir and bench.data_dir / "paper") for name in sets
-    }
-    print(f"Batches of 3 with {method}: classes per batch, area")
-    for query in STRATEGIES:
-        results = []
-        for (name, (table, truth)), seed in product(sets.items(), SEEDS):
-            run = evaluate(table, truth, method, LABELS, seed=seed, batch=3, query=query)
-            batches = classes[name][run.queried].reshape(-1, 3).tolist()
-            results.append((np.mean([len(set(batch)) for batch in batches]), run.area))
-        print("  {:<12}{:6.3f}{:6.1f}".format(query, *np.mean(results, axis=0)), flush=True)
-
-
 def after_a_label(session: Session, truth: Bools, read: Callable[[Session, int], object]) -> Floats:
     """Each call follows a new label, so that nothing of the last answer can be reused."""
     seconds = np.empty(7)
@@ -180,4 +165,3 @@ def run(bench: Bench) -> None:
         for folder in ("extra", "check"):
             if others := other_sets(bench, folder):
                 rule_quality(f"{folder}/", others, method)
-        diversity(bench, sets, method)
