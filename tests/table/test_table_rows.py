@@ -126,12 +126,12 @@ def test_rows_are_a_snapshot(frame, extra):
     assert read_table(rows).numbers("a").tolist() == [1.5, 2.5]
 
 
-def test_compact_lets_go_of_the_parent():
+def test_take_lets_go_of_the_parent():
     mixed = read_rows({"a": np.arange(9000), "b": ["x"] * 9000}).slice(5, 8)
-    assert mixed.compact().to_arrow().get_total_buffer_size() < 200
-    assert mixed.compact().to_arrow().equals(mixed.to_arrow())
+    assert mixed.take([0, 1, 2]).to_arrow().get_total_buffer_size() < 200
+    assert mixed.take([0, 1, 2]).to_arrow().equals(mixed.to_arrow())
     floats = read_rows(np.ones((9000, 2))).slice(5, 8)
-    assert not np.shares_memory(floats.compact().block, floats.block)
+    assert not np.shares_memory(floats.take([0, 1, 2]).block, floats.block)
 
 
 def test_chunks_of_different_types_join_without_loss(shown):

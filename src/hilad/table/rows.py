@@ -81,7 +81,7 @@ class Rows:
         return Rows(self.names, data, self.positional, (), self.delimiter)
 
     def slice(self, start: int, stop: int | None = None) -> "Rows":
-        """A view, which keeps all of these rows alive: see `compact`. Notes go with row 0."""
+        """A view, which keeps all of these rows alive, unlike `take`. Notes go with row 0."""
         span = range(len(self))[start:stop]
         if len(span) == len(self):
             return self
@@ -99,10 +99,6 @@ class Rows:
         else:
             part = self._holding(self.data.take(chosen, axis=1))
         return part.noting(*self.notes) if self.notes and len(chosen) and chosen[0] == 0 else part
-
-    def compact(self) -> "Rows":
-        """A copy that keeps no larger buffer alive."""
-        return self.take(np.arange(len(self)))
 
     @staticmethod
     def concat(parts: Sequence["Rows"]) -> "Rows":
