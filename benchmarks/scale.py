@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.harness import Bench, planted, review
 from hilad import Session
 from hilad.compute import Bools, Floats
-from hilad.evaluation.run import found_curve, ideal_curve
+from hilad.evaluation.run import area_of, found_curve
 
 LABELS = 300
 PART_ROWS = 1_000_000
@@ -46,7 +46,7 @@ def write_parts(folder: Path, rows: int) -> Path:
 def area(session: Session, truth: Bools) -> float:
     review(session, truth, LABELS)
     found = found_curve(np.array([verdict.anomaly for verdict in session.labels]), LABELS)
-    return float(100 * found.sum() / ideal_curve(int(truth.sum()), LABELS).sum())
+    return area_of(found, int(truth.sum()))
 
 
 def discovery(bench: Bench, folder: Path) -> None:

@@ -52,7 +52,7 @@ class Forest(NamedTuple):
 
     def members(self, leaves: Leaves) -> Ints:
         """Leaves numbered through the whole forest, as (rows, trees). Meant for a few rows."""
-        return np.ascontiguousarray(leaves.T) + self.starts[:-1]
+        return number_leaves(self.starts, leaves)
 
     def replaced(self, trees: Sequence[int], fresh: "Forest") -> "Forest":
         """This forest with `fresh`'s trees in the given places."""
@@ -78,6 +78,11 @@ class Forest(NamedTuple):
         lasts = self.starts[np.searchsorted(self.starts, members, side="right")]
         _bound(self.parent, self.feature, self.threshold, members, firsts, lasts, lower, upper)
         return lower, upper
+
+
+def number_leaves(starts: Ints, leaves: Leaves) -> Ints:
+    """(rows, trees) places in an array that has one entry per leaf."""
+    return np.ascontiguousarray(leaves.T) + starts[:-1]
 
 
 def sum_leaves(starts: Ints, leaves: Leaves, values: Floats) -> Floats:

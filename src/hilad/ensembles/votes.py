@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilad.compute import Floats, Ints
-from hilad.ensembles.forest import Forest, Leaves, sum_leaves
+from hilad.ensembles.forest import Forest, Leaves, number_leaves, sum_leaves
 from hilad.table.features import Features
 
 
@@ -75,5 +75,5 @@ class CellEnsemble(Ensemble):
         return sums
 
     def vectors(self, votes: Votes) -> tuple[Ints, Floats]:
-        cells = np.ascontiguousarray(votes.cells.T) + self.starts[:-1]
+        cells = number_leaves(self.starts, votes.cells)
         return self.owners[cells], self.values[cells] / votes.lengths[:, None]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hilad.compute import Bools, Floats, Ints, generator, top
+from hilad.compute import Bools, Floats, Ints, generator, highest
 from hilad.evidence import Evidence
 from hilad.rules.axes import Axis, LevelAxis, level_axes, number_axes, promise
 from hilad.rules.boxes import Box
@@ -65,7 +65,7 @@ def _promising(
     gains = weights * (population.chances[rows] - LEAST_F1 / 2)
     axes = list(axes)
     promises = np.array([promise(axis.bins(rows), gains) for axis in axes])
-    return [axes[place] for place in np.sort(top(promises, MOST_AXES, promises > 1e-9))]
+    return [axes[place] for place in highest(promises, MOST_AXES, promises > 1e-9)]
 
 
 Cut = tuple[Measure, Bools]
