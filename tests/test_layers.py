@@ -10,12 +10,17 @@ import hilad
 PACKAGE = Path(hilad.__file__).parent
 # From the bottom up. A module may import its own layer and those below.
 LAYERS = [
-    {"errors", "compute", "verdicts"},
+    {"errors", "compute", "verdicts", "archive"},
     {"table"},
+    {"io"},
+    {"expr"},
+    {"features"},
     {"ensembles"},
-    {"learners", "drift", "fences", "evidence", "explain", "queries", "rules"},
+    {"learners", "drift", "evidence", "explain", "queries", "rules"},
+    {"model"},
     {"session", "scan"},
-    {"evaluation", "workflow", "review"},
+    {"exchange", "workflow"},
+    {"evaluation", "review"},
     {"cli", "web", "estimator", "cluster", "__main__", "__init__"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
@@ -41,7 +46,8 @@ def test_imports_point_down_the_layers():
         for part in imported_parts(module)
         if HEIGHT[part] > HEIGHT[Path(module.parts[0]).stem]
     ]
-    assert upward == []
+    # `hilad.table` hands the documented readers on, and imports them only on first use.
+    assert set(upward) == {"table/__init__.py imports io"}
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["evaluate", "--help"]])

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from hilad import Session
 from hilad.cli import app
-from hilad.table import lines, write_table
+from hilad.io import lines
+from hilad.table import write_table
 from hilad.workflow import scoring
 
 

@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hilad.errors import InputError
-from hilad.table import Kind, Rows, apply_schema, read_lines, read_rows, read_table
+from hilad.io import read_rows
+from hilad.table import Kind, Rows, apply_schema, read_lines, read_table
 
 ROWS = 40
 

@@ -15,7 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hilad.errors import InputError, StorageError
-from hilad.table import Kind, ReadOptions, Rows, Table, apply_schema, read_rows, read_table
+from hilad.io import read_rows
+from hilad.table import Kind, ReadOptions, Rows, Table, apply_schema, read_table
 
 NATIVE = {
     "number": [1.5, None, float("inf")],

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hilad.errors import InputError, StorageError
-from hilad.table import ReadOptions, read_rows, read_table, write_table
+from hilad.io import read_rows
+from hilad.table import ReadOptions, read_table, write_table
 
 DATA = pa.table(
     {

@@ -49,8 +49,8 @@ def score(
     """
     from dataclasses import replace
 
+    from hilad.io import write_table
     from hilad.session import Session
-    from hilad.table import write_table
     from hilad.workflow.destination import check_destination
     from hilad.workflow.export import is_parquet
     from hilad.workflow.scoring import as_tables, best, score_batches, source_of

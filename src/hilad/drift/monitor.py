@@ -10,8 +10,8 @@ from hilad.compute import Ints, generator
 from hilad.drift.columns import ColumnShift, moved_columns
 from hilad.drift.divergence import divergences, drifted_trees, leaf_counts, threshold
 from hilad.ensembles.growing import SAMPLE_ROWS, grow_isolation
+from hilad.features.encoder import Features
 from hilad.table import Table
-from hilad.table.features import Features
 
 FEWEST_TESTED = 32
 

@@ -5,7 +5,7 @@ import numpy as np
 from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
 from hilad.ensembles.forest import THREAD_ROWS, Leaves
 from hilad.ensembles.votes import CellEnsemble, Costs, Votes
-from hilad.table.features import Features
+from hilad.features.encoder import Features
 
 FEWEST_PROJECTIONS = 301
 MOST_PROJECTIONS = 500

@@ -5,7 +5,7 @@ import numpy as np
 from hilad.compute import Floats, Ints
 from hilad.ensembles.votes import Ensemble, Votes
 from hilad.errors import InputError
-from hilad.table.features import Features, Role
+from hilad.features.encoder import Features, Role
 
 
 class Precomputed(Ensemble):

@@ -10,7 +10,7 @@ from hilad.ensembles.loda import Loda
 from hilad.ensembles.precomputed import Precomputed
 from hilad.ensembles.trees import IsolationEnsemble, space_ensemble
 from hilad.ensembles.votes import Ensemble
-from hilad.table.features import Features
+from hilad.features.encoder import Features
 
 
 class Recipe(NamedTuple):

@@ -8,7 +8,7 @@ from hilad.compute import Floats, Ints
 from hilad.ensembles.forest import Forest, Leaves, sum_leaves, weigh_leaves
 from hilad.ensembles.growing import PAPER_DEPTH, grow_space
 from hilad.ensembles.votes import CellEnsemble, Votes
-from hilad.table.features import Features
+from hilad.features.encoder import Features
 
 FEEDBACK_TREES = 50
 ORIGINAL_DEPTH = 15

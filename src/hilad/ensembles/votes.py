@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hilad.compute import Floats, Ints
 from hilad.ensembles.forest import Forest, Leaves, number_leaves, sum_leaves
-from hilad.table.features import Features
+from hilad.features.encoder import Features
 
 
 class Costs(NamedTuple):

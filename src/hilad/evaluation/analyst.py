@@ -11,9 +11,9 @@ from hilad.compute import generator
 from hilad.evaluation.labelled import Labelled, labelled, read_options
 from hilad.evaluation.protocol import BUDGET, PER_WINDOW, Protocol
 from hilad.evaluation.run import Run, Window, area_of, found_curve
+from hilad.io import Source
 from hilad.learners.registry import Factory, method_name
 from hilad.session import Session
-from hilad.table import Source
 
 # Called after each batch of answers, with the session and that batch's ids.
 Observer = Callable[[Session, list[int]], object]

@@ -16,11 +16,12 @@ from hilad.evaluation.grid import run_grid
 from hilad.evaluation.labelled import Labelled, Supply, labelled
 from hilad.evaluation.protocol import BUDGET, WINDOW, Protocol
 from hilad.evaluation.run import Run
+from hilad.io import read_rows
 from hilad.learners.registry import WITH_ENSEMBLE
 from hilad.scan import names_many
 from hilad.scan.source import plain_name
 from hilad.session.settings import whole_number
-from hilad.table import ReadOptions, read_rows
+from hilad.table import ReadOptions
 
 DEMO_METHODS = ("bayes", "hilad", "online", "unsupervised")
 DEMO_SEEDS = 10

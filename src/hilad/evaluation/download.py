@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from hilad.errors import StorageError
-from hilad.table.write import replacing
+from hilad.io.write import replacing
 
 TIMEOUT_SECONDS = 30
 

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from hilad.compute import Bools, Ints, generator
 from hilad.errors import InputError, SettingsError, choose
+from hilad.io import Source, read_rows, read_table
 from hilad.scan import ParquetSource, gather, read_column, to_scan
-from hilad.table import ReadOptions, Rows, Source, Table, arrow, read_rows, read_table
+from hilad.table import ReadOptions, Rows, Table, arrow
 from hilad.table.schema import listing, unknown_column
 from hilad.verdicts import PLAIN_VALUES, spelling
 

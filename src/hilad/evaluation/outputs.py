@@ -12,8 +12,8 @@ from hilad.errors import StorageError
 from hilad.evaluation.labelled import Labelled
 from hilad.evaluation.run import Run
 from hilad.evaluation.summary import summarise
+from hilad.io.write import replacing, write_table
 from hilad.table import arrow
-from hilad.table.write import replacing, write_table
 
 
 def make_folder(folder: Path) -> None:

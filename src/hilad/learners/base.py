@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hilad.compute import Bools, Floats, Ints, top
 from hilad.ensembles.forest import Forest, Leaves
-from hilad.table.features import Features
+from hilad.features.encoder import Features
 
 Memo = Callable[[str, Callable[[], NDArray[Any]]], NDArray[Any]]
 

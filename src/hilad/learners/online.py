@@ -14,8 +14,8 @@ import numpy as np
 from hilad.compute import Bools, Floats, Ints, generator, kernel, positions_in
 from hilad.ensembles.forest import Forest, sum_leaves, weigh_leaves
 from hilad.ensembles.growing import PAPER_TREES, SAMPLE_ROWS, grow_isolation
+from hilad.features.encoder import Features
 from hilad.learners.base import Arrival, Pool, StreamLearner
-from hilad.table.features import Features
 
 
 class Online(StreamLearner):

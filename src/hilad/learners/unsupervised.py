@@ -11,8 +11,8 @@ from hilad.compute import Bools, Floats, Ints, generator
 from hilad.ensembles.registry import ENSEMBLES, Recipe
 from hilad.ensembles.trees import IsolationEnsemble
 from hilad.ensembles.votes import Ensemble
+from hilad.features.encoder import Features
 from hilad.learners.base import Arrival, Pool, StreamLearner
-from hilad.table.features import Features
 
 
 class Unsupervised(StreamLearner):

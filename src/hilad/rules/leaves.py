@@ -8,12 +8,12 @@ import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, Singles
 from hilad.evidence import ANOMALY, NOMINAL, Evidence
+from hilad.features.encoder import Role
 from hilad.learners.base import Pool
 from hilad.rules.conditions import Bound, Condition, Gap
 from hilad.rules.measures import Measure
 from hilad.rules.phrasing import separate
 from hilad.table import Table
-from hilad.table.features import Role
 
 LEAVES_PER_ROW = 5
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilad.compute import Ints
+from hilad.features.encoder import Feature, Features, Role
 from hilad.table import Column, Kind, Table, format_value
-from hilad.table.features import Feature, Features, Role
 from hilad.table.times import DAY, format_time
 
 Level = str | None  # None stands for the gaps

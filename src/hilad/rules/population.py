@@ -7,9 +7,9 @@ import numpy as np
 
 from hilad.compute import Bools, Floats, Ints
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
+from hilad.features.encoder import Features
 from hilad.rules.chances import unreviewed_chances
 from hilad.table import Table
-from hilad.table.features import Features
 
 FULLY_SAMPLED = 2048  # ranks
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from hilad.compute import Bools
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
+from hilad.io import Source, read_rows
 from hilad.rules.conditions import Condition, all_hold
-from hilad.table import ReadOptions, Schema, Source, Table, apply_schema, read_rows
+from hilad.table import ReadOptions, Schema, Table, apply_schema
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from typing import Any
 import pyarrow as pa
 
 from hilad.errors import InputError
-from hilad.table import Rows, arrow, frames, limits
+from hilad.io import frames
+from hilad.table import Rows, arrow, limits
 
 BATCH_CELLS = 2_000_000
 BATCH_BYTES = 32 << 20

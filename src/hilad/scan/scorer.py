@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hilad.compute import Floats
-from hilad.fences import Fences
+from hilad.features.encoder import Encoder, Features
+from hilad.model.fences import Fences
 from hilad.table import Schema, Table
-from hilad.table.features import Encoder, Features
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from hilad.compute import Floats, Ints, generator, highest
 from hilad.drift import DriftReport, Monitor
 from hilad.drift.monitor import FEWEST_TESTED
 from hilad.ensembles.growing import grow_isolation
-from hilad.fences import Fences
+from hilad.features.encoder import Encoder, Features
 from hilad.learners.base import Arrival, Memo, Pool
+from hilad.model.fences import Fences
 from hilad.session.settings import Settings
 from hilad.table import Table
-from hilad.table.features import Encoder, Features
 from hilad.table.profile import Profile, profile_of
 
 RESERVOIR_ROWS = 4096

@@ -7,13 +7,13 @@ import numpy as np
 from hilad.compute import Bools, Floats, Ints, top
 from hilad.errors import SettingsError
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
+from hilad.features.encoder import Features
 from hilad.learners.base import Learner
 from hilad.queries import SHORTLIST, STRATEGIES
 from hilad.scan.scorer import Scorer, above
 from hilad.session.history import History
 from hilad.session.holding import Holding
 from hilad.table import ReadOptions, Table
-from hilad.table.features import Features
 
 
 class Ranking:

@@ -6,12 +6,12 @@ import numpy as np
 
 from hilad.compute import Floats, Ints, generator
 from hilad.ensembles.growing import grow_isolation
-from hilad.fences import Fences
+from hilad.features.encoder import Encoder
 from hilad.learners.base import Pool
+from hilad.model.fences import Fences
 from hilad.session.events import Scanned
 from hilad.session.holding import Holding
 from hilad.table import Rows, Schema, Table, apply_schema
-from hilad.table.features import Encoder
 from hilad.table.profile import profile_of
 from hilad.table.schema import counted, quoted
 

@@ -15,6 +15,7 @@ from hilad.compute import Floats, Ints
 from hilad.drift import DriftReport
 from hilad.errors import InputError, SettingsError, choose
 from hilad.evidence import Evidence
+from hilad.io import Source, read_rows, read_table
 from hilad.learners.registry import Factory, learner_factory, method_name
 from hilad.queries import STRATEGIES
 from hilad.scan import ParquetSource, Scorer, scored, to_scan
@@ -28,7 +29,7 @@ from hilad.session.scanner import Scanner, first_sample
 from hilad.session.settings import Settings, whole_number
 from hilad.session.state import Cut, State
 from hilad.session.store import Store, already_exists
-from hilad.table import ReadOptions, Rows, Schema, Source, Table, read_rows, read_table
+from hilad.table import ReadOptions, Rows, Schema, Table
 
 if TYPE_CHECKING:
     from hilad.explain import Explanation

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from hilad.archive import archived
 from hilad.errors import SettingsError, choose
 from hilad.table.schema import Kind
 
@@ -11,6 +12,7 @@ _KINDS = {kind.value: kind for kind in Kind}
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
 
+@archived()
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """Overrides, and answers to what a file leaves open. `None` means: work it out.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hilad.archive import archived
 from hilad.compute import Floats, generator, in_parallel
 from hilad.table.schema import Kind
 from hilad.table.table import Table
@@ -14,6 +15,7 @@ SAMPLE_ROWS = 1024
 LARGEST = float(np.finfo(np.float64).max)
 
 
+@archived()
 @dataclass(frozen=True)
 class NumberProfile:
     kind: Kind
@@ -44,6 +46,7 @@ class NumberProfile:
         return _as_floats(values, self.centre)
 
 
+@archived()
 @dataclass(frozen=True)
 class LevelProfile:
     rows: int

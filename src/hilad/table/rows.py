@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from hilad.archive import archived
 from hilad.compute import Floats, Ints
 from hilad.errors import InputError, StorageError
 from hilad.table import arrow
@@ -25,6 +26,7 @@ _KEPT_NOTES = 100
 CATEGORICAL = {b"hilad": b"category"}
 
 
+@archived()
 @dataclass(frozen=True, eq=False, repr=False)
 class Rows:
     """Named columns of cells that nobody can change.
@@ -166,6 +168,13 @@ class Rows:
         own, known = set(self.names), set(names)
         missing = {_folded(name): name for name in names if name not in own}
         return tuple(n if n in known else missing.pop(_folded(n), n) for n in self.names)
+
+    def archive_state(self) -> bytes:
+        return self.to_bytes()
+
+    @staticmethod
+    def from_archive_state(stored: bytes) -> "Rows":
+        return Rows.from_bytes(stored)
 
     def to_bytes(self) -> bytes:
         """An uncompressed Arrow IPC stream, which any Arrow library can read."""

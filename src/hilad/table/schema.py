@@ -7,9 +7,11 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+from hilad.archive import archived
 from hilad.errors import InputError
 
 
+@archived()
 class Kind(StrEnum):
     NUMBER = "number"
     CATEGORY = "category"
@@ -24,6 +26,7 @@ class Kind(StrEnum):
         return self in (Kind.NUMBER, Kind.BOOLEAN, Kind.TIME)
 
 
+@archived()
 @dataclass(frozen=True)
 class Column:
     """A column's kind, with the spellings that the first rows or the options settled.
@@ -59,6 +62,7 @@ class Column:
         return not self.ignored and self.kind not in (Kind.ID, Kind.TEXT)
 
 
+@archived()
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]

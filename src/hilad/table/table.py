@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
+from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints
 from hilad.errors import InputError
 from hilad.table import arrow, words
@@ -20,6 +21,7 @@ from hilad.table.times import format_time
 _STRAYS_SHOWN = 5
 
 
+@archived()
 class Table:
     """Rows with a kind for each column. Nothing may write to the arrays that it hands out.
 
@@ -41,6 +43,14 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<Table: {counted(len(self), 'row')}, {counted(len(self.schema.names), 'column')}>"
+
+    def archive_state(self) -> tuple[Any, ...]:
+        return self.schema, self.rows, self.block is self.rows.data or self.block, self._exact
+
+    @staticmethod
+    def from_archive_state(state: tuple[Any, ...]) -> "Table":
+        schema, rows, block, exact = state
+        return Table(schema, rows, rows.data if block is True else block, exact)
 
     def numbers(self, name: str) -> NDArray[Any]:
         """A number, boolean (0, 1) or time (seconds) column as float64, with NaN for gaps.

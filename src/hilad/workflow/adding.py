@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hilad.errors import InputError
+from hilad.io import read_rows
 from hilad.session import Report, Session
-from hilad.table import ReadOptions, Rows, read_rows
+from hilad.table import ReadOptions, Rows
 from hilad.workflow.origins import Origin, file_origins
 from hilad.workflow.overlap import Difference, difference
 

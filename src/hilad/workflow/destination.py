@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from hilad.errors import InputError, StorageError
+from hilad.io import read_rows
 from hilad.session import Session
 from hilad.session.store import is_session_file
-from hilad.table import read_rows
 from hilad.workflow.origins import file_origins
 
 

@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from hilad.compute import Ints
 from hilad.errors import choose
+from hilad.io import write_table
+from hilad.io.write import replacing
 from hilad.session import Session, Verdict
-from hilad.table import Table, arrow, write_table
-from hilad.table.write import replacing
+from hilad.table import Table, arrow
 from hilad.verdicts import word
 from hilad.workflow.destination import check_destination
 from hilad.workflow.remarks import REMARKS, free_name

@@ -9,8 +9,9 @@ import numpy as np
 
 from hilad.compute import Ints
 from hilad.errors import InputError
+from hilad.io import Source, read_rows
 from hilad.session import Session
-from hilad.table import ReadOptions, Rows, Schema, Source, arrow, read_rows
+from hilad.table import ReadOptions, Rows, Schema, arrow
 from hilad.table.schema import listing, quoted, unknown_column
 from hilad.table.words import gaps, is_gap
 from hilad.verdicts import PLAIN_VALUES, spelling

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from hilad.errors import InputError, SettingsError
+from hilad.io import read_rows
 from hilad.scan import names_many, to_scan
 from hilad.scan.source import plain_name
 from hilad.session import Report, Session
 from hilad.session.store import already_exists, is_session_file
-from hilad.table import ReadOptions, Rows, infer_schema, read_rows
+from hilad.table import ReadOptions, Rows, infer_schema
 from hilad.workflow.adding import read_with_origin
 from hilad.workflow.backlog import Backlog
 from hilad.workflow.labels import Imported, LabelColumns, give, labels_for, labels_in

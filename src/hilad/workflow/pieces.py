@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import IO
 
 from hilad.errors import InputError
-from hilad.table import Malformed, ReadOptions, Rows, read_lines, read_rows
+from hilad.io import read_lines, read_rows
+from hilad.table import Malformed, ReadOptions, Rows
 
 PIECE_BYTES = 4 << 20
 _LEAD_BYTES = 16 << 10

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from hilad.compute import Floats, Ints, highest, top
 from hilad.errors import InputError, SettingsError
+from hilad.io import read_lines, read_table
 from hilad.scan import ParquetSource, scored, to_scan
 from hilad.scan.files import blamed_on
 from hilad.scan.source import SUFFIXES
 from hilad.session import Session
-from hilad.table import ReadOptions, Rows, Table, apply_schema, arrow, read_lines, read_table
+from hilad.table import ReadOptions, Rows, Table, apply_schema, arrow
 from hilad.workflow.export import beside
 
 WHOLE_BYTES = 32 << 20  # a file up to this size is read whole

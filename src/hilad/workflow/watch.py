@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from hilad.compute import top
 from hilad.errors import InputError
+from hilad.io import read_lines
 from hilad.session import Report, Session, WindowReport
-from hilad.table import Malformed, ReadOptions, Rows, read_lines
+from hilad.table import Malformed, ReadOptions, Rows
 from hilad.table.schema import unknown_column
 
 Event = dict[str, Any]

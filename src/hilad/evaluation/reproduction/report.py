@@ -11,7 +11,7 @@ from string import Template
 from hilad.evaluation.outputs import write_bytes
 from hilad.evaluation.reproduction.section import Finding, Section
 from hilad.evaluation.summary import Listing
-from hilad.table.write import write_table
+from hilad.io.write import write_table
 
 
 def write_report(folder: Path, sections: Sequence[Section], runs: int, effort: str) -> Path:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, Singles, positions_in, top
+from hilad.features.encoder import Features
 from hilad.learners.base import Arrival, Pool, StreamLearner
 from hilad.learners.bayes.cloud import Cloud
 from hilad.learners.bayes.fitting import fit
@@ -16,7 +17,6 @@ from hilad.learners.bayes.posterior import Mean, Posterior
 from hilad.learners.bayes.scout import Scout
 from hilad.learners.bayes.shortlist import Shortlist, choose
 from hilad.learners.bayes.space import Space, in_blocks
-from hilad.table.features import Features
 
 
 class Bayes(StreamLearner):

@@ -7,10 +7,10 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from hilad.errors import InputError
-from hilad.table import frames, limits
-from hilad.table.formulas import unguarded
-from hilad.table.header import TITLE_ROWS, Record, data_has_begun, filled, is_units
-from hilad.table.layout import (
+from hilad.io import frames
+from hilad.io.formulas import unguarded
+from hilad.io.header import TITLE_ROWS, Record, data_has_begun, filled, is_units
+from hilad.io.layout import (
     Layout,
     cell_limit,
     find_delimiter,
@@ -18,11 +18,12 @@ from hilad.table.layout import (
     head_records,
     records,
 )
+from hilad.io.totals import called_totals
+from hilad.io.values import distinct_names
+from hilad.table import limits
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Chunk, Malformed, Rows
 from hilad.table.schema import counted
-from hilad.table.totals import called_totals
-from hilad.table.values import distinct_names
 
 _QUOTED_LINES = 100
 

@@ -14,14 +14,14 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from hilad.errors import InputError
+from hilad.io.formulas import unguarded
+from hilad.io.header import Record, filled
+from hilad.io.layout import Layout, cell_limit, find_layout, records
+from hilad.io.text import TextFile
+from hilad.io.tidy import tidy
 from hilad.table import arrow, limits
-from hilad.table.formulas import unguarded
-from hilad.table.header import Record, filled
-from hilad.table.layout import Layout, cell_limit, find_layout, records
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Rows
-from hilad.table.text import TextFile
-from hilad.table.tidy import tidy
 
 _BATCH_CELLS = 500_000
 

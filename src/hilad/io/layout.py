@@ -12,9 +12,9 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from hilad.errors import InputError
+from hilad.io.formulas import unguarded
+from hilad.io.header import Header, Record, filled, find_header, is_value, usual_width
 from hilad.table import arrow, limits
-from hilad.table.formulas import unguarded
-from hilad.table.header import Header, Record, filled, find_header, is_value, usual_width
 from hilad.table.options import ReadOptions
 
 # Among equally good delimiters the comma comes last, as it is also a decimal mark.

@@ -8,11 +8,12 @@ import pyarrow as pa
 from pyarrow import json as arrow_json
 
 from hilad.errors import InputError
-from hilad.table import frames, limits
+from hilad.io import frames
+from hilad.io.text import TextFile
+from hilad.io.values import from_records
+from hilad.table import limits
 from hilad.table.rows import Chunk, Malformed, Rows
 from hilad.table.schema import quoted
-from hilad.table.text import TextFile
-from hilad.table.values import from_records
 
 _BATCH_LINES = 32_768
 # Arrow is told the types that this many lines show, and refuses lines that differ.

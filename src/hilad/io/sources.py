@@ -9,15 +9,16 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from hilad.errors import InputError
-from hilad.table import frames, limits
+from hilad.io import frames
+from hilad.io.files import read_file
+from hilad.io.values import from_records
+from hilad.table import limits
 from hilad.table.convert import apply_schema
-from hilad.table.files import read_file
 from hilad.table.infer import infer_schema
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import Rows
 from hilad.table.schema import Schema
 from hilad.table.table import Table
-from hilad.table.values import from_records
 
 
 class Frame(Protocol):

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from hilad.compute import Bools, Floats, Ints
+from hilad.io.header import Record, filled, is_value
 from hilad.table import arrow
-from hilad.table.header import Record, filled, is_value
 from hilad.table.numbers import read_numbers, spelled
 from hilad.table.schema import Column, Kind
 from hilad.table.words import is_gap

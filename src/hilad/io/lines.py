@@ -7,12 +7,12 @@ from itertools import islice
 from typing import IO
 
 from hilad.errors import InputError
+from hilad.io.csv_lines import CsvLines
+from hilad.io.jsonl import parse_json_lines
+from hilad.io.text import codec
 from hilad.table import limits
-from hilad.table.csv_lines import CsvLines
-from hilad.table.jsonl import parse_json_lines
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import Chunk, Malformed, Rows
-from hilad.table.text import codec
 
 _READ_BYTES = 1 << 20
 # One limit for lines and cells, so that no line can end the stream.

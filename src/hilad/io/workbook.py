@@ -8,14 +8,14 @@ from typing import Any
 import pyarrow as pa
 
 from hilad.errors import InputError
+from hilad.io.header import find_header
+from hilad.io.tidy import tidy
+from hilad.io.values import as_text, from_values
 from hilad.table import limits
-from hilad.table.header import find_header
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Rows
 from hilad.table.schema import listing, quoted
-from hilad.table.tidy import tidy
-from hilad.table.values import as_text, from_values
 
 _TOP_ROWS = 200
 

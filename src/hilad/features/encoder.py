@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hilad.archive import archived
 from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
 from hilad.table.profile import LevelProfile, NumberProfile, Profile
 from hilad.table.schema import Kind
@@ -22,6 +23,7 @@ WEEK = 7 * DAY
 FIRST_MONDAY = 4 * DAY
 
 
+@archived()
 class Role(StrEnum):
     VALUE = "value"  # (number - centre) / scale
     GAP = "gap"  # 1 where the cell is empty
@@ -32,6 +34,7 @@ class Role(StrEnum):
     WEEKDAY = "weekday"  # from 0 on Monday to 1 on Sunday
 
 
+@archived()
 @dataclass(frozen=True)
 class Feature:
     """Where one feature comes from."""
@@ -43,6 +46,7 @@ class Feature:
     level: str | None = None  # of a LEVEL feature; None flags the gaps
 
 
+@archived()
 @dataclass(frozen=True)
 class Features:
     """Encoded rows: always finite, and the same whatever a column's unit or offset."""
@@ -65,6 +69,7 @@ class Features:
         return replace(self, columns=np.concatenate([self.columns, later.columns], axis=1))
 
 
+@archived()
 class Encoder:
     """Fixes the features from the first rows' profile, then encodes each row on its own.
 
@@ -96,6 +101,7 @@ class Encoder:
         return Features(columns, self.layout)
 
 
+@archived()
 class _NumberPlan:
     def __init__(self, name: str, profile: NumberProfile, timeless: bool) -> None:
         self._name, self._profile = name, profile
@@ -135,6 +141,7 @@ class _NumberPlan:
                 into[:] = seconds % DAY / DAY if hourly else seconds % WEEK // DAY / 6
 
 
+@archived()
 class _LevelPlan:
     def __init__(self, name: str, profile: LevelProfile) -> None:
         self._name, self._counts = name, profile.counts

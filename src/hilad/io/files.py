@@ -8,13 +8,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from hilad.errors import HiladError, InputError
-from hilad.table import frames, limits
-from hilad.table.delimited import read_delimited
-from hilad.table.jsonl import read_json_document, read_json_lines
+from hilad.io import frames
+from hilad.io.delimited import read_delimited
+from hilad.io.jsonl import read_json_document, read_json_lines
+from hilad.io.text import TextFile
+from hilad.io.workbook import read_workbook
+from hilad.table import limits
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Rows
-from hilad.table.text import TextFile
-from hilad.table.workbook import read_workbook
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}

@@ -16,10 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hilad.errors import InputError, StorageError
+from hilad.io.formulas import guarded
+from hilad.io.frames import plain
 from hilad.table import arrow
 from hilad.table.arrow import Cells
-from hilad.table.formulas import guarded
-from hilad.table.frames import plain
 
 _SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 _BATCH_ROWS = 65_536

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from hilad.compute import in_parallel
 from hilad.errors import InputError
+from hilad.io.values import distinct_names, from_values, named_columns
 from hilad.table import arrow, limits
 from hilad.table.arrow import Cells
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.rows import CATEGORICAL, Rows
 from hilad.table.times import seconds_in
-from hilad.table.values import distinct_names, from_values, named_columns
 
 # A transposing copy goes in tiles that stay in the cache.
 _TILE_CELLS = 16_384

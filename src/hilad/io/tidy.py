@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hilad.compute import Bools, Ints
-from hilad.table import arrow, frames, totals
+from hilad.io import frames, totals
+from hilad.io.header import Header, Record, filled, is_units, value_columns
+from hilad.table import arrow
 from hilad.table.arrow import Cells
-from hilad.table.header import Header, Record, filled, is_units, value_columns
 from hilad.table.rows import Rows
 from hilad.table.schema import counted, listing
 

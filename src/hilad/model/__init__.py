@@ -1,0 +1,1 @@
+"""All that it takes to score a row, apart from the session that learned it."""
