@@ -129,9 +129,7 @@ def test_typing_errors_read_alike_wherever_a_stream_is_cut(size):
     lines = [["1.125", "3", "01/02/2024"]] * 12
     lines[3], lines[4] = ["1.125", "7,5", "01/02/2024"], ["1.125", "$4", "01/13/2024"]
     rows = read_rows(dict(zip(schema.names, zip(*lines, strict=True), strict=True)))
-    parts = [
-        apply_schema(schema, rows.slice(at, at + size), piece=True) for at in range(0, 12, size)
-    ]
+    parts = [apply_schema(schema, rows.slice(at, at + size)) for at in range(0, 12, size)]
     a, b, day = np.concatenate([part.block for part in parts], axis=1)
     assert (set(a), b[3:5].tolist()) == ({1.125}, [7.5, 4])
     assert np.isnan(day[4])

@@ -97,9 +97,8 @@ def test_a_lone_cell_with_two_readings_is_found_in_a_long_column():
         read_table({"v": cells})
 
 
-def test_later_rows_keep_the_kind_and_may_be_saved_another_way():
+def test_later_rows_keep_the_kind():
     first = typed(["1.5", "2.25"])
-    assert later(first, ["1,5", "1.234"]).numbers("v").tolist() == [1.5, 1234]
     assert later(typed(["1,5"]), ["1.234"]).numbers("v")[0] == 1234
     assert later(typed(["1,5"]), [1.234]).numbers("v")[0] == 1.234
     words = later(first, ["red", "green"])
@@ -155,16 +154,6 @@ def test_date_order_needs_evidence_or_the_option():
     assert typed(["01/02/03"], date_order="ymd").row(0)["v"] == "2001-02-03"
     assert typed(["01/02/2024"] * 5000 + ["13/02/2024"]).row(0)["v"] == "2024-02-01"
     assert read_table({"v": ["01/02/2024"], "w": ["02/13/2024"]}).row(0)["v"] == "2024-01-02"
-
-
-def test_later_dates_follow_the_first_unless_they_show_another_order():
-    first = typed(["31/01/2024"])
-    assert later(first, ["01/02/2024"]).row(0)["v"] == "2024-02-01"
-    assert later(first, ["01/02/2024", "01/13/2024"]).row(0)["v"] == "2024-01-02"
-    typo = later(first, ["01/02/2024"] * 9 + ["01/13/2024"])
-    assert typo.row(0)["v"] == "2024-02-01"
-    assert "row 9" in typo.notes[0]
-    assert later(typed(["2024-01-31"]), ["01/02/2024"]).notes
 
 
 def test_numbers_are_times_on_request():
@@ -320,11 +309,3 @@ def test_any_text_can_be_read_as_any_kind(cells):
         table = typed(cells, types={"v": kind}, decimal=",", date_order="dmy")
         json.dumps([table.row(0), table.describe(), table.notes], allow_nan=False)
         assert len(table.to_arrow()) == len(cells)
-
-
-def test_a_later_files_decimal_mark_holds_for_all_its_columns():
-    schema = read_table({"price": ["1.5"], "count": ["7"]}).schema
-    table = read_table({"price": ["2,5 €", "3,25 €"], "count": ["1.200", "9"]}, schema=schema)
-    assert table.block.tolist() == [[2.5, 3.25], [1200, 9]]
-    typo = read_table({"price": ["1.125"] * 9, "count": ["7"] * 8 + ["7,5"]}, schema=schema)
-    assert typo.numbers("price")[0] == 1.125

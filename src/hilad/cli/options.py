@@ -106,6 +106,7 @@ _FILE_FLAGS = {
     "delimiter": _reading(str, "--delimiter", "CHAR", "The character between cells, or tab."),
     "sheet": _reading(str, "--sheet", "NAME", "The sheet of a workbook."),
     "header_row": _reading(int, "--header-row", "N", "The row of names, from 1; 0 for none."),
+    "keep_totals": _reading(bool, "--keep-totals", "", "Read totals and footers as rows."),
 }
 
 # Gives a command `reading`, which fits `ReadOptions(**reading)` and `Session(**reading)`.

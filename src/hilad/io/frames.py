@@ -206,7 +206,7 @@ def plain(cells: Cells) -> Cells:
         parts = [plain(part.dictionary).take(part.indices) for part in arrow.chunks(cells)]
         return pa.chunked_array(parts) if parts else pa.nulls(0)
     if types.is_large_string(kind) or types.is_string_view(kind):
-        return pc.cast(cells, pa.string())
+        return arrow.valid(pc.cast(cells, pa.string()))
     if types.is_float16(kind):
         return pc.cast(cells, pa.float32())
     if types.is_duration(kind):
@@ -214,5 +214,5 @@ def plain(cells: Cells) -> Cells:
     simple = (types.is_integer, types.is_floating, types.is_boolean, types.is_string, types.is_null)
     dated = (types.is_timestamp, types.is_date, types.is_time, types.is_decimal128)
     if any(test(kind) for test in simple + dated):
-        return cells
+        return arrow.valid(cells)
     return from_values(cells.to_pylist())

@@ -1,6 +1,7 @@
 """JSON Lines, with one object to a line, and whole JSON documents."""
 
 import json
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -23,7 +24,7 @@ _TYPED_LINES = 32
 def parse_json_lines(lines: list[str], first_number: int) -> Chunk:
     """The rows in some lines, and the lines that hold none. Blank lines are neither."""
     if len(lines) > 4 * _TYPED_LINES and (rows := _parse_regular(lines)) is not None:
-        return Chunk(rows, [])
+        return Chunk(replace(rows, sparse=True), [])
     records, malformed = [], []
     for number, line in enumerate(lines, first_number):
         if line.strip():
@@ -32,7 +33,10 @@ def parse_json_lines(lines: list[str], first_number: int) -> Chunk:
             except (ValueError, RecursionError) as error:
                 reason = f"not JSON: {error.msg}" if hasattr(error, "msg") else str(error)
                 malformed.append(Malformed(number, line.rstrip("\r\n"), reason))
-    return Chunk(frames.from_arrow(from_records(records)) if records else None, malformed)
+    return Chunk(
+        replace(frames.from_arrow(from_records(records)), sparse=True) if records else None,
+        malformed,
+    )
 
 
 def _record(line: str) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from hilad.table.infer import infer_schema
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import Rows
 from hilad.table.schema import Schema
+from hilad.table.spellings import given_spellings, settled, spelled
 from hilad.table.table import Table
 
 
@@ -36,28 +37,40 @@ def read_table(
         source.schema == schema or (not schema and options == DEFAULTS)
     ):
         return source
-    rows = read_rows(source, options)
+    rows = read_rows(source, options, schema)
     return apply_schema(schema or infer_schema(rows, options), rows)
 
 
-def read_rows(source: Source, options: ReadOptions = DEFAULTS) -> Rows:
-    """A snapshot of an array, frame, file, list of rows or dict of columns, as yet untyped."""
-    if isinstance(source, np.ndarray):
+def read_rows(
+    source: Source, options: ReadOptions = DEFAULTS, schema: Schema | None = None
+) -> Rows:
+    """A snapshot of an array, frame, file, list of rows or dict of columns, as yet untyped.
+
+    With the `schema` of earlier rows, a file may show that it has another decimal mark or date
+    order. Other sources are spelled as the options say, or else as the schema does.
+    """
+    if isinstance(source, np.ndarray) and source.dtype.kind in "fiu":
         return frames.from_array(source)
     if isinstance(source, Rows):
         return source
     if isinstance(source, Table):
         return source.rows
     if isinstance(source, str | os.PathLike):
-        return read_file(source, options)
+        rows = read_file(source, options)
+        return settled(rows, schema, options) if schema else rows
     try:
-        return _from_object(source)
-    except (pa.ArrowException, RecursionError) as error:
+        rows = _from_object(source)
+    except (pa.ArrowException, UnicodeError, OverflowError, RecursionError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"cannot read the table ({cause}); use plain columns") from error
+    if schema and (options.decimal or options.date_order):
+        return spelled(rows, schema, given_spellings(schema, options))
+    return rows
 
 
 def _from_object(source: Any) -> Rows:
+    if isinstance(source, np.ndarray):
+        return frames.from_array(source)
     if (rows := frames.from_frame(source)) is not None:
         return rows
     if isinstance(source, Mapping):

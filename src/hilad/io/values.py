@@ -85,6 +85,7 @@ def _fields(records: Sequence[Mapping[Any, Any]], prefix: str) -> Iterator[tuple
     for record in records:
         keys.update(record)
     limits.check_shape(len(records), len(keys))
+    limits.check_fill(len(records), len(keys), sum(map(len, records)))
     for key in keys:
         yield from named_columns(f"{prefix}{key}", [record.get(key) for record in records])
 

@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import secrets
-import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hilad.errors import InputError, StorageError
+from hilad.io import permissions
 from hilad.io.formulas import guarded
 from hilad.io.frames import plain
 from hilad.table import arrow
@@ -28,8 +29,13 @@ _BATCH_ROWS = 65_536
 def write_table(
     data: pa.Table | pa.RecordBatch | Iterable[pa.Table | pa.RecordBatch],
     target: str | os.PathLike[str] | IO[Any],
+    *,
+    no_wider_than: Iterable[Path] = (),
 ) -> None:
-    """Write Arrow data to a path, in the format of its suffix, or to a stream as CSV."""
+    """Write Arrow data to a path, in the format of its suffix, or to a stream as CSV.
+
+    The file grants nobody a right that one of the files `no_wider_than` withholds.
+    """
     pieces = iter([data] if isinstance(data, pa.Table | pa.RecordBatch) else data)
     if not isinstance(target, str | os.PathLike):
         _write_csv(pieces, target, ",")
@@ -39,7 +45,7 @@ def write_table(
     if suffix is None:
         raise InputError(f"{path}: unknown format; end the name in one of {', '.join(_SUFFIXES)}")
     delimiter = "\t" if "tsv" in suffix else ","
-    with replacing(path) as file:
+    with replacing(path, no_wider_than) as file:
         if suffix == ".parquet":
             _write_parquet(pieces, file)
         elif suffix.endswith(".gz"):
@@ -50,22 +56,20 @@ def write_table(
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path, no_wider_than: Iterable[Path] = ()) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is complete and on disk."""
     final = path.resolve()
     draft = final.with_name(f".{final.name[:40]}.{secrets.token_hex(4)}.part")
     try:
-        with draft.open("xb") as file:
-            try:
-                if final.is_file():
-                    shutil.copymode(final, draft)
+        mode = stat.S_IMODE(final.stat().st_mode) if final.is_file() else None
+        try:
+            with os.fdopen(permissions.create(draft, no_wider_than, mode), "wb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-                file.close()
-                draft.replace(final)
-            finally:
-                draft.unlink(missing_ok=True)
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise StorageError(
             f"cannot write {path}: {error.strerror or error}; check the folder and its free space"

@@ -38,7 +38,7 @@ class Intake:
 
     def typing(self, rows: Rows) -> Table:
         assert self.schema
-        return apply_schema(self.schema, rows, piece=self.window is not None)
+        return apply_schema(self.schema, rows)
 
     def flushed(self) -> tuple["Intake", list[Table]]:
         return self._cut(self.waiting) if self.waiting else (self, [])

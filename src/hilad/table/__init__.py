@@ -8,6 +8,7 @@ from hilad.table.infer import infer_schema
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Chunk, Malformed, Rows
 from hilad.table.schema import Column, Kind, Schema
+from hilad.table.spellings import settled
 from hilad.table.table import Table, format_value
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ __all__ = [
     "infer_schema",
     "read_lines",
     "read_table",
+    "settled",
     "write_table",
 ]
 

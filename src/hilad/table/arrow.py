@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 Cells = Any  # an Arrow array, chunked or not
 
+TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # in a second
+
 
 def _bits(flags: NDArray[np.bool_]) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
@@ -77,6 +79,36 @@ def to_numpy(cells: Cells, dtype: Any, gap: float) -> NDArray[Any]:
 
 def is_text(cells: Cells) -> bool:
     return bool(cells.type == pa.string())
+
+
+def valid(cells: Cells) -> Cells:
+    """Cells that keep Arrow's rules, which some writers do not. Raises if they are past mending."""
+    try:
+        cells.validate(full=True)
+        return cells
+    except pa.ArrowInvalid:
+        cells.validate()
+    mended = pa.chunked_array([_mended(part) for part in chunks(cells)])
+    mended.validate(full=True)
+    return mended
+
+
+def _mended(part: Cells) -> Cells:
+    kind = part.type
+    if is_text(part):
+        raw = part.view(pa.binary())
+        raw.validate(full=True)
+        return from_texts(
+            [b if b is None else b.decode(errors="backslashreplace") for b in raw.to_pylist()]
+        )
+    if pa.types.is_date64(kind):  # with a time of day
+        return part.view(pa.timestamp("ms"))
+    if pa.types.is_time(kind):  # 24:00:00 is midnight
+        ticks = to_numpy(part, f"i{kind.bit_width // 8}", 0) % (86_400 * TICKS[kind.unit])
+        return from_numpy(ticks, flags(pc.is_null(part))).view(kind)
+    if pa.types.is_decimal128(kind):  # with more digits than its type allows
+        return part.view(pa.decimal128(38, kind.scale))
+    return part
 
 
 def text_bytes(part: Cells) -> memoryview:

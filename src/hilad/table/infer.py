@@ -24,7 +24,7 @@ from hilad.table.identifiers import (
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import CATEGORICAL, Rows
 from hilad.table.schema import Column, Kind, Schema, counted, listing, unknown_column
-from hilad.table.spellings import SAMPLE, settle_spellings
+from hilad.table.spellings import SAMPLE, settle_spellings, with_options
 
 # Up to this many levels are counted exactly, with spellings that look alike merged.
 _FEW_LEVELS = 1000
@@ -61,9 +61,9 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
         columns.append(replace(column, ignored=True) if name in ignored else column)
     if not any(column.learned for column in columns):
         columns = [_counter_as_number(column) for column in columns]
-    schema = Schema(
-        tuple(settle_spellings(columns, rows, samples, options) if samples else columns)
-    )
+    if samples:
+        columns = settle_spellings(columns, rows, samples, options)
+    schema = Schema(tuple(with_options(column, options) for column in columns))
     if not schema.learned:
         raise InputError(
             f"nothing to learn from: each column is ignored, an id or free text "

@@ -14,6 +14,9 @@ MAX_CELL_BYTES = 1 << 20
 MAX_LINE_BYTES = 16 << 20
 MAX_TEXT_BYTES = 16 << 30
 MAX_WORKBOOK_BYTES = 2 << 30
+# Each key of a record is a whole column. Past both of these, a hundredth of the cells must be set.
+MAX_SPARSE_KEYS = 500
+MAX_SPARSE_CELLS = 250_000
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -26,6 +29,15 @@ def check_shape(rows: int, columns: int) -> None:
         raise InputError(
             f"{rows:,} rows of {columns:,} columns are past the limit of {MAX_ROWS:,} rows or "
             f"{MAX_CELLS:,} cells in memory; scan the table as Parquet, or stream it"
+        )
+
+
+def check_fill(rows: int, keys: int, present: int) -> None:
+    if keys > MAX_SPARSE_KEYS and rows * keys > max(MAX_SPARSE_CELLS, 100 * present):
+        raise InputError(
+            f"{rows:,} rows have {keys:,} different keys and fill under 1% of their cells; the "
+            f"limit for such rows is {MAX_SPARSE_KEYS} keys, so write a rare key as a value, "
+            'as in {"key": "a17", "value": 3}'
         )
 
 

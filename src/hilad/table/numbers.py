@@ -108,12 +108,8 @@ def plain_numbers(texts: Cells) -> Floats | None:
         return None
 
 
-def read_numbers(cells: Cells, column: Column, out: Floats, signs: int = 1) -> str | None:
-    """Write the cells' values to `out`, with NaN for gaps and for cells that are no number.
-
-    Returns the other decimal mark if the cells were plainly saved with that, not the column's: it
-    takes at least `signs` cells to show it.
-    """
+def read_numbers(cells: Cells, column: Column, out: Floats) -> None:
+    """Write the cells' values to `out`, with NaN for gaps and for cells that are no number."""
     if column.duration and arrow.is_text(cells):
         out[:] = by_distinct(cells, _duration)
     elif pa.types.is_decimal(cells.type):
@@ -123,8 +119,7 @@ def read_numbers(cells: Cells, column: Column, out: Floats, signs: int = 1) -> s
     ):
         out[:] = arrow.floats(cells)
     else:
-        return _read_texts(arrow.as_text(cells), column, out, signs)
-    return None
+        _read_texts(arrow.as_text(cells), column, out)
 
 
 def _duration(text: str) -> float:
@@ -132,25 +127,12 @@ def _duration(text: str) -> float:
     return number.values.get(".", np.nan) if number and not number.unit else durations.seconds(text)
 
 
-def _read_texts(texts: Cells, column: Column, out: Floats, signs: int) -> str | None:
+def _read_texts(texts: Cells, column: Column, out: Floats) -> None:
     parts = arrow.chunks(texts)
     spans = np.split(out, np.cumsum([len(part) for part in parts[:-1]], dtype=np.int64))
-    left = everything = list(zip(parts, spans, strict=False))
-    if column.decimal == "." and not column.unit:
-        left = []
-        for part, span in everything:
-            if (values := plain_numbers(part)) is None:
-                left.append((part, span))
-            else:
-                span[:] = values
-    if not left:
-        return None
-    sample = arrow.sample(texts, 256).to_pylist()
-    found = marks(sample)
-    mark = found.shown if found.shown and found.votes >= signs else column.decimal
-    for part, span in left if mark == "." else everything:
-        span[:] = _written_numbers(part, mark, column.unit)
-    return mark if mark != column.decimal and found.votes * 4 >= len(sample) else None
+    for part, span in zip(parts, spans, strict=False):
+        values = plain_numbers(part) if column.decimal == "." and not column.unit else None
+        span[:] = _written_numbers(part, column.decimal, column.unit) if values is None else values
 
 
 def _written_numbers(texts: Cells, mark: str, unit: str) -> Floats:

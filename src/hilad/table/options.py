@@ -26,6 +26,7 @@ class ReadOptions:
         date_order: `dmy`, `mdy` or `ymd`, for dates such as 01/02/03.
         sheet: the name of a workbook's sheet.
         header_row: the row that holds the column names, from 1; 0 if there is none.
+        keep_totals: read a file's last rows as data even if they are totals or footers.
     """
 
     ignore: tuple[str, ...] = ()
@@ -36,6 +37,7 @@ class ReadOptions:
     date_order: str | None = None
     sheet: str | None = None
     header_row: int | None = None
+    keep_totals: bool = False
 
     def __post_init__(self) -> None:
         for name, value in self._normalised().items():
@@ -50,6 +52,8 @@ class ReadOptions:
         row = self.header_row
         if row is not None and (type(row) is not int or row < 0):
             raise SettingsError(f"the header row counts from 1, or is 0 for none; not {row!r}")
+        if not isinstance(self.keep_totals, bool):
+            raise SettingsError(f"keep_totals is True or False, not {self.keep_totals!r}")
         try:
             "".encode(self.encoding or "utf-8")
         except (LookupError, TypeError, ValueError):

@@ -3,19 +3,19 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hilad.archive import archived
 from hilad.compute import Floats, Ints
 from hilad.errors import InputError, StorageError
-from hilad.table import arrow
+from hilad.table import arrow, limits
 from hilad.table.arrow import Cells
 from hilad.table.schema import Schema, counted, listing
 
@@ -24,6 +24,10 @@ _SHORT_CHUNK = 8192
 _KEPT_NOTES = 100
 # Marks a field of whole numbers that a frame held as a category.
 CATEGORICAL = {b"hilad": b"category"}
+# Decimal marks and date orders, by their code. The first stands for the schema's own.
+SPELLINGS = ("", ".", ",", "dmy", "mdy", "ymd")
+
+Codes = NDArray[np.uint8]
 
 
 @archived()
@@ -36,6 +40,9 @@ class Rows:
         positional: the source named no columns, so they are matched by position.
         notes: what the reader has to tell, such as skipped title rows.
         delimiter: of the text file that the rows came from; a hint at its decimal mark.
+        sparse: they come from JSON Lines, where a key that is left out is a gap.
+        spellings: for a schema's columns that a file spelled otherwise, each row's place in
+            `SPELLINGS`. By row, so that rows of several files can be joined and picked.
     """
 
     names: tuple[str, ...]
@@ -43,6 +50,8 @@ class Rows:
     positional: bool = False
     notes: tuple[str, ...] = ()
     delimiter: str = ""
+    sparse: bool = False
+    spellings: Mapping[str, Codes] = field(default_factory=dict)
 
     @staticmethod
     def from_arrow(table: pa.Table, positional: bool = False) -> "Rows":
@@ -79,8 +88,14 @@ class Rows:
     def noting(self, *notes: str) -> "Rows":
         return replace(self, notes=self.notes + notes) if notes else self
 
-    def _holding(self, data: Any) -> "Rows":
-        return Rows(self.names, data, self.positional, (), self.delimiter)
+    def spelled(self, spellings: Mapping[str, str]) -> "Rows":
+        """These rows, with a decimal mark or date order of their own for some columns."""
+        codes = {n: np.full(len(self), SPELLINGS.index(s), np.uint8) for n, s in spellings.items()}
+        return replace(self, spellings=codes) if codes or self.spellings else self
+
+    def _holding(self, data: Any, chosen: Any) -> "Rows":
+        spellings = {name: codes[chosen] for name, codes in self.spellings.items()}
+        return Rows(self.names, data, self.positional, (), self.delimiter, self.sparse, spellings)
 
     def slice(self, start: int, stop: int | None = None) -> "Rows":
         """A view, which keeps all of these rows alive, unlike `take`. Notes go with row 0."""
@@ -88,18 +103,18 @@ class Rows:
         if len(span) == len(self):
             return self
         if self.block is None:
-            part = self._holding(self.data.slice(span.start, len(span)))
+            part = self._holding(self.data.slice(span.start, len(span)), np.s_[start:stop])
         else:
-            part = self._holding(self.data[:, start:stop])
+            part = self._holding(self.data[:, start:stop], np.s_[start:stop])
         return part.noting(*self.notes) if span and span.start == 0 else part
 
     def take(self, positions: ArrayLike) -> "Rows":
         """A copy of some rows. Notes go with row 0, so one window of a file carries them."""
         chosen = as_positions(positions)
         if self.block is None:
-            part = self._holding(arrow.take(self.data, chosen))
+            part = self._holding(arrow.take(self.data, chosen), chosen)
         else:
-            part = self._holding(self.data.take(chosen, axis=1))
+            part = self._holding(self.data.take(chosen, axis=1), chosen)
         return part.noting(*self.notes) if self.notes and len(chosen) and chosen[0] == 0 else part
 
     @staticmethod
@@ -113,17 +128,28 @@ class Rows:
         names = first.names
         if any(part.names != names for part in parts):
             names = tuple(dict.fromkeys(name for part in parts for name in part.names))
+            present = sum(len(part) * len(part.names) - part._nulls() for part in parts)
+            limits.check_fill(sum(map(len, parts)), len(names), present)
         if all(part.block is not None and part.names == names for part in filled):
             data = np.concatenate([part.data for part in filled], axis=1)
         else:
             data = _stacked([part.to_arrow() for part in filled], names)
-        return Rows(names, data, first.positional, notes, filled[0].delimiter)
+        spellings = {
+            name: np.concatenate([p.spellings.get(name, np.zeros(len(p), np.uint8)) for p in parts])
+            for name in dict.fromkeys(name for part in filled for name in part.spellings)
+        }
+        sparse = all(part.sparse for part in filled)
+        return Rows(names, data, first.positional, notes, filled[0].delimiter, sparse, spellings)
+
+    def _nulls(self) -> int:
+        return sum(cells.null_count for cells in self.data.columns) if self.block is None else 0
 
     def conform(self, like: "Rows | Schema") -> "Rows":
         """These rows with the columns of `like`, in its order.
 
         Columns are matched by name, or by position if they have none. Only those that a schema
-        does not learn from may be missing. Extra ones are left out, with a note.
+        does not learn from may be missing, or any if the rows are sparse. Extra ones are left
+        out, with a note.
         """
         names = like.names
         if self.names == names:
@@ -133,7 +159,7 @@ class Rows:
             self._by_position(names, needed) if self.positional else self.names_like(names)
         )
         positions = {name: position for position, name in enumerate(own.names)}
-        if missing := [name for name in needed if name not in positions]:
+        if not self.sparse and (missing := [name for name in needed if name not in positions]):
             raise InputError(
                 f"these rows lack {counted(len(missing), 'column')} of the first rows: "
                 f"{listing(missing)}; add or rename to match (they have {listing(self.names)})"
@@ -152,7 +178,7 @@ class Rows:
 
     def _renamed(self, names: tuple[str, ...]) -> "Rows":
         data = self.data.rename_columns(names) if self.block is None else self.data
-        return Rows(names, data, False, self.notes, self.delimiter)
+        return replace(self, names=names, data=data, positional=False)
 
     def _by_position(self, names: tuple[str, ...], needed: tuple[str, ...]) -> tuple[str, ...]:
         for choice in (names, needed):
@@ -179,6 +205,10 @@ class Rows:
     def to_bytes(self) -> bytes:
         """An uncompressed Arrow IPC stream, which any Arrow library can read."""
         about = {"positional": self.positional, "notes": self.notes, "delimiter": self.delimiter}
+        if self.sparse:
+            about["sparse"] = True
+        if self.spellings:
+            about["spellings"] = {name: _runs(codes) for name, codes in self.spellings.items()}
         table = self.to_arrow().replace_schema_metadata({"hilad": json.dumps(about)})
         sink = pa.BufferOutputStream()
         options = pa.ipc.IpcWriteOptions(metadata_version=pa.ipc.MetadataVersion.V5)
@@ -190,12 +220,21 @@ class Rows:
     def from_bytes(stored: bytes) -> "Rows":
         try:
             table = pa.ipc.open_stream(stored).read_all()
-            table.validate(full=True)
+            table.validate()
+            for at, cells in enumerate(table.columns):
+                if (mended := arrow.valid(cells)) is not cells:  # format 1 stored cells unchecked
+                    table = table.set_column(at, table.field(at).with_type(mended.type), mended)
             about = json.loads((table.schema.metadata or {}).get(b"hilad", "{}"))
             rows = Rows.from_arrow(table.replace_schema_metadata(), about.get("positional", False))
         except (pa.ArrowException, OSError, ValueError) as error:
             raise StorageError("the stored rows are damaged; restore a copy of the file") from error
-        return replace(rows, delimiter=about.get("delimiter", "")).noting(*about.get("notes", ()))
+        return replace(
+            rows,
+            notes=tuple(about.get("notes", ())),
+            delimiter=about.get("delimiter", ""),
+            sparse=about.get("sparse", False),
+            spellings={name: _codes(runs) for name, runs in about.get("spellings", {}).items()},
+        )
 
 
 class Malformed(NamedTuple):
@@ -211,6 +250,16 @@ class Chunk(NamedTuple):
 
     rows: Rows | None
     malformed: list[Malformed]
+
+
+def _runs(codes: Codes) -> list[tuple[str, int]]:
+    runs = np.split(codes, np.flatnonzero(np.diff(codes)) + 1)
+    return [(SPELLINGS[run[0]], len(run)) for run in runs if len(run)]
+
+
+def _codes(runs: list[tuple[str, int]]) -> Codes:
+    codes = np.array([SPELLINGS.index(spelling) for spelling, _ in runs], np.uint8)
+    return np.repeat(codes, np.array([length for _, length in runs], np.int64))
 
 
 def _folded(name: str) -> str:

@@ -22,7 +22,6 @@ from hilad.table.words import by_distinct
 
 DAY = 86_400
 _EPOCH = datetime(1970, 1, 1)
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 # Of dates in another order, three in five show it. Far fewer may be typing errors.
 _DECISIVE_SHARE = 0.25
 
@@ -41,6 +40,9 @@ _PARTS = (
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _IN_DIGITS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?", re.ASCII)
+_POSSIBLE_ORDERS = {".": ["dmy"], "/": ["dmy", "mdy"], "-": ["dmy", "mdy", "ymd"]}
+# Arrow reads 2024-01-31T08 among ISO times, so it must read alike among others.
+_WHOLE_HOUR = re.compile(r"(\d{4})-(\d\d)-(\d\d)[t ](\d\d)(z?|[-+]\d{2,4})", re.ASCII)
 _DAY = r"(?P<d>\d{1,2})(?:st|nd|rd|th)?"
 _WITH_MONTH_NAME = [
     re.compile(pattern, re.ASCII)
@@ -80,9 +82,15 @@ def _date(text: str, order: str | None) -> float:
         first, mark, second, third = found.groups()
         if len(first) == 4:
             return _midnight(first, second, third)
-        if order is None or (mark == "." and len(third) < 4 and len(first + second) < 4):
+        if mark == "." and len(third) < 4 and len(first + second) < 4:
             return np.nan  # 1.2.10 is a version
-        return _midnight(**dict(zip(order, (first, second, third), strict=True)))
+        possible = [order] if order else _POSSIBLE_ORDERS[mark]
+        readings = (dict(zip(o, (first, second, third), strict=True)) for o in possible)
+        days = {day for parts in readings if not np.isnan(day := _midnight(**parts))}
+        return days.pop() if len(days) == 1 else np.nan
+    if found := _WHOLE_HOUR.fullmatch(text):
+        y, m, d, hour, zone = found.groups()
+        return _midnight(y, m, d) + _clock(f"{hour}:0") - _offset(zone.upper())
     for pattern in _WITH_MONTH_NAME:
         if (found := pattern.fullmatch(text)) and found["m"] in _MONTHS:
             return _midnight(found["y"], _MONTHS[found["m"]], found["d"])
@@ -125,7 +133,7 @@ def seconds_in(cells: Cells) -> Floats:
         cells = pc.cast(cells, pa.timestamp("ms"))
     elif pa.types.is_time32(cells.type):
         cells = pc.cast(cells, pa.time64("us"))
-    ticks = _TICKS[cells.type.unit]
+    ticks = arrow.TICKS[cells.type.unit]
     whole, rest = np.divmod(arrow.to_numpy(cells, np.int64, 0), ticks)
     return np.where(arrow.flags(pc.is_null(cells)), np.nan, whole + rest / ticks)
 
@@ -164,27 +172,29 @@ def orders(texts: Cells) -> Orders:
     return Orders(best, texts[int(differing[0])].as_py() if len(differing) else None)
 
 
-def _days(dates: Cells, order: str | None, signs: int) -> Floats:
-    """Dates in the given order, unless at least `signs` cells show that it is another here."""
-    days = by_distinct(dates, partial(_date, order=order))
-    unread = np.isnan(days)
-    if np.count_nonzero(unread) > dates.null_count:
-        others = _dates_by_order(dates, order).values()
-        fewest = max(signs, _DECISIVE_SHARE * len(days))
-        better = [
-            other
-            for other in others
-            if not np.isnan(other[~unread]).any()
-            and np.count_nonzero(unread & ~np.isnan(other)) >= fewest
-        ]
-        if better:
-            better.sort(key=lambda other: np.count_nonzero(np.isnan(other)))
-            tied = [b for b in better if np.isnan(b).sum() == np.isnan(better[0]).sum()]
-            return np.where(np.ptp(tied, axis=0) == 0, better[0], np.nan)
-    return days
+def shown_order(texts: Cells, usual: str | None) -> str | None:
+    """The order of a later file's dates: `usual`, unless many need another. None if any will do."""
+    if _iso_times(arrow.only(texts, arrow.matches(texts, "."))) is not None:
+        return None
+    dates = _split(texts)["date"]
+    read = ~np.isnan(by_distinct(dates, partial(_date, order=usual)))
+    if usual is None:
+        best = orders(texts).best
+        return best[0] if len(best) == 1 else None
+    readings = _dates_by_order(dates, usual)
+    gains = {
+        order: np.count_nonzero(~read & ~np.isnan(days))
+        for order, days in readings.items()
+        if not np.isnan(days[read]).any()
+    }
+    best = [order for order, gain in gains.items() if gain == max(gains.values())]
+    if len(best) == 1 and gains[best[0]] >= _DECISIVE_SHARE * (gains[best[0]] + read.sum()):
+        return best[0]
+    alike = all(np.array_equal(days, readings[usual], equal_nan=True) for days in readings.values())
+    return None if alike else usual
 
 
-def read_times(cells: Cells, column: Column, signs: int = 1) -> Floats:
+def read_times(cells: Cells, column: Column) -> Floats:
     """Seconds, with NaN for gaps and for cells that are no time."""
     if pa.types.is_temporal(cells.type) and pa.types.is_time(cells.type) == column.clock:
         return seconds_in(cells)
@@ -196,12 +206,12 @@ def read_times(cells: Cells, column: Column, signs: int = 1) -> Floats:
         counts = arrow.matches(texts, r"^-?\d[\d.]{8,}(e\+?\d+)?$|^\d(\.\d+)?e\+?\d+$")
         counts &= ~arrow.matches(texts, r"\..*\.") if counts.any() else False
         if counts.any() and (values := plain_numbers(arrow.only(texts, counts))) is not None:
-            others = read_times(arrow.only(texts, ~counts), column, signs)
+            others = read_times(arrow.only(texts, ~counts), column)
             return np.where(counts, _from_epoch(values), others)
-    return _written_times(_split(texts), column, signs)
+    return _written_times(_split(texts), column)
 
 
-def _written_times(parts: dict[str, Cells], column: Column, signs: int) -> Floats:
+def _written_times(parts: dict[str, Cells], column: Column) -> Floats:
     clock = by_distinct(parts["clock"], _clock)
     half = by_distinct(parts["half"], lambda text: "ap".find(text[:1].lower() or "-"))
     clock = np.where((half >= 0) & (clock < 13 * 3600), clock % (DAY / 2) + half * DAY / 2, clock)
@@ -209,7 +219,7 @@ def _written_times(parts: dict[str, Cells], column: Column, signs: int) -> Float
         days = by_distinct(parts["date"], lambda text: np.nan if text else 0.0)
         days += by_distinct(parts["clock"], lambda text: 0.0 if text else np.nan)
     else:
-        days = _days(parts["date"], column.date_order, signs)
+        days = by_distinct(parts["date"], partial(_date, order=column.date_order))
     fraction = arrow.floats(pc.utf8_rpad(parts["fraction"], 9, "0")) / 1e9
     return days + clock - by_distinct(parts["zone"], _offset) + fraction
 
