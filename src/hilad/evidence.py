@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilad.compute import Floats, Ints
+from hilad.features import Derivers
 from hilad.learners.base import Learner, Pool
 from hilad.table import ReadOptions, Table
 
@@ -17,7 +18,7 @@ class Evidence:
     """A read-only view of a session. Its arrays have one entry per row held, in order of id."""
 
     ids: Ints
-    table: Table
+    table: Table  # with the derived columns, as is `typical`
     verdicts: NDArray[np.int8]  # ANOMALY, NOMINAL or UNLABELLED
     typical: Table  # `table` itself, or a uniform sample of a stream; encoded as `pool.background`
     pool: Pool
@@ -25,4 +26,5 @@ class Evidence:
     order: tuple[int, ...]  # the labelled rows' ids, in the order first labelled
     last_batch: int  # how many of them the last update took
     reading: ReadOptions
+    derivers: Derivers
     weights: Floats | None = None  # of a scan: how many of the source's rows each one stands for

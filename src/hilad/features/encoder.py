@@ -11,16 +11,13 @@ from numpy.typing import NDArray
 from hilad.archive import archived
 from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
 from hilad.table.profile import LevelProfile, NumberProfile, Profile
-from hilad.table.schema import Kind
+from hilad.table.schema import Derivation, Kind
 from hilad.table.table import Table
 
 FARTHEST = 1e12  # in units of a column's spread; its square still fits a float32
 MOST_FLAGGED_LEVELS = 16
 COMMON_LEVEL = 0.005
 COMMON_GAPS = 0.01
-DAY = 86_400.0
-WEEK = 7 * DAY
-FIRST_MONDAY = 4 * DAY
 
 
 @archived()
@@ -30,8 +27,7 @@ class Role(StrEnum):
     LEVEL = "level"  # 1 where the cell holds one common category
     RARITY = "rarity"  # 0 for the commonest category, up to 1 for one never seen
     TAG = "tag"  # a fixed number in (0, 1] for each category without a flag, else 0
-    HOUR = "hour"  # the part of the day gone by, from 0 to 1
-    WEEKDAY = "weekday"  # from 0 on Monday to 1 on Sunday
+    PLACE = "place"  # from 0 to 1, on a scale that the column itself fixes
 
 
 @archived()
@@ -73,17 +69,15 @@ class Features:
 class Encoder:
     """Fixes the features from the first rows' profile, then encodes each row on its own.
 
-    With `timeless`, a clock column gives only its hour and weekday: on a stream its value would
-    make every window look like drift.
+    With `timeless`, a column of rising times counts only through the columns derived from it: on a
+    stream its value would make every window look like drift.
     """
 
     def __init__(self, profile: Profile, *, timeless: bool = False) -> None:
-        self._plans: list[_NumberPlan | _LevelPlan] = [
-            _NumberPlan(name, column, timeless)
-            if isinstance(column, NumberProfile)
-            else _LevelPlan(name, column)
-            for name, column in profile.items()
-        ]
+        # The parts of a column stay beside it, so that rules name them in the table's order.
+        places = {name: place for place, name in enumerate(profile)}
+        ordered = sorted(profile.values(), key=lambda each: places[each.column.whole])
+        self._plans = [_plan(each, timeless) for each in ordered]
         if not any(plan.layout for plan in self._plans):
             self._plans = Encoder(profile)._plans  # a clock is all there is
         self.layout = tuple(feature for plan in self._plans for feature in plan.layout)
@@ -101,24 +95,27 @@ class Encoder:
         return Features(columns, self.layout)
 
 
+def _plan(
+    profile: NumberProfile | LevelProfile, timeless: bool
+) -> "_NumberPlan | _LevelPlan | _PlacePlan":
+    column = profile.column
+    if column.derivation and (column.derivation.period or column.derivation.scale):
+        return _PlacePlan(column.name, column.derivation)
+    if isinstance(profile, NumberProfile):
+        return _NumberPlan(column.name, profile, timeless)
+    return _LevelPlan(column.name, profile)
+
+
 @archived()
 class _NumberPlan:
     def __init__(self, name: str, profile: NumberProfile, timeless: bool) -> None:
         self._name, self._profile = name, profile
         centre, scale = float(profile.centre), profile.spread
-        timed = profile.kind is Kind.TIME
-        span = profile.above + profile.below
-        wanted = {
-            Role.VALUE: not (timed and timeless and profile.rising),
-            Role.GAP: profile.gaps > 0,
-            Role.HOUR: timed and span >= 2 * DAY and bool(np.any(profile.sample % DAY)),
-            Role.WEEKDAY: timed and span >= 2 * WEEK,
-        }
-        self.layout = [
-            Feature(name, role, centre, scale) if role is Role.VALUE else Feature(name, role)
-            for role in wanted
-            if wanted[role]
-        ]
+        self.layout: list[Feature] = []
+        if not (timeless and profile.kind is Kind.TIME and profile.rising):
+            self.layout.append(Feature(name, Role.VALUE, centre, scale))
+        if profile.gaps:
+            self.layout.append(Feature(name, Role.GAP))
         # Infinity, and a gap where gaps are rare, stand just outside the range: any tree that
         # cuts off the extremes then cuts them off too. A common gap is ordinary.
         self._top = min(profile.above / scale + 1, FARTHEST)
@@ -133,12 +130,24 @@ class _NumberPlan:
                 _standardise(
                     numbers, centre, feature.scale, self._gap, self._bottom, self._top, into
                 )
-            elif feature.role is Role.GAP:
-                into[:] = np.isnan(values)
             else:
-                seconds = np.where(np.isfinite(values), values, feature.centre) - FIRST_MONDAY
-                hourly = feature.role is Role.HOUR
-                into[:] = seconds % DAY / DAY if hourly else seconds % WEEK // DAY / 6
+                into[:] = np.isnan(values)
+
+
+@archived()
+class _PlacePlan:
+    """A gap takes an ordinary place, as the column that this one comes from already flags it."""
+
+    def __init__(self, name: str, derivation: Derivation) -> None:
+        self._name, self._derivation = name, derivation
+        self.layout = [Feature(name, Role.PLACE)]
+
+    def fill(self, table: Table, out: Singles) -> None:
+        if scale := self._derivation.scale:
+            codes, levels = table.categories(self._name)
+            out[0] = np.array([*(scale[level] for level in levels), 0.5], np.float32)[codes]
+        else:
+            out[0] = np.fmax(table.numbers(self._name), 0) / self._derivation.period
 
 
 @archived()

@@ -36,7 +36,7 @@ def timeline(
     verdicts: Mapping[int, Verdict],
 ) -> Timeline:
     """In the order of the first time column, or else of arrival. The row need not be held."""
-    table, schema = held.table, cells.schema
+    table, schema = held.table.given, cells.schema
     others = _same(table, column, cells)
     others = others[held.ids[others] != row]
     clocks = [c.name for c in schema.columns if c.kind is Kind.TIME and c.name != column]

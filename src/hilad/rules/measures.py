@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilad.compute import Ints
-from hilad.features.encoder import Feature, Features, Role
+from hilad.features.encoder import Feature, Features
 from hilad.table import Column, Kind, Table, format_value
 from hilad.table.times import DAY, format_time
 
@@ -34,8 +34,10 @@ class Measure:
 
     @classmethod
     def behind(cls, feature: Feature, table: Table) -> "Measure":
-        part = {Role.HOUR: Part.CLOCK, Role.WEEKDAY: Part.WEEKDAY}.get(feature.role, Part.WHOLE)
-        return cls(table.schema[feature.column], part)
+        column = table.schema[feature.column]
+        if not column.derivation:
+            return cls(column)
+        return cls(table.schema[column.whole], Part.CLOCK if column.clock else Part.WEEKDAY)
 
     @classmethod
     def all_behind(cls, features: Features, table: Table) -> list["Measure"]:

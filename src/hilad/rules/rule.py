@@ -33,7 +33,7 @@ class Rule:
         anomalies, nominals = (int(np.sum(verdicts == v)) for v in (ANOMALY, NOMINAL))
         weights = np.ones(len(verdicts)) if evidence.weights is None else evidence.weights[covered]
         counts = anomalies, nominals, round(weights[verdicts == UNLABELLED].sum())
-        return cls(tuple(conditions), *counts, evidence.table.schema, evidence.reading)
+        return cls(tuple(conditions), *counts, evidence.table.given.schema, evidence.reading)
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions))
@@ -47,7 +47,7 @@ class Rule:
 
     def matches(self, table: Source) -> Bools:
         """One bool per row of any table that has the rule's columns, which are matched by name."""
-        if not (isinstance(table, Table) and table.schema == self._schema):
+        if not (isinstance(table, Table) and table.given.schema == self._schema):
             rows, schema = read_rows(table, self._reading), self._schema
             if not rows.positional:
                 used = {condition.column for condition in self.conditions}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hilad.compute import Floats
-from hilad.features.encoder import Encoder, Features
+from hilad.features import Derivers, Encoder, Features
 from hilad.model.fences import Fences
 from hilad.table import Schema, Table
 
@@ -14,6 +14,7 @@ from hilad.table import Schema, Table
 @dataclass(frozen=True)
 class Scorer:
     schema: Schema
+    derivers: Derivers
     encoder: Encoder
     fences: Fences
     model: Callable[[Features], Floats]
@@ -27,7 +28,8 @@ class Scorer:
 
     def merits(self, table: Table) -> Floats:
         """Shape (2, rows): the learner's score, and how far the row lies beyond the fences."""
-        return np.array([self.model(self.encoder.encode(table)), self.fences.excess(table)], float)
+        features = self.encoder.encode(self.derivers.derive(table)[0])
+        return np.array([self.model(features), self.fences.excess(table)], float)
 
 
 def above(scores: Floats, excess: Floats) -> Floats:

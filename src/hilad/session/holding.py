@@ -8,7 +8,7 @@ from hilad.compute import Floats, Ints, generator, highest
 from hilad.drift import DriftReport, Monitor
 from hilad.drift.monitor import FEWEST_TESTED
 from hilad.ensembles.growing import grow_isolation
-from hilad.features.encoder import Encoder, Features
+from hilad.features import Derivers, Encoder, Features
 from hilad.learners.base import Arrival, Memo, Pool
 from hilad.model.fences import Fences
 from hilad.session.settings import Settings
@@ -24,9 +24,13 @@ class Holding:
     table: Table
     typical: Table
     fences: Fences
+    derivers: Derivers
     encoder: Encoder
     pool: Pool
     weights: Floats | None = None  # how many rows each stands for, where some are a sample
+
+    def derived(self, table: Table) -> Table:
+        return self.derivers.derive(table)[0]
 
     def positions(self, ids: list[int]) -> Ints:
         return np.searchsorted(self.ids, np.array(ids, np.int64))
@@ -46,6 +50,10 @@ class Batch(Holding):
         self._settings, self._memo, self._earlier_fences = settings, memo, fences
 
     @cached_property
+    def derivers(self) -> Derivers:  # type: ignore[override]
+        return Derivers.plan(self.table)
+
+    @cached_property
     def _profile(self) -> Profile:
         return profile_of(self.table)
 
@@ -55,11 +63,12 @@ class Batch(Holding):
 
     @cached_property
     def encoder(self) -> Encoder:  # type: ignore[override]
-        return Encoder(self._profile)
+        derived = self.derived(self.table)
+        return Encoder(self._profile if derived is self.table else profile_of(derived))
 
     @cached_property
     def pool(self) -> Pool:  # type: ignore[override]
-        features, seed = self.encoder.encode(self.table), self._settings.seed
+        features, seed = self.encoder.encode(self.derived(self.table)), self._settings.seed
         forest = grow_isolation(features.columns, generator(seed, "forest"))
         return Pool(features, features, forest, seed, memo=self._memo)
 
@@ -73,6 +82,8 @@ class Batch(Holding):
             return DriftReport(window)
         rng = generator(self._settings.seed, "comparison", window)
         old, new = (_sample(table, rng) for table in (self.table, later))
+        derivers = Derivers.plan(old)
+        old, new = derivers.derive(old)[0], derivers.derive(new)[0]
         encoder = Encoder(profile_of(old), timeless=True)
         monitor = Monitor(old, encoder.encode(old), self._settings.seed, "none")
         return monitor.check(new, encoder.encode(new), window)
@@ -90,9 +101,10 @@ class Stream(Holding):
     def __init__(self, table: Table, settings: Settings) -> None:
         profile = profile_of(table)
         self.ids, self.table, self._seed = np.arange(len(table)), table, settings.seed
-        self.fences, self.encoder = Fences.around(table, profile), Encoder(profile, timeless=True)
-        features = self.encoder.encode(table)
-        self._monitor = Monitor(table, features, settings.seed, settings.drift)
+        self.fences, self.derivers = Fences.around(table, profile), Derivers.plan(table)
+        self.encoder = Encoder(profile_of(self.derived(table)), timeless=True)
+        features = self.encoder.encode(self.derived(table))
+        self._monitor = Monitor(self.derived(table), features, settings.seed, settings.drift)
         self.typical, self._tickets = table.take(self.ids[:0]), np.empty(0)
         self._background = features.take(self.ids[:0])
         self._sample(table, features, 0)
@@ -111,8 +123,8 @@ class Stream(Holding):
         self._background = self._background.followed_by(features).take(kept)
 
     def take_window(self, table: Table, ids: range, window: int) -> tuple[Arrival, DriftReport]:
-        features = self.encoder.encode(table)
-        report = self._monitor.check(table, features, window)
+        features = self.encoder.encode(self.derived(table))
+        report = self._monitor.check(self.derived(table), features, window)
         self._sample(table, features, window)
         self.fences = self.fences.after(table)
         self._append(table, features, np.arange(ids.start, ids.stop))
@@ -120,7 +132,7 @@ class Stream(Holding):
 
     def take_back(self, table: Table, ids: list[int], window: int) -> Arrival:
         """Hold again rows that were let go. `retain` then puts them in order."""
-        features = self.encoder.encode(table)
+        features = self.encoder.encode(self.derived(table))
         self._append(table, features, np.array(ids))
         return Arrival(self.pool, features, self.pool.forest.route(features.columns), (), window)
 

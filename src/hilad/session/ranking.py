@@ -1,6 +1,7 @@
 """Rank rows: wild ones first, then as the learner and the query strategy say."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -37,11 +38,20 @@ class Ranking:
         held = [row for row in ids if self._holding.holds(row)]
         self.allowed[self._holding.positions(held)] = False
 
+    @cached_property
+    def _derived(self) -> tuple[Table, Table]:
+        held = self._holding
+        table = held.derived(held.table)
+        return table, table if held.typical is held.table else held.derived(held.typical)
+
     def evidence(self, learner: Learner) -> Evidence:
         held, order = self._holding, tuple(self._history.verdicts)
-        rows = held.ids, held.table, self.verdicts, held.typical, held.pool
+        table, typical = self._derived
+        rows = held.ids, table, self.verdicts, typical, held.pool
         last_batch = len(self._history.lessons[-1]) if order else 0
-        return Evidence(*rows, learner, order, last_batch, self._reading, held.weights)
+        return Evidence(
+            *rows, learner, order, last_batch, self._reading, held.derivers, held.weights
+        )
 
     def wild(self) -> tuple[Ints, Floats]:
         """The positions of rows beyond the fences, and by how much."""
@@ -91,4 +101,4 @@ class Ranking:
     def _scorer(self, model: Callable[[Features], Floats], scores: Callable[[], Floats]) -> Scorer:
         self.wild()
         held = self._holding
-        return Scorer(held.table.schema, held.encoder, self._fences, model, scores)
+        return Scorer(held.table.schema, held.derivers, held.encoder, self._fences, model, scores)

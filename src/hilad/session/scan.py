@@ -6,7 +6,7 @@ import numpy as np
 
 from hilad.compute import Floats, Ints, generator
 from hilad.ensembles.growing import grow_isolation
-from hilad.features.encoder import Encoder
+from hilad.features import Derivers, Encoder
 from hilad.learners.base import Pool
 from hilad.model.fences import Fences
 from hilad.session.events import Scanned
@@ -88,11 +88,17 @@ class Scan(Holding):
         return Fences.around(self.table, profile_of(self.table))
 
     @cached_property
+    def derivers(self) -> Derivers:  # type: ignore[override]
+        return Derivers.plan(self.typical)
+
+    @cached_property
     def encoder(self) -> Encoder:  # type: ignore[override]
-        return Encoder(profile_of(self.typical))
+        return Encoder(profile_of(self.derived(self.typical)))
 
     @cached_property
     def pool(self) -> Pool:  # type: ignore[override]
-        features, background = map(self.encoder.encode, (self.table, self.typical))
+        features, background = map(
+            self.encoder.encode, map(self.derived, (self.table, self.typical))
+        )
         forest = grow_isolation(background.columns, generator(self._seed, "forest"))
         return Pool(features, background, forest, self._seed, population=self.source.rows)

@@ -211,8 +211,8 @@ class Session:
         """Why a row stands out, in the table's own columns and units."""
         from hilad.explain import explain_row
 
-        cells = self.rows(row)
-        return explain_row(self.evidence(), int(row), cells)
+        cells, evidence = self.rows(row), self.evidence()
+        return explain_row(evidence, int(row), evidence.derivers.derive(cells)[0])
 
     def rules(self, kind: str = "best") -> "list[Rule]":
         """Short rules for the anomalies found so far; none until one is labelled."""

@@ -1,5 +1,6 @@
 """What is usual in each column: the little that encoding and the fences need to know."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from hilad.archive import archived
 from hilad.compute import Floats, generator, in_parallel
-from hilad.table.schema import Kind
+from hilad.table.schema import Column, Kind
 from hilad.table.table import Table
 
 SAMPLE_ROWS = 1024
@@ -18,7 +19,7 @@ LARGEST = float(np.finfo(np.float64).max)
 @archived()
 @dataclass(frozen=True)
 class NumberProfile:
-    kind: Kind
+    column: Column
     rows: int
     gaps: int
     finite: int
@@ -29,6 +30,10 @@ class NumberProfile:
     above: float
     sample: NDArray[Any]  # finite values, in row order
     distances: Floats  # the sample's distances from the centre, ascending
+
+    @property
+    def kind(self) -> Kind:
+        return self.column.kind
 
     @property
     def spread(self) -> float:
@@ -49,6 +54,7 @@ class NumberProfile:
 @archived()
 @dataclass(frozen=True)
 class LevelProfile:
+    column: Column
     rows: int
     counts: dict[str | None, int]  # commonest first; None counts the gaps
 
@@ -56,9 +62,9 @@ class LevelProfile:
 Profile = dict[str, NumberProfile | LevelProfile]
 
 
-def profile_of(table: Table) -> Profile:
-    """Profile the learned columns of a table that has at least one row."""
-    columns = table.schema.learned
+def profile_of(table: Table, only: Sequence[Column] | None = None) -> Profile:
+    """Profile the learned columns, or `only` some, of a table that has at least one row."""
+    columns = table.schema.learned if only is None else only
     picks = generator(0, "profile").choice(len(table), min(len(table), SAMPLE_ROWS), replace=False)
     picks.sort()
     found: Profile = {}
@@ -68,7 +74,7 @@ def profile_of(table: Table) -> Profile:
             if column.kind is Kind.CATEGORY:
                 found[column.name] = level_profile(table, column.name)
             else:
-                found[column.name] = _number_profile(column.kind, table.numbers(column.name), picks)
+                found[column.name] = _number_profile(column, table.numbers(column.name), picks)
 
     in_parallel(profile, len(columns), 1 + 500_000 // len(table))
     return {column.name: found[column.name] for column in columns}
@@ -80,10 +86,10 @@ def level_profile(table: Table, name: str) -> LevelProfile:
     counts = np.bincount(codes + 1, minlength=len(levels)).tolist()
     present = [(level, count) for level, count in zip(levels, counts, strict=True) if count]
     present.sort(key=lambda entry: (-entry[1], entry[0] or ""))
-    return LevelProfile(len(table), dict(present))
+    return LevelProfile(table.schema[name], len(table), dict(present))
 
 
-def _number_profile(kind: Kind, values: NDArray[Any], picks: NDArray[Any]) -> NumberProfile:
+def _number_profile(column: Column, values: NDArray[Any], picks: NDArray[Any]) -> NumberProfile:
     rows = finite = len(values)
     gaps = 0
     low, high = values.min(), values.max()
@@ -101,7 +107,7 @@ def _number_profile(kind: Kind, values: NDArray[Any], picks: NDArray[Any]) -> Nu
         distances = np.minimum(np.sort(np.abs(numbers - origin)), LARGEST)
     below, above = min(centre - low.item(), LARGEST), min(high.item() - centre, LARGEST)
     return NumberProfile(
-        kind, rows, gaps, finite, centre, float(below), float(above), sample, distances
+        column, rows, gaps, finite, centre, float(below), float(above), sample, distances
     )
 
 

@@ -28,6 +28,27 @@ class Kind(StrEnum):
 
 @archived()
 @dataclass(frozen=True)
+class Derivation:
+    """What the layers above need to know of a column that is computed from others.
+
+    Attributes:
+        sources: the given columns behind it.
+        sql: by dialect, an expression that computes it. SQL cannot in a dialect that is absent.
+        part: it can be read off the cell of its one source, as a weekday off a date.
+        period: the numbers run from 0 up to this, and then start again.
+        scale: all the levels, if they are ordered, each with its place from 0 to 1. They are listed
+            in this order, and `sql` gives a level's number in it, as text.
+    """
+
+    sources: tuple[str, ...]
+    sql: dict[str, str] = field(default_factory=dict, hash=False)
+    part: bool = False
+    period: float = 0.0
+    scale: dict[str, float] = field(default_factory=dict, hash=False)
+
+
+@archived()
+@dataclass(frozen=True)
 class Column:
     """A column's kind, with the spellings that the first rows or the options settled.
 
@@ -55,6 +76,17 @@ class Column:
     keeps_na: bool = False
     numbered: bool = False
     why: str = field(default="", compare=False)
+    derivation: Derivation | None = None
+
+    @property
+    def derived_from(self) -> tuple[str, ...]:
+        """The given columns behind a derived one. A given column has none."""
+        return self.derivation.sources if self.derivation else ()
+
+    @property
+    def whole(self) -> str:
+        """The name of the column that this is a part of, or else its own."""
+        return self.derivation.sources[0] if self.derivation and self.derivation.part else self.name
 
     @property
     def learned(self) -> bool:
@@ -101,20 +133,27 @@ class Schema:
         return name in self._positions
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "columns": [
-                vars(c) | {"kind": c.kind.value, "words": list(c.words)} for c in self.columns
-            ]
-        }
+        return {"columns": list(map(_column_to_json, self.columns))}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
-        return cls(
-            tuple(
-                Column(**c | {"kind": Kind(c["kind"]), "words": tuple(c.get("words", ()))})
-                for c in stored["columns"]
-            )
-        )
+        return cls(tuple(map(_column_from_json, stored["columns"])))
+
+
+def _column_to_json(column: Column) -> dict[str, Any]:
+    stored = vars(column) | {"kind": column.kind.value, "words": list(column.words)}
+    del stored["derivation"]
+    if derivation := column.derivation:
+        stored["derivation"] = vars(derivation) | {"sources": list(derivation.sources)}
+    return stored
+
+
+def _column_from_json(stored: dict[str, Any]) -> Column:
+    fields: dict[str, Any] = stored | {"kind": Kind(stored["kind"])}
+    fields["words"] = tuple(stored.get("words", ()))
+    if found := stored.get("derivation"):
+        fields["derivation"] = Derivation(**found | {"sources": tuple(found["sources"])})
+    return Column(**fields)
 
 
 def quoted(text: str) -> str:

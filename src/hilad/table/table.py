@@ -44,6 +44,11 @@ class Table:
     def __repr__(self) -> str:
         return f"<Table: {counted(len(self), 'row')}, {counted(len(self.schema.names), 'column')}>"
 
+    @property
+    def given(self) -> "Table":
+        """The table without derived columns."""
+        return self
+
     def archive_state(self) -> tuple[Any, ...]:
         return self.schema, self.rows, self.block is self.rows.data or self.block, self._exact
 
@@ -83,12 +88,10 @@ class Table:
         if math.isnan(number):
             text = self._text(column.name, position)
             return None if words.is_gap(text) else text
-        if column.kind is Kind.NUMBER and math.isfinite(number):
-            if self.rows.block is None and self._cells(column.name).type == pa.float32():
-                number = float(str(np.float32(number)))  # 0.1, not 0.10000000149
-            return int(number) if abs(number) < LARGEST_EXACT and number % 1 == 0 else number
-        text = format_value(column, number)
-        return bool(number) if text.lower() in ("true", "false") else text
+        single = self.rows.block is None and self._cells(column.name).type == pa.float32()
+        if single and column.kind is Kind.NUMBER:
+            number = float(str(np.float32(number)))  # 0.1, not 0.10000000149
+        return plain_value(column, number)
 
     def _text(self, name: str, position: int) -> str | None:
         text: str | None = arrow.as_text(self._cells(name)[position : position + 1])[0].as_py()
@@ -103,8 +106,10 @@ class Table:
     @staticmethod
     def concat(parts: Sequence["Table"]) -> "Table":
         """Tables of one schema, one after another."""
-        if len(parts) == 1:
-            return parts[0]
+        return parts[0] if len(parts) == 1 else parts[0]._stacked(parts)
+
+    @staticmethod
+    def _stacked(parts: Sequence["Table"]) -> "Table":
         rows = Rows.concat([part.rows for part in parts])
         if all(part.block is part.rows.data for part in parts):
             return Table(parts[0].schema, rows, rows.data, {})
@@ -184,11 +189,14 @@ class Table:
         """For each column: name, kind, learned, gaps, strays, and why it was read so."""
         return [self._described(column) for column in self.schema.columns]
 
+    def _level_gaps(self, column: Column) -> int:
+        return int(np.count_nonzero(words.level_gaps(self._cells(column.name), column)))
+
     def _described(self, column: Column) -> dict[str, Any]:
         if column.kind.numeric:
             unread = int(np.count_nonzero(np.isnan(self.numbers(column.name))))
         else:
-            unread = int(np.count_nonzero(words.level_gaps(self._cells(column.name), column)))
+            unread = self._level_gaps(column)
         strays = len(self.strays(column.name)[0]) if unread else 0
         return {
             "name": column.name,
@@ -207,6 +215,14 @@ def _whole(values: Floats) -> bool:
 def _equal(values: NDArray[Any], value: Any) -> Bools:
     same: Bools = np.isnan(values) if np.isnan(value) else values == value
     return same
+
+
+def plain_value(column: Column, number: float) -> Any:
+    """A number, time or boolean that is no gap, for display and JSON."""
+    if column.kind is Kind.NUMBER and math.isfinite(number):
+        return int(number) if abs(number) < LARGEST_EXACT and number % 1 == 0 else number
+    text = format_value(column, number)
+    return bool(number) if text.lower() in ("true", "false") else text
 
 
 def format_value(column: Column, number: float, digits: int = 15) -> str:

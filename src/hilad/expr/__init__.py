@@ -1,0 +1,1 @@
+"""Conditions on the rows of a table."""

@@ -1,0 +1,12 @@
+"""Write conditions as SQL."""
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Dialect:
+    name = "portable"
+
+
+PORTABLE = Dialect()
