@@ -1,129 +1,359 @@
-"""CSV and TSV files, with every cell kept as text.
+"""CSV and TSV, with every cell kept as text.
 
-Arrow reads regular rows. Ragged ones go through Python's slower reader, which can fill them up and
-name the line that is wrong.
+Arrow reads regular stretches of lines. The others go through Python's slower reader, which gives
+the same cells but can fill rows up and name the line that is wrong.
 """
 
+import codecs
 import csv
+import io
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from hilad.compute import Ints
 from hilad.errors import InputError
+from hilad.io.formats import codec, wrong_encoding
 from hilad.io.formulas import unguarded
-from hilad.io.header import Record, filled
-from hilad.io.layout import Layout, cell_limit, find_layout, records
-from hilad.io.text import TextFile
-from hilad.io.tidy import tidy
+from hilad.io.layout import Earlier, Record, Sieve, data_has_begun, filled, find_layout, usual_width
+from hilad.io.text import LINE_ENDS, LONG_CELL, Parsed, Policy, count_lines, line_at, skip_lines
 from hilad.table import arrow, limits
 from hilad.table.options import ReadOptions
-from hilad.table.rows import Rows
+from hilad.table.rows import Malformed
+from hilad.table.schema import counted
 
-_BATCH_CELLS = 500_000
-
-Body = tuple[pa.Table, list[int]]  # the cells, and the positions of the rows that had too few
-
-
-@cell_limit()
-def read_delimited(text: TextFile, options: ReadOptions) -> Rows:
-    layout = find_layout(text.head, options)
-    found = None if layout.is_spaced(text.head) else _read_regular(text, layout)
-    reader = records(text.lines(), layout.delimiter)
-    body, short = found or _read_ragged(text, reader, layout.header.skipped, layout)
-    notes = _check_quotes(text, body, layout)
-    body = pa.Table.from_arrays(list(map(unguarded, body.columns)), body.column_names)
-    return replace(tidy(body, layout.header, short), delimiter=layout.delimiter).noting(*notes)
-
-
-def _read_regular(text: TextFile, layout: Layout) -> Body | None:
-    encoding = text.codec.removesuffix("-sig")
-    options = layout.arrow_options(skip_rows=layout.lines_above, encoding=encoding)
-    footer = _ragged_end(text, layout)
-    try:
-        with text.stream() as stream:
-            if text.gzipped:
-                return _within_limits(arrow_csv.open_csv(stream, **options), layout.width), []
-            size = stream.size() - len("".join(footer).encode(encoding))
-            body = arrow_csv.read_csv(stream.get_stream(0, size), **options)
-    except pa.ArrowInvalid:
-        return None
-    if not footer:
-        return body, []
-    last, short = _read_ragged(text, records(footer, layout.delimiter), 0, layout)
-    return pa.concat_tables([body, last]), [len(body) + position for position in short]
+# Among equally good delimiters the comma comes last, as it is also a decimal mark.
+_DELIMITERS = "\t;|,"
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+# Once a stretch is this short, Arrow is not tried on its parts.
+_IRREGULAR_BYTES = 32 << 10
+_THREAD_BYTES = 2 << 20
+# Where bad lines are reported, a quote that has swallowed this many rows is taken for a stray.
+_QUOTED_ROWS = 20
+_UNCLOSED = (
+    "a quote that is not closed",
+    "opens a quote that is not closed; "
+    "close it, or put the cell in quotes and double the quote inside",
+)
+_LONG = LONG_CELL, f"has {LONG_CELL}"
+_ROWS_IN_A_CELL = "a quoted cell holds lines that look like rows; they are read as its text"
 
 
-def _ragged_end(text: TextFile, layout: Layout) -> list[str]:
-    """The last lines if any is short, so that a footer does not slow down the whole file."""
-    lines = text.last_lines()
-    widths = [len(record) for record in records(lines, layout.delimiter) if record]
-    if any(line.count('"') % 2 for line in lines) or not widths:
-        return []
-    return lines if min(widths) < layout.width >= max(widths) else []
+class _Stretch(NamedTuple):
+    """The cells of some records, the first line of each, and the line after the last."""
+
+    cells: pa.Table
+    lines: Ints
+    end: int
 
 
-def _within_limits(batches: Iterable[pa.RecordBatch], width: int) -> pa.Table:
-    """Gather batches, stopping early where the file's size did not tell how much it holds."""
-    gathered, rows, size = [], 0, 0
-    for batch in batches:
-        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
-        limits.check_shape(rows, width)
-        limits.check_bytes(size, limits.MAX_TEXT_BYTES)
-        gathered.append(batch)
-    return pa.Table.from_batches(gathered, pa.schema((str(i), pa.string()) for i in range(width)))
+class Delimited:
+    """Parses the lines below a `head`, which gives the delimiter and the layout."""
 
+    def __init__(self, head: bytes, options: ReadOptions, policy: Policy) -> None:
+        self._encoding, self._codec, self._policy = (
+            options.encoding,
+            codec(options.encoding),
+            policy,
+        )
+        text = head.decode(self._codec, "replace")
+        if text.count("\0") * 4 > len(text):  # UTF-16 without a byte-order mark is valid UTF-8
+            raise InputError(f"the text is {wrong_encoding(self._encoding)}")
+        self._delimiter = options.delimiter or _find_delimiter(text)
+        records, ends = _records(text, self._delimiter)
+        if not any(map(filled, records)):
+            raise InputError(f"line {ends[-1] + 1} has {LONG_CELL}")
+        layout = find_layout(records, options.header_row)
+        self._above = ends[layout.skipped]
+        for number, line in enumerate(head.splitlines()[: self._above], 1):
+            try:
+                line.decode(self._codec)
+            except UnicodeError:
+                raise InputError(f"line {number} is {wrong_encoding(self._encoding)}") from None
+        if not layout.header and not policy.fills:  # a late column would end the stream
+            layout = layout._replace(width=layout.width - len(layout.margins), margins=[])
+        self._width, self._needed = layout.width, layout.width - len(layout.margins)
+        self._sieve = Sieve(layout, self._above + 1, policy.fills, options.keep_totals)
+        mark = rf"\x{ord(self._delimiter):02x}"
+        self._marks_in_a_row = min(self._needed - 1, 20)
+        self._like_a_row = rf"[\r\n]([^\r\n{mark}]*{mark}){{{self._marks_in_a_row}}}"
+        self._spaced_quote = re.compile(rf'{mark} +"'.encode())
 
-def _read_ragged(text: TextFile, reader: Any, skipped: int, layout: Layout) -> Body:
-    width, delimiter = layout.width, layout.delimiter
-    short: list[int] = []
+    def resume(self) -> None:
+        self._sieve.resume()
 
-    def fitted(position: int, record: Record) -> Record:
-        if filled(record[width:]):
-            _check_closed(text, delimiter)
-            raise InputError(
-                f"line {reader.line_num} has {len(record)} cells but the header has {width}; put "
-                f"quotes round cells that hold {delimiter!r}, or set --delimiter or --header-row"
+    def parse(self, data: bytes, first: int, last: bool, earlier: Earlier | None) -> Parsed:
+        at, number = skip_lines(data, self._above + 1 - first), max(first, self._above + 1)
+        found, stretches = _Findings(), [self._stretch([], [], number)]
+        begun, step = number, len(data)
+        while at < len(data):
+            stop = _record_end(data, at, at + step)
+            stretch = self._regular(data[at:stop], number)
+            if stretch is None and step > _IRREGULAR_BYTES:
+                step //= 8
+                continue
+            if stretch is None:
+                stretch, stop = self._irregular(data, at, stop, number, last, found)
+            else:
+                step *= 2
+            stretches.append(stretch)
+            at, number = stop, stretch.end
+        stretches = stretches[1:] or stretches
+        body = pa.concat_tables(stretch.cells for stretch in stretches)
+        if b"'" in data:
+            body = pa.Table.from_arrays(list(map(unguarded, body.columns)), body.column_names)
+        lines = np.concatenate([stretch.lines for stretch in stretches])
+        short = np.isin(lines, [line.number for line in found.short])
+        rows, kept, stop = self._sieve.sift(body, lines, short, last, earlier)
+        held = found.open_from or number
+        if stop < len(lines):
+            held = int(lines[stop])
+        last_row = int(lines[kept[-1]]) if len(kept) else None
+        if number > begun and not data.endswith(LINE_ENDS) and last_row != found.latest(lines):
+            held = min(held, found.latest(lines))
+        malformed = [line for line in found.bad if last or line.number < held]
+        if not self._policy.fills:
+            refused = set(lines[:stop][short[:stop]].tolist())
+            malformed += [line for line in found.short if line.number in refused]
+        rows = replace(rows, delimiter=self._delimiter).noting(*found.notes)
+        return Parsed(rows, sorted(malformed), held, number + found.open_lines, last_row)
+
+    def _regular(self, data: bytes, number: int) -> _Stretch | None:
+        """None unless every line is plainly part of a row with all its cells."""
+        quoted = b'"' in data
+        if self._delimiter == " " or data.startswith(codecs.BOM_UTF8):
+            return None
+        if quoted and b' "' in data and self._spaced_quote.search(data):
+            return None
+        lines = count_lines(data) if quoted else 0
+        if quoted:  # Arrow closes an open quote at the end, and would then swallow this row
+            ending = (
+                "\n" * (not data.endswith(LINE_ENDS)) + "\1" + self._delimiter * (self._width - 1)
             )
-        if len(record) < width:
-            short.append(position)
-        return (record + [""] * width)[:width]
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        numbered = enumerate(islice(reader, skipped, None))
-        body = (r if len(r) == width else fitted(position, r) for position, r in numbered)
-        while batch := list(islice(body, 1 + _BATCH_CELLS // width)):
-            columns = [arrow.from_texts(cells) for cells in zip(*batch, strict=True)]
-            yield pa.RecordBatch.from_arrays(columns, list(map(str, range(width))))
-
-    return _within_limits(batches(), width), short
-
-
-def _check_quotes(text: TextFile, body: pa.Table, layout: Layout) -> list[str]:
-    """A quote that is never closed swallows the rows after it. Look for cells that hold rows."""
-    mark = rf"\x{ord(layout.delimiter):02x}"
-    like_a_row = rf"[\r\n]([^\r\n{mark}]*{mark}){{{min(layout.width - 1, 20)}}}"
-    for cells in (arrow.from_texts(layout.header.names or []), *body.columns):
-        if arrow.mentions(cells, b"\r\n") and arrow.matches(cells, like_a_row).any():
-            _check_closed(text, layout.delimiter)
-            return ["a quoted cell holds lines that look like rows; they are read as its text"]
-    return []
-
-
-def _check_closed(text: TextFile, delimiter: str) -> None:
-    reader = records(text.lines(), delimiter, strict=True)
-    while True:
-        line = reader.line_num + 1
+            data += f"{ending}\n".encode()
+        names = list(map(str, range(self._width)))
+        block = max(_THREAD_BYTES, 1 + len(data) // pa.cpu_count())
         try:
-            next(reader)
-        except StopIteration:
-            return
+            cells = arrow_csv.read_csv(
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(
+                    column_names=names,
+                    block_size=block,
+                    use_threads=len(data) > block,
+                    encoding=self._codec,
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=self._delimiter, newlines_in_values=quoted, ignore_empty_lines=False
+                ),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+            limits.check_cells(cells)
+        except (pa.ArrowInvalid, UnicodeError, InputError):
+            return None
+        if quoted:
+            if cells.column(0)[-1].as_py() != "\1":
+                return None
+            cells = cells[:-1]
+        heights = np.ones(len(cells), np.int64)
+        for column in cells.columns if lines > len(cells) else ():
+            if arrow.mentions(column, b"\r\n"):
+                if arrow.matches(column, self._like_a_row).any():
+                    return None
+                heights += arrow.to_numpy(
+                    pc.count_substring_regex(column, r"\r\n?|\n"), np.int32, 0
+                )
+        return _Stretch(cells, number + np.cumsum(heights) - heights, number + int(heights.sum()))
+
+    def _irregular(
+        self, data: bytes, at: int, stop: int, number: int, last: bool, found: "_Findings"
+    ) -> tuple[_Stretch, int]:
+        """The records that begin between two offsets, and the offset after them."""
+        records: list[Record] = []
+        starts: list[int] = []
+        while at < stop:
+            line = line_at(data, at)
+            height, size = 1, len(line)
+            try:
+                if b'"' not in line and self._delimiter != " ":
+                    cells = line.decode(self._codec).rstrip("\r\n").split(self._delimiter)
+                elif record := self._quoted(data, at, last, found):
+                    cells, height, size = record
+                else:  # the rest lies inside a quote
+                    found.open_from, found.open_lines = number, count_lines(data[at:])
+                    if last:
+                        self._reject(found, number, data[at:], *_UNCLOSED)
+                    return self._stretch(records, starts, number), len(data)
+                if len(cells) != self._width or size * 4 > limits.MAX_CELL_BYTES:
+                    cells = self._fitted(cells, data[at : at + size], number, found)
+                records.append(cells)
+                starts.append(number)
+            except _BadLineError as error:
+                height, size = 1, len(line)
+                self._reject(found, number, line, *error.args)
+            except UnicodeError:
+                height, size, advice = 1, len(line), wrong_encoding(self._encoding)
+                self._reject(found, number, line, advice, f"is {advice}")
+            at, number = at + size, number + height
+        return self._stretch(records, starts, number), at
+
+    def _quoted(
+        self, data: bytes, at: int, last: bool, found: "_Findings"
+    ) -> tuple[Record, int, int] | None:
+        """A record with quotes, its lines and its bytes. None if it may yet be finished."""
+        taken: list[str] = []
+        size = rows = 0
+        ended = False
+
+        def lines() -> Iterator[str]:
+            nonlocal size, rows, ended
+            while line := line_at(data, at + size):
+                taken.append(line.decode(self._codec, "replace"))
+                size += len(line)
+                rows += len(taken) > 1 and taken[-1].count(self._delimiter) >= self._marks_in_a_row
+                if rows > _QUOTED_ROWS and not self._policy.fills:
+                    raise _BadLineError(*_UNCLOSED)
+                yield taken[-1]
+            ended = True
+
+        first = line_at(data, at)
+        spaced = self._delimiter == " " or bool(self._spaced_quote.search(first))
+        try:
+            cells = next(_reader(lines(), self._delimiter, spaced))
         except csv.Error:
-            if reader.line_num > line:
-                raise InputError(
-                    f"line {line} opens a quote that is not closed; close it, "
-                    "or put the cell in quotes and double the quote inside"
-                ) from None
+            raise _BadLineError(*(_UNCLOSED if len(taken) > 1 else _LONG)) from None
+        if ended and not (last and rows):
+            return None
+        if ended:
+            raise _BadLineError(*_UNCLOSED)
+        if len(taken) > 1:
+            holds_rows = any(re.search(self._like_a_row, cell) for cell in cells)
+            if holds_rows or filled(cells[self._width :]):
+                try:
+                    next(_reader(taken, self._delimiter, spaced, strict=True))
+                except csv.Error:
+                    raise _BadLineError(*_UNCLOSED) from None
+            found.notes = (_ROWS_IN_A_CELL,) if holds_rows else found.notes
+        data[at : at + size].decode(self._codec)  # raises if it is no text
+        return cells, len(taken), size
+
+    def _fitted(self, cells: Record, text: bytes, number: int, found: "_Findings") -> Record:
+        if any(len(cell.encode()) > limits.MAX_CELL_BYTES for cell in cells):
+            raise _BadLineError(*_LONG)
+        reason = f"{counted(len(cells), 'cell')}, not {self._needed}"
+        if filled(cells[self._width :]):
+            raise _BadLineError(
+                reason,
+                f"has {len(cells)} cells but the header has {self._needed}; put quotes round cells "
+                f"that hold {self._delimiter!r}, or set --delimiter or --header-row",
+            )
+        if len(cells) < self._needed and filled(cells):
+            found.short.append(Malformed(number, self._shown(text), reason))
+        return (cells + [""] * self._width)[: self._width]
+
+    def _reject(
+        self, found: "_Findings", number: int, text: bytes, reason: str, refusal: str
+    ) -> None:
+        if self._policy.refuses:
+            raise InputError(f"line {number} {refusal}")
+        found.bad.append(Malformed(number, self._shown(text), reason))
+
+    def _shown(self, text: bytes) -> str:
+        return text[: limits.MAX_CELL_BYTES].decode(self._codec, "replace").rstrip("\r\n")
+
+    def _stretch(self, records: list[Record], starts: list[int], end: int) -> _Stretch:
+        columns = list(zip(*records, strict=True)) or [()] * self._width
+        names = list(map(str, range(self._width)))
+        cells = pa.Table.from_arrays(list(map(arrow.from_texts, columns)), names)
+        return _Stretch(cells, np.array(starts, np.int64), end)
+
+
+class _BadLineError(Exception):
+    """Has the reason to report, and what follows the line's number in a refusal."""
+
+
+class _Findings:
+    """What is irregular in a batch."""
+
+    def __init__(self) -> None:
+        self.bad: list[Malformed] = []
+        self.short: list[Malformed] = []
+        self.notes: tuple[str, ...] = ()
+        self.open_from = self.open_lines = 0  # the last lines, if they are inside a quote
+
+    def latest(self, lines: Ints) -> int:
+        """The line on which the last record begins, be it good or bad."""
+        return max([self.open_from, *lines[-1:].tolist(), *(b.number for b in self.bad[-1:])])
+
+
+def shows_layout(head: bytes, options: ReadOptions) -> bool:
+    """Whether the header is not still to come after these lines."""
+    text = head.decode(codec(options.encoding), "replace")
+    records, _ = _records(text, options.delimiter or _find_delimiter(text))
+    return data_has_begun(records[max(0, (options.header_row or 0) - 1) :])
+
+
+def _record_end(data: bytes, start: int, near: int) -> int:
+    """A line end from `near` on, and one outside quotes if a few lines have such."""
+    if near >= len(data):
+        return len(data)
+    end, quotes = start, 0
+    for _ in range(_QUOTED_ROWS):
+        start, end = end, max(end, near)
+        end += len(line_at(data, end))
+        quotes += data.count(b'"', start, end)
+        if quotes % 2 == 0:
+            break
+    return end
+
+
+def _reader(lines: Iterable[str], delimiter: str, spaced: bool, strict: bool = False) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_BYTES))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=strict)
+
+
+def _records(head: str, delimiter: str) -> tuple[list[Record], list[int]]:
+    """The records, and the number of lines before each and after the last."""
+    reader = _reader(io.StringIO(head, newline=""), delimiter, spaced=True)
+    records, ends = [], [0]
+    with suppress(csv.Error):  # a cell past the limit, which parsing will tell of
+        for record in reader:
+            records.append(record)
+            ends.append(reader.line_num)
+    return records, ends
+
+
+def _find_delimiter(head: str) -> str:
+    lines = [line.strip() for line in head.splitlines() if line.strip()] or [""]
+    if stated := re.match(r'"?sep=([!-~\t])"?\s*$', head.partition("\n")[0]):
+        return stated[1]
+    delimiter = _most_even_delimiter(head)
+    if delimiter == "," and "," not in lines[0]:
+        if all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[1:]):
+            return ";"  # one column, with decimal commas
+    elif delimiter not in head:
+        cells = [line.split() for line in lines]
+        even = len(set(map(len, cells))) == 1 < len(cells[0])
+        if even and all(map(_PLAIN_NUMBER.fullmatch, cells[-1])):
+            return " "
+    return delimiter
+
+
+def _most_even_delimiter(head: str) -> str:
+    """The delimiter that splits the most lines alike."""
+
+    def fit(delimiter: str) -> tuple[float, int]:
+        found, _ = _records(head, delimiter)
+        width, share = usual_width(found)
+        if width < 2:
+            return 0.0, max(0, len(found[0]) - 1) if found else 0
+        return share, width if len(found) == 1 else 0
+
+    fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS if delimiter in head}
+    return max((d for d in fits if any(fits[d])), key=fits.__getitem__, default="\t")

@@ -1,6 +1,7 @@
 """Whatever arrives in order: a file that may grow, a pipe, later a table with a rising column."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from math import inf
 from typing import Any, NamedTuple, Protocol
 
 from hilad.table import Malformed, Rows
@@ -29,3 +30,29 @@ class Feed(Protocol):
 
     def read(self, cursor: Cursor | None = None) -> Iterator[Delivery]:
         """What follows the cursor, or everything, in batches of bounded size."""
+
+
+def joined(deliveries: Iterable[Delivery]) -> Delivery:
+    """Deliveries that followed one another, as one."""
+    found = list(deliveries)
+    parts = [delivery.rows for delivery in found if delivery.rows is not None]
+    return Delivery(
+        Rows.concat(parts) if parts else None,
+        [line for delivery in found for line in delivery.malformed],
+        found[-1].cursor if found else None,
+        any(delivery.mends_last for delivery in found),
+    )
+
+
+def lineage(cursor: Cursor) -> list[int]:
+    """What the cursors share that went on from one another. Those of format 1 name none."""
+    return list(cursor.get("lineage") or (cursor["size"], cursor["crc"]))
+
+
+def supersedes(new: Cursor, old: Cursor) -> bool:
+    """Whether `new` went on from `old` in the same file, so that `old` should be dropped."""
+    if new["path"] != old["path"] or new["sheet"] != old["sheet"] or lineage(new) != lineage(old):
+        return False
+    if "lineage" not in old:
+        return True
+    return (new["size"], new.get("rows", inf)) >= (old["size"], old.get("rows", inf))

@@ -1,96 +1,207 @@
-"""CSV or JSON Lines from a live stream: rows as soon as they arrive, going on past bad lines."""
+"""The one reader of CSV and JSON Lines: bytes go in as they come, and batches of rows come out.
+
+A file, a growing file and a stream differ only in what they say about the bytes still to come.
+"""
 
 import codecs
-import io
-from collections.abc import Iterator
-from itertools import islice
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from functools import partial
+from typing import IO, NamedTuple
+
+import pyarrow as pa
 
 from hilad.errors import InputError
-from hilad.io.csv_lines import CsvLines
-from hilad.io.jsonl import parse_json_lines
-from hilad.io.text import codec
+from hilad.io import formats, text
+from hilad.io.delimited import Delimited, shows_layout
+from hilad.io.formats import Format
+from hilad.io.jsonl import JsonLines
+from hilad.io.layout import HEAD_ROWS, TITLE_ROWS
+from hilad.io.text import LINE_ENDS, POLICIES, Policy
 from hilad.table import limits
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import Chunk, Malformed, Rows
 
 _READ_BYTES = 1 << 20
-# One limit for lines and cells, so that no line can end the stream.
-_LONGEST_LINE = limits.MAX_CELL_BYTES
-_REMEMBERED_KEYS = 5000
+# A head of long lines ends early.
+_HEAD_BYTES, _FEWEST_HEAD_LINES = 1 << 16, 8
+
+Before = Callable[[], Iterable[bytes]]  # the bytes that a reader has used so far, once more
+
+
+class Next(Enum):
+    """What follows some bytes."""
+
+    MORE = auto()
+    UNKNOWN = auto()
+    END = auto()
+
+
+class Lines(NamedTuple):
+    """What lay in the bytes `used`. `cut` is where a last row with no line end begins."""
+
+    rows: Rows | None
+    malformed: list[Malformed]
+    used: bytes = b""
+    cut: int | None = None
+
+
+class LineReader:
+    """Holds back what later bytes may yet change: half a line, an open quote, a possible total.
+
+    Attributes:
+        head: the first lines, once they have shown the format and the layout.
+        lines: how many lines were used.
+    """
+
+    def __init__(self, name: str, options: ReadOptions, policy: Policy) -> None:
+        self._name, self._options, self._policy = name, options, policy
+        self._parser: Delimited | JsonLines | None = None
+        self._held = b""
+        self._previous = b"\n"  # the last byte used
+        self._tried = 0  # this many first lines showed no layout
+        self.head = b""
+        self.lines = 0
+
+    def resume(self, head: bytes, lines: int, previous: bytes) -> None:
+        """Go on after some lines, whose last byte is `previous`. What was held is forgotten."""
+        if self._parser is None and lines:
+            self._parser = self._parser_for(head)
+            if isinstance(self._parser, Delimited):
+                self._parser.resume()
+        self._held, self.lines, self._previous = b"", lines, previous
+
+    def push(self, block: bytes, following: Next, before: Before | None = None) -> Lines:
+        """Take the next bytes. A stream has no `before`, and so no totals to prove."""
+        last = following is Next.END
+        data = self._held = self._held + block
+        start, stop = self._start(data), len(data) if last else text.finished(data)
+        if len(data) - stop > limits.MAX_LINE_BYTES:
+            raise InputError(
+                f"a line is longer than the limit of {limits.MAX_LINE_BYTES >> 20} MiB; "
+                "write one row to a line"
+            )
+        if stop == 0 and not last:
+            return Lines(None, [])
+        parser = self._parser or self._first_parser(data[:stop], following, live=before is None)
+        if parser is None:
+            return Lines(None, [])
+        body, earlier = data[start:stop], before and partial(self._earlier, before)
+        rows, malformed, held, end, last_row = parser.parse(body, self.lines + 1, last, earlier)
+        if not (self._parser or len(rows) or any(line.number < held for line in malformed)):
+            return Lines(rows if last else None, malformed)  # a header alone may yet be a title
+        used = data[: start + text.last_lines(body, end - held)]
+        self._parser, self._held, self.lines = parser, data[len(used) :], held - 1
+        self._previous, cut = used[-1:] or self._previous, None
+        if len(used) > start and last_row and not used.endswith(LINE_ENDS):
+            cut = start + text.last_lines(body, end - last_row)
+        return Lines(rows if len(rows) or rows.notes else None, malformed, used, cut)
+
+    def _start(self, data: bytes) -> int:
+        """Past a byte-order mark, or the end of a line that was used without it."""
+        if not self.lines:
+            return len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+        if self._previous == b"\r":
+            return int(data.startswith(b"\n"))
+        return (
+            len(text.line_at(data, 0)) if self._previous != b"\n" and data[:1] in LINE_ENDS else 0
+        )
+
+    def _first_parser(
+        self, data: bytes, following: Next, live: bool
+    ) -> Delimited | JsonLines | None:
+        """None while the lines leave the layout open.
+
+        A stream goes by the fewest lines that show it, so that it reads alike in any chunks.
+        """
+        blank = len(data) - len(data.lstrip(codecs.BOM_UTF8 + b",; \t\r\n"))
+        if blank == len(data):
+            return None
+        head, full = self.head_of(data, blank)
+        if live or not (full or following is Next.END):
+            shown = None if following is Next.MORE else self._showing(head, blank)
+            if not (shown or full or following is Next.END):
+                return None
+            head = shown if shown and live else head
+        return self._parser_for(head)
+
+    def head_of(self, data: bytes, start: int = 0) -> tuple[bytes, bool]:
+        """The lines that a layout is found from, and whether no more would be."""
+        above = self._options.header_row or 0
+        end = start
+        for count in range(1, above + HEAD_ROWS + 1):
+            if end == len(data):
+                return data, False
+            end += len(text.line_at(data, end))
+            if end > _HEAD_BYTES and count >= above + _FEWEST_HEAD_LINES:
+                break
+        return data[:end], True
+
+    def _showing(self, head: bytes, start: int) -> bytes | None:
+        """The fewest first lines that show the format and the layout."""
+        end, above = start, self._options.header_row or 0
+        for count, line in enumerate(head[start:].splitlines(keepends=True), 1):
+            end += len(line)
+            if count > self._tried and text.count_lines(head[:end]) >= above:
+                lines = head[:end].removeprefix(codecs.BOM_UTF8)
+                if count > above + 2 * TITLE_ROWS or self._format(lines) is not Format.DELIMITED:
+                    return head[:end]
+                if shows_layout(lines, self._options):
+                    return head[:end]
+                self._tried = count
+        return None
+
+    def _format(self, head: bytes) -> Format:
+        return formats.detect(self._name, head, alone=False)
+
+    def _parser_for(self, head: bytes) -> Delimited | JsonLines:
+        self.head, found = head, self._format(head)
+        if found is Format.DELIMITED:
+            return Delimited(head.removeprefix(codecs.BOM_UTF8), self._options, self._policy)
+        if found is Format.JSON_LINES:
+            return JsonLines(self._options, self._policy)
+        if found is Format.JSON:
+            raise InputError("a JSON array is no stream; write one object to a line")
+        raise InputError("Parquet or a workbook is no stream; give the file's path")
+
+    def _earlier(self, before: Before) -> Iterator[pa.Table]:
+        again = LineReader(self._name, self._options, self._policy._replace(refuses=False))
+        again._parser = again._parser_for(self.head)
+        for block, following in marked(before(), Next.END):
+            if (rows := again.push(block, following).rows) is not None:
+                yield rows.to_arrow()
+
+
+def marked(blocks: Iterable[bytes], after: Next) -> Iterator[tuple[bytes, Next]]:
+    """Each block with what follows it, and one even if there are no bytes."""
+    blocks = iter(blocks)
+    block = next(blocks, b"")
+    for following in blocks:
+        yield block, Next.MORE
+        block = following
+    yield block, after
 
 
 def read_lines(stream: IO[bytes], options: ReadOptions = DEFAULTS) -> Iterator[Chunk]:
     """Read until the stream ends. It is JSON Lines if it starts with `{`, and else CSV."""
-    table, objects = CsvLines(options), _JsonLines()
-    is_json: bool | None = None
-    number = 1
-    for lines in _batches(stream, options.encoding):
-        unreadable = _blank_unreadable(lines, number, options.encoding)
-        if is_json is None and (first := list(islice(filter(None, map(str.strip, lines)), 2))):
-            if first[0] == "[" or first[0].startswith("[{"):
-                raise InputError("a JSON array is no stream; write one object to a line")
-            # The first line may be the tail of one, or broken.
-            is_json = first[0][0] == "{" or first[0][-1] == "}" or first[-1].startswith('{"')
-        if unreadable and is_json is None:
-            raise InputError(f"line {unreadable[0].number} is {unreadable[0].reason}")
-        chunk = (objects if is_json else table).parse(lines, number, unreadable)
-        number += len(lines)
-        if chunk.rows is not None or chunk.malformed:
-            yield chunk
-    if not is_json and ((rest := table.finish()).rows is not None or rest.malformed):
-        yield rest
+    reader = LineReader("", options, POLICIES["report"])
+    blocks = iter(partial(getattr(stream, "read1", stream.read), _READ_BYTES), b"")
+    try:
+        for block, following in _whole_lines(formats.transcoded(blocks, options.encoding)):
+            rows, malformed, _, _ = reader.push(block, following)
+            if rows or malformed:
+                yield Chunk(rows or None, malformed)
+    except UnicodeError as error:
+        raise InputError(f"the stream is {formats.wrong_encoding(options.encoding)}") from error
 
 
-class _JsonLines:
-    """Remembers the keys so far: one that some lines leave out is a gap, not a missing column."""
-
-    def __init__(self) -> None:
-        self._keys: list[Rows] = []
-
-    def parse(self, lines: list[str], first_number: int, unreadable: list[Malformed]) -> Chunk:
-        rows, malformed = parse_json_lines(lines, first_number)
-        if rows is not None:
-            rows = Rows.concat([*self._keys, rows])
-            if sum(len(keys.names) for keys in self._keys) < len(rows.names) <= _REMEMBERED_KEYS:
-                self._keys = [rows.take([])]
-        return Chunk(rows, sorted(malformed + unreadable))
-
-
-def _batches(stream: IO[bytes], encoding: str | None) -> Iterator[list[str]]:
-    """The whole lines that each read completes. An endless line is cut, so memory is bounded."""
-    read = getattr(stream, "read1", stream.read)
-    decoder = codecs.getincrementaldecoder(codec(encoding))("surrogateescape")
-    newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
-    unfinished = ""
-    while True:
-        data = read(_READ_BYTES)
-        try:
-            lines = newlines.decode(data, final=not data).split("\n")
-        except UnicodeError as error:
-            raise InputError(f"the stream is not {encoding}; set --encoding") from error
-        lines[0] = (unfinished + lines[0])[: _LONGEST_LINE + 1]
-        unfinished = lines.pop()
-        if not data:
-            yield [*lines, unfinished]
-            return
-        if lines:
-            yield lines
-
-
-def _blank_unreadable(lines: list[str], first_number: int, encoding: str | None) -> list[Malformed]:
-    """Blank the lines that are too long or no text, and report them."""
-    found = []
-    for index, line in enumerate(lines):
-        if line.isascii() and len(line) <= _LONGEST_LINE:
-            continue
-        try:
-            if len(line.encode()) <= _LONGEST_LINE:
-                continue
-            reason = f"longer than the limit of {_LONGEST_LINE:,} bytes"
-        except UnicodeError:
-            reason = f"not {encoding or 'UTF-8'} text; set --encoding"
-        shown = line[:200].encode(errors="replace").decode()
-        found.append(Malformed(first_number + index, shown, reason))
-        lines[index] = ""
-    return found
+def _whole_lines(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, Next]]:
+    """The lines that each read completes. An endless line is cut, so that memory is bounded."""
+    unfinished = bytearray()
+    for block in blocks:
+        if end := text.finished(block):
+            yield bytes(unfinished) + block[:end], Next.UNKNOWN
+            unfinished.clear()
+        if len(unfinished) <= limits.MAX_LINE_BYTES:
+            unfinished += block[end:]
+    yield bytes(unfinished), Next.END

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from hilad.errors import InputError
 from hilad.io import frames
-from hilad.io.files import read_file
+from hilad.io.file_feed import read_file
 from hilad.io.values import from_records
 from hilad.table import limits
 from hilad.table.convert import apply_schema
@@ -18,7 +18,7 @@ from hilad.table.infer import infer_schema
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import Rows
 from hilad.table.schema import Schema
-from hilad.table.spellings import given_spellings, settled, spelled
+from hilad.table.spellings import given_spellings, spelled
 from hilad.table.table import Table
 
 
@@ -56,8 +56,7 @@ def read_rows(
     if isinstance(source, Table):
         return source.rows
     if isinstance(source, str | os.PathLike):
-        rows = read_file(source, options)
-        return settled(rows, schema, options) if schema else rows
+        return read_file(source, options, schema)
     try:
         rows = _from_object(source)
     except (pa.ArrowException, UnicodeError, OverflowError, RecursionError) as error:

@@ -1,70 +1,73 @@
-"""A text file that can be read more than once, gzipped or not."""
+"""Lines of bytes, and what the parsers of lines share."""
 
-import codecs
-import io
-from collections.abc import Callable, Iterator
+import re
+from typing import NamedTuple
 
-import pyarrow as pa
-
-from hilad.errors import InputError
 from hilad.table import limits
-from hilad.table.options import ReadOptions
+from hilad.table.rows import Malformed, Rows
 
-_HEAD_CHARACTERS = 1 << 16
-_FEWEST_HEAD_LINES, _MOST_HEAD_LINES = 8, 200
-_TAIL_BYTES = 1 << 14
-_TAIL_LINES = 16
-
-
-def codec(encoding: str | None) -> str:
-    """The codec for the `encoding` option. UTF-8 may start with a byte-order mark."""
-    name = codecs.lookup(encoding or "utf-8").name
-    return "utf-8-sig" if name == "utf-8" else name
+LINE_ENDS = (b"\n", b"\r")
+LONG_CELL = (
+    f"a cell past the limit of {limits.MAX_CELL_BYTES:,} bytes; "
+    "shorten it, or look for a quote that is never closed"
+)
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)?")
 
 
-class TextFile:
-    """`head` holds the first lines, from which the layout is worked out."""
+class Policy(NamedTuple):
+    """What becomes of bad lines. Those that are neither filled nor refused are reported."""
 
-    def __init__(
-        self, opened: Callable[[], pa.NativeFile], gzipped: bool, options: ReadOptions
-    ) -> None:
-        self._opened = opened
-        self.gzipped = gzipped
-        self.codec = codec(options.encoding)
-        with opened() as stream:
-            limits.check_bytes(stream.size(), limits.MAX_TEXT_BYTES)
-        lines, size = [], 0
-        for line in self.lines():
-            lines.append(line)
-            size += len(line)
-            wanted = _MOST_HEAD_LINES if size < _HEAD_CHARACTERS else _FEWEST_HEAD_LINES
-            if len(lines) >= wanted + (options.header_row or 0):
-                break
-        self.head = "".join(lines)
-        if self.head.count("\0") * 4 > len(self.head):
-            raise UnicodeError  # UTF-16 without a byte-order mark is valid UTF-8
+    fills: bool  # a row with too few cells gets gaps
+    refuses: bool
 
-    def stream(self) -> pa.NativeFile:
-        return pa.CompressedInputStream(self._opened(), "gzip") if self.gzipped else self._opened()
 
-    def last_lines(self) -> list[str]:
-        """A few lines from far below the head, or none if they cannot be read on their own."""
-        with self._opened() as file:
-            start = file.size() - _TAIL_BYTES
-            if self.gzipped or b"\0" in "\n".encode(self.codec) or start < 4 * len(self.head):
-                return []
-            lines = file.read_at(_TAIL_BYTES, start).splitlines(keepends=True)[1:]
-        return [line.decode(self.codec.removesuffix("-sig")) for line in lines[-_TAIL_LINES:]]
+POLICIES = {"refuse": Policy(fills=True, refuses=True), "report": Policy(False, False)}
 
-    def lines(self) -> Iterator[str]:
-        size = 0
-        with io.TextIOWrapper(self.stream(), self.codec, newline="") as text:
-            while line := text.readline(limits.MAX_LINE_BYTES):
-                size += len(line)
-                if size > limits.MAX_TEXT_BYTES or len(line) == limits.MAX_LINE_BYTES:
-                    limits.check_bytes(size, limits.MAX_TEXT_BYTES)
-                    raise InputError(
-                        f"a line is longer than the limit of {limits.MAX_LINE_BYTES >> 20} MiB; "
-                        "write one row to a line"
-                    )
-                yield line
+
+class Parsed(NamedTuple):
+    """What some lines hold. They are named by their numbers, from 1.
+
+    Attributes:
+        held: the first line that has to come again with the next ones, as those may change it.
+        end: the line after the last.
+        last_row: the line on which the last row begins, at least if its line has no end.
+    """
+
+    rows: Rows
+    malformed: list[Malformed]
+    held: int
+    end: int
+    last_row: int | None
+
+
+def line_at(data: bytes, start: int) -> bytes:
+    """With its end, if it has one."""
+    found = _LINE.match(data, start)
+    return found[0] if found else b""
+
+
+def count_lines(data: bytes) -> int:
+    ends = data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
+    return ends + (bool(data) and not data.endswith(LINE_ENDS))
+
+
+def skip_lines(data: bytes, count: int) -> int:
+    """The offset after the first lines."""
+    at = 0
+    while count > 0 and at < len(data):
+        at, count = at + len(line_at(data, at)), count - 1
+    return at
+
+
+def last_lines(data: bytes, count: int) -> int:
+    """The offset of the last lines."""
+    size = 4096
+    while len(lines := data[-size:].splitlines(keepends=True)) <= count and size < len(data):
+        size *= 8
+    return len(data) - sum(map(len, lines[-count:])) if count else len(data)
+
+
+def finished(data: bytes) -> int:
+    """The offset after the last line end."""
+    end = data.rfind(b"\n") + 1
+    return max(end, data.rfind(b"\r", end) + 1)

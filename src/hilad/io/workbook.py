@@ -5,19 +5,17 @@ from io import BytesIO
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from hilad.errors import InputError
-from hilad.io.header import find_header
-from hilad.io.tidy import tidy
+from hilad.io.layout import HEAD_ROWS, Sieve, find_layout
 from hilad.io.values import as_text, from_values
 from hilad.table import limits
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Rows
 from hilad.table.schema import listing, quoted
-
-_TOP_ROWS = 200
 
 
 def read_workbook(file: BytesIO, options: ReadOptions) -> Rows:
@@ -45,7 +43,7 @@ def read_workbook(file: BytesIO, options: ReadOptions) -> Rows:
         raise InputError(
             "this is no workbook, or a damaged or locked one; unpack it or save it again"
         ) from error
-    rows = _from_grid(grid, options.header_row)
+    rows = _from_grid(grid, options)
     if len(chosen) > 1:
         note = f"read {quoted(sheet.name)}, the largest of the sheets {listing(chosen)}"
         return rows.noting(f"{note}; --sheet chooses another")
@@ -59,12 +57,19 @@ def _value(cell: Any) -> Any:
     return None if cell == "" else cell
 
 
-def _from_grid(grid: list[list[Any]], header_row: int | None) -> Rows:
-    top = grid[: _TOP_ROWS + (header_row or 0)]
+def _from_grid(grid: list[list[Any]], options: ReadOptions) -> Rows:
+    top = grid[: HEAD_ROWS + (options.header_row or 0)]
     records = [[as_text(_value(cell)) or "" for cell in row] for row in top]
     if not any(map(any, records)):
         raise InputError("the sheet is empty; choose another with --sheet")
-    header = find_header(records, header_row)
-    columns = list(zip_longest(*grid[header.skipped :])) or [()] * len(grid[0])
+    layout = find_layout(records, options.header_row)
+    below = grid[layout.skipped :]
+    columns = list(zip_longest(*below)) or [()] * len(grid[0])
     cells = [from_values(list(map(_value, column))) for column in columns]
-    return tidy(pa.Table.from_arrays(cells, list(map(str, range(len(cells))))), header)
+    body = pa.Table.from_arrays(cells, list(map(str, range(len(cells)))))
+    # A sheet is at hand as a whole, so its margins are known for sure.
+    unnamed = (p for p in range(layout.width) if not (layout.header and layout.header[p]))
+    layout = layout._replace(margins=[p for p in unnamed if cells[p].null_count == len(below)])
+    sieve = Sieve(layout, layout.skipped + 1, fills=True, keeps_totals=options.keep_totals)
+    lines = layout.skipped + 1 + np.arange(len(below))
+    return sieve.sift(body, lines, np.zeros(len(below), np.bool_), last=True, earlier=tuple).rows

@@ -1,6 +1,7 @@
 """A file as people save it gives the same table as a clean one, or says what is wrong."""
 
 import gzip
+import io
 import json
 import os
 import subprocess
@@ -14,7 +15,8 @@ import pytest
 from pyarrow import parquet
 
 from hilad.errors import InputError
-from hilad.table import Kind, ReadOptions, limits, read_table
+from hilad.io import read_rows
+from hilad.table import Kind, ReadOptions, Rows, limits, read_lines, read_table
 
 HEADER = "city,filed,amount,count"
 BODY = "Köln,2024-01-31,1234.5,3\nOslo,2024-02-01,-7.25,\nLima,2024-03-15,0.5,12\n"
@@ -81,9 +83,49 @@ def test_rows_that_only_look_like_furniture_are_kept(read):
 
 @pytest.mark.parametrize("label", ["合计", "All", "12", ""])
 def test_a_row_of_sums_is_a_total_whatever_it_is_called(read, label):
-    table = read("n,city,amount\n" + "7,Oslo,1.5\n" * 12 + f"{label},,18\n")
-    assert table.numbers("amount").tolist() == [1.5] * 12
+    table = read("n,city,amount\n" + "7,Oslo,1\n7,Oslo,2\n" * 6 + f"{label},,18\n")
+    assert table.numbers("amount").tolist() == [1, 2] * 6
     assert "total" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("years", "last"),
+    [
+        ([2024] * 3, "Max,2024,99999.00"),
+        ([2024] * 3, "Mean,2024,99999.00"),
+        ([2024] * 3, "Total,6072,99999.00"),
+        ([2023, 2024, 2025], "Max,2024,99999.00"),
+        ([2024] * 5 + [2025], "Total,2024,99999.00"),
+    ],
+)
+def test_only_arithmetic_on_a_column_that_varies_proves_a_total(read, years, last):
+    rows = "".join(f"Jo,{year},{n}.50\n" for n, year in enumerate(years))
+    table = read(f"name,year,pay\n{rows}{last}\n")
+    assert table.numbers("pay")[-1] == 99999
+
+
+def test_an_option_keeps_totals_and_footers(read):
+    content = CLEAN + "Total,,1227.75,15\nExported by the claims desk,,,\n"
+    assert len(read(content)) == 3
+    kept = read(content, keep_totals=True)
+    assert (len(kept), kept.row(3)["city"], kept.notes) == (5, "Total", [])
+
+
+def test_a_column_with_no_name_is_kept_if_it_has_cells_far_down(read):
+    table = read("a,,b\n" + "1,,2\n" * 500 + "3,late,4\n")
+    assert table.row(500) == {"a": 3, "b": 4, "column 3": "late"}
+
+
+def test_thousands_of_rare_keys_are_refused_at_once(read):
+    lines = "".join(json.dumps({"a": n, f"k{n % 5000}": 1}) + "\n" for n in range(20_000))
+    with pytest.raises(InputError, match="limit for such rows is 500 keys"):
+        read(lines, "t.jsonl")
+    with pytest.raises(InputError, match="500 keys"):
+        list(read_lines(io.BytesIO(lines.encode())))
+    with pytest.raises(InputError, match="500 keys"):  # a first window, line by line
+        Rows.concat([read_rows([json.loads(line)]) for line in lines.splitlines()[:1024]])
+    full = json.dumps({f"k{n}": n for n in range(600)}) + "\n"
+    assert len(read(full * 500, "t.jsonl").schema.names) == 600
 
 
 def test_subtotals_are_pointed_out(read):

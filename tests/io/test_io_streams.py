@@ -36,8 +36,8 @@ CSV = (
 @given(st.integers(1, 80))
 def test_csv_goes_on_past_bad_lines_however_the_bytes_arrive(step):
     columns, malformed = everything(CSV, step)
-    assert columns == {"a": ["1", "3", "5", "9"], "b": ["é", "x;\ny", "z", "last"]}
-    assert [bad.number for bad in malformed] == [4, 7, 10, 11, 12, 14]
+    assert columns == {"a": ["1", "3", "5", "8", "9"], "b": ["é", "x;\ny", "z", "qq", "last"]}
+    assert [bad.number for bad in malformed] == [4, 7, 10, 11, 14]
     assert malformed[0] == (4, "2", "1 cell, not 2")
 
 
@@ -62,15 +62,16 @@ def test_a_json_array_is_refused():
 
 def test_a_key_that_is_left_out_is_a_gap():
     chunks = list(read_lines(Trickle(b'{"a": 1, "b": 2}\n{"a": 3}\n', 17)))
-    assert chunks[-1].rows.to_arrow().to_pylist() == [{"a": 3, "b": None}]
+    later = chunks[-1].rows.conform(chunks[0].rows)
+    assert later.to_arrow().to_pylist() == [{"a": 3, "b": None}]
 
 
 def test_rows_come_before_the_stream_ends():
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb") as stream:
         chunks = read_lines(stream)
-        os.write(writing, b'a,b\n1,2\n3,"open\n5,6\n7,')
-        assert len(next(chunks).rows) == 2
+        os.write(writing, b'a,b\n1,2\n3,"open\n' + b"5,6\n" * 21 + b"7,")
+        assert len(next(chunks).rows) == 22
         os.write(writing, b"8\n")
         os.close(writing)
         assert [len(chunk.rows) for chunk in chunks] == [1]
@@ -85,10 +86,10 @@ def test_an_endless_line_is_one_malformed_line():
 @given(st.integers(1, 60))
 def test_titles_are_skipped_however_the_bytes_arrive(step):
     titles = b"Report,,,\nExported,2024-04-01,,\n\n"
-    data = titles + b"a,b,c,\n" + b"1,2,x,\n" * 8 + b"3,4,y\n5,6,z,more\n"
+    data = titles + b"a,b,c,\n" + b"1,2,x,\n" * 8 + b"3,4,y\n5,6,z,,more\n"
     columns, malformed = everything(data, step)
     assert columns == {"a": [*"111111113"], "b": [*"222222224"], "c": [*"xxxxxxxxy"]}
-    assert malformed == [(14, "5,6,z,more", "4 cells, not 3")]
+    assert malformed == [(14, "5,6,z,,more", "5 cells, not 3")]
 
 
 def test_a_total_in_a_stream_is_noted():

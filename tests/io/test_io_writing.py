@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from hilad.errors import InputError, StorageError
 from hilad.io import read_rows
+from hilad.io.permissions import restrict
 from hilad.table import ReadOptions, read_table, write_table
 
 DATA = pa.table(
@@ -78,3 +80,36 @@ def test_bad_targets(tmp_path):
         write_table(DATA, tmp_path / "t.xlsx")
     with pytest.raises(StorageError, match="cannot write"):
         write_table(DATA, tmp_path / "missing" / "t.csv")
+
+
+@pytest.mark.parametrize(("source", "expected"), [(0o600, 0o600), (0o440, 0o640), (0o666, 0o644)])
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_file_is_no_wider_than_its_source_even_as_a_draft(save, source, expected, exists):
+    given, modes = save("a\n1\n", "source.csv"), []
+    given.chmod(source)
+    target = given.with_name("t.csv")
+
+    def batches():
+        modes.extend(draft.stat().st_mode & 0o777 for draft in target.parent.glob("*.part"))
+        yield DATA
+
+    umask = os.umask(0o022)
+    try:
+        if exists:
+            target.touch()
+        write_table(batches(), target, no_wider_than=[given, given.with_name("gone")])
+    finally:
+        os.umask(umask)
+    assert modes == [target.stat().st_mode & 0o777] == [expected]
+
+
+def test_another_group_gains_nothing(save):
+    source, made = save("a", "source.csv"), save("b", "made.csv")
+    source.chmod(0o640)
+    made.chmod(0o666)
+    try:
+        os.chown(source, -1, made.stat().st_gid + 1)
+    except PermissionError:
+        pytest.skip("needs the right to change a file's group")
+    restrict(made, [source])
+    assert made.stat().st_mode & 0o777 == 0o600
