@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hilad.compute import Floats, Ints
 from hilad.features import Derivers
 from hilad.learners.base import Learner, Pool
-from hilad.table import ReadOptions, Table
+from hilad.table import Column, ReadOptions, Table
 
 ANOMALY, NOMINAL, UNLABELLED = 1, 0, -1
 
@@ -28,3 +28,9 @@ class Evidence:
     reading: ReadOptions
     derivers: Derivers
     weights: Floats | None = None  # of a scan: how many of the source's rows each one stands for
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those that the learner sees, in the order of its features."""
+        names = dict.fromkeys(feature.column for feature in self.pool.features.layout)
+        return [self.table.schema[name] for name in names]

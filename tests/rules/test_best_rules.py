@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import hilad
 from hilad.evaluation.datasets import load_paper_set
 from hilad.rules import KINDS, boxes
-from hilad.rules.measures import Measure
 from hilad.rules.phrasing import separate
 from hilad.rules.population import Population
 from hilad.table import read_table
@@ -155,7 +154,7 @@ def test_gaps_hours_weekdays_and_booleans_read_in_the_tables_terms():
 )
 def test_thresholds_are_round_and_near_the_middle(low, high, text):
     table = read_table({"x": [low, high]})
-    assert str(separate(Measure(table.schema["x"]), table, *np.eye(2, dtype=bool)[::-1])) == text
+    assert str(separate(table.schema["x"], table, *np.eye(2, dtype=bool)[::-1])) == text
 
 
 @pytest.mark.parametrize("kind", KINDS)

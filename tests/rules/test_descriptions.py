@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hilad
-from hilad.rules import all_hold, cover
+from hilad.expr import And
+from hilad.rules import cover
 from hilad.rules.annealing import most_probable_rules
 from hilad.rules.leaves import Regions
 
@@ -54,8 +55,8 @@ def test_a_leafs_rule_selects_the_leafs_rows_and_lists_few_levels(method):
     for conditions, inside in zip(
         regions.phrased(np.arange(coverage.shape[1])), coverage.T, strict=True
     ):
-        assert all_hold(conditions, evidence.table).tolist() == inside.tolist()
-        assert all(len(getattr(condition, "levels", ())) <= 8 for condition in conditions)
+        assert And(conditions).holds(evidence.table).tolist() == inside.tolist()
+        assert all(len(getattr(condition, "values", ())) <= 8 for condition in conditions)
 
 
 def test_volumes_neither_overflow_nor_vanish_on_wide_tables():

@@ -37,25 +37,25 @@ def explain_row(evidence: Evidence, row_id: int, row: Table) -> Explanation:
 def _findings(
     norms: Norms, alone: Floats, expectations: dict[int, Expectation], lessons: Lessons
 ) -> list[Finding]:
-    """The strongest findings, at most one for each column."""
+    """The strongest findings, at most one for each column and its parts."""
     odd = alone.copy()
-    for measure in expectations:
-        odd[measure] = max(odd[measure], expectations[measure].strength)
+    for column in expectations:
+        odd[column] = max(odd[column], expectations[column].strength)
     odd[lessons.dismissed] *= DISMISSED
     taught = lessons.strengths
     strengths = np.maximum(odd, taught) + AGREEING * np.minimum(odd, taught)
     found: dict[str, Finding] = {}
-    for measure in np.argsort(-strengths, kind="stable").tolist():
-        strength = float(strengths[measure])
+    for column in np.argsort(-strengths, kind="stable").tolist():
+        strength = float(strengths[column])
         if len(found) >= (MOST_REASONS if strength >= NOTABLE else 1 + (strength >= SLIGHT)):
             break
-        expectation = expectations.get(measure)
-        if expectation and expectation.strength < max(alone[measure] + CLEARLY, NOTABLE):
+        expectation = expectations.get(column)
+        if expectation and expectation.strength < max(alone[column] + CLEARLY, NOTABLE):
             expectation = None
         cause: Cause = "combination" if expectation else "value"
-        if taught[measure] > odd[measure] - CLEARLY * (taught[measure] >= NOTABLE):
+        if taught[column] > odd[column] - CLEARLY * (taught[column] >= NOTABLE):
             cause, expectation = "labels", None
-        counts = int(lessons.anomalies[measure]), int(lessons.nominals[measure])
-        finding = Finding(measure, cause, strength, expectation, *counts)
-        found.setdefault(norms.measures[measure].column.name, finding)
+        counts = int(lessons.anomalies[column]), int(lessons.nominals[column])
+        finding = Finding(column, cause, strength, expectation, *counts)
+        found.setdefault(norms.columns[column].whole, finding)
     return list(found.values())

@@ -7,7 +7,7 @@ import numpy as np
 
 from hilad.compute import Floats
 from hilad.explain.norms import Levels
-from hilad.rules.measures import Level
+from hilad.expr.values import Level
 
 BARS, LEVEL_BARS = 28, 5
 CLIPPED = 0.005  # of the values at each end

@@ -16,7 +16,7 @@ FEWEST_DISMISSALS = 3
 
 
 class Lessons(NamedTuple):
-    """Each array has one entry per measure, about the labelled rows with a like value."""
+    """Each array has one entry per column, about the labelled rows with a like value."""
 
     anomalies: Ints
     nominals: Ints
@@ -57,7 +57,7 @@ class Lessons(NamedTuple):
 
 
 def _alike(points: Points, point: Points) -> Bools:
-    """(measures, rows): whether the value is like the row's."""
+    """(columns, rows): whether the value is like the row's."""
     close = abs(points.scores - point.scores) <= ALIKE + ALIKE_SHARE * abs(point.scores)
     gaps = np.isnan(point.scores[:, 0])
     close[gaps] = np.isnan(points.scores[gaps])

@@ -9,8 +9,8 @@ from hilad.compute import Bools, Floats, Ints, Singles, generator
 from hilad.evidence import Evidence
 from hilad.explain.relations import Relations
 from hilad.explain.tails import Tails
-from hilad.rules.measures import Level, Measure
-from hilad.table import Table
+from hilad.expr.values import Level, fixed_levels, is_ordered, levels_of
+from hilad.table import Column, Table
 from hilad.table.numbers import LARGEST_EXACT
 
 SAMPLE_ROWS = 2048
@@ -21,16 +21,16 @@ FAR = 3.0  # standard deviations: no column adds more to a distance
 
 
 class Points(NamedTuple):
-    """Rows as (measures, rows) arrays."""
+    """Rows as (columns, rows) arrays."""
 
-    scores: Singles  # of the ordered measures, straightened; NaN for gaps
+    scores: Singles  # of the ordered columns, straightened; NaN for gaps
     codes: Ints  # of the others: the level's place by frequency, or -1 if it is new
 
     def take(self, rows: Ints | Bools) -> "Points":
         return Points(self.scores[:, rows], self.codes[:, rows])
 
     def distances(self, point: "Points") -> Floats:
-        """The mean over measures of each row's difference from one row, from 0 to `FAR`."""
+        """The mean over columns of each row's difference from one row, from 0 to `FAR`."""
         apart = np.fmin(abs(self.scores - point.scores), FAR)
         total = apart.sum(axis=0, dtype=np.float64)
         if (gaps := np.isnan(point.scores[:, 0])).any():  # two gaps are alike
@@ -40,12 +40,12 @@ class Points(NamedTuple):
 
 
 class Levels:
-    """A measure's levels, commonest first, with how many rows hold each."""
+    """A column's levels, commonest first, with how many rows hold each."""
 
-    def __init__(self, measure: Measure, table: Table, rows: Ints) -> None:
+    def __init__(self, column: Column, table: Table, rows: Ints) -> None:
         # A rare category would miss the sample, and its codes are at hand.
         codes, names = (
-            measure.levels(table, rows) if measure.fixed_levels else measure.levels(table)
+            levels_of(column, table, rows) if fixed_levels(column) else levels_of(column, table)
         )
         counts = np.bincount(codes, minlength=len(names))
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
@@ -62,22 +62,22 @@ class Levels:
 class Norms:
     """Holds no table, so that it goes when its table does."""
 
-    def __init__(self, measures: list[Measure], table: Table, seed: int) -> None:
+    def __init__(self, columns: list[Column], table: Table, seed: int) -> None:
         rows = np.arange(len(table))
         if len(table) > SAMPLE_ROWS:
             rows = np.sort(generator(seed, "norms").choice(len(table), SAMPLE_ROWS, replace=False))
-        self.ordered = [measure for measure in measures if measure.ordered]
-        self.levelled = [measure for measure in measures if not measure.ordered]
-        self.measures = self.ordered + self.levelled
-        self.origins = [_origin(measure, table, rows) for measure in self.ordered]
-        self.levels = [Levels(measure, table, rows) for measure in self.levelled]
+        self.ordered = [column for column in columns if is_ordered(column)]
+        self.levelled = [column for column in columns if not is_ordered(column)]
+        self.columns = self.ordered + self.levelled
+        self.origins = [_origin(column, table, rows) for column in self.ordered]
+        self.levels = [Levels(column, table, rows) for column in self.levelled]
         numbers = self.numbers(table, rows)
         self.tails, self.gaps = Tails(numbers), np.isnan(numbers).mean(axis=1)
         self.sample = self.points(table, rows, numbers)
         # The commonest level needs no flag.
         self.flags = [
-            (measure, place)
-            for measure, levels in enumerate(self.levels)
+            (column, place)
+            for column, levels in enumerate(self.levels)
             for place in range(1, np.count_nonzero(levels.shares[:FLAGGED_LEVELS] >= FLAGGED_SHARE))
         ]
         self.owners = [*range(len(numbers)), *(len(numbers) + owner for owner, _ in self.flags)]
@@ -92,29 +92,28 @@ class Norms:
     def of(evidence: Evidence) -> "Norms":
         table = evidence.typical
         if table not in _NORMS:
-            measures = Measure.all_behind(evidence.pool.features, table)
-            _NORMS[table] = Norms(measures, table, evidence.pool.seed)
+            _NORMS[table] = Norms(evidence.columns, table, evidence.pool.seed)
         return _NORMS[table]
 
     def numbers(self, table: Table, rows: Ints) -> Floats:
-        """The ordered measures of some rows, less their origins."""
+        """The ordered columns of some rows, less their origins."""
         numbers = np.empty((len(self.ordered), len(rows)))
-        for into, measure, origin in zip(numbers, self.ordered, self.origins, strict=True):
-            values = measure.numbers(table, rows)
+        for into, column, origin in zip(numbers, self.ordered, self.origins, strict=True):
+            values = table.numbers(column.name)[rows]
             into[:] = [value - origin for value in values.tolist()] if origin else values
         return numbers
 
     def points(self, table: Table, rows: Ints, numbers: Floats | None = None) -> Points:
         codes = np.empty((len(self.levelled), len(rows)), np.int64)
-        for into, measure, levels in zip(codes, self.levelled, self.levels, strict=True):
-            own, names = measure.levels(table, rows)
+        for into, column, levels in zip(codes, self.levelled, self.levels, strict=True):
+            own, names = levels_of(column, table, rows)
             into[:] = [levels.places.get(names[code], -1) for code in own.tolist()]
         numbers = self.numbers(table, rows) if numbers is None else numbers
         return Points(self.tails.straighten(numbers).astype(np.float32), codes)
 
     def as_axes(self, points: Points) -> Floats:
         """The scores, followed by a flag for each common level."""
-        flags = [points.codes[measure] == place for measure, place in self.flags]
+        flags = [points.codes[column] == place for column, place in self.flags]
         return np.vstack([points.scores, *flags], dtype=np.float64)
 
     def labelled(self, evidence: Evidence) -> Points:
@@ -134,7 +133,7 @@ class Norms:
 _NORMS: WeakKeyDictionary[Table, Norms] = WeakKeyDictionary()
 
 
-def _origin(measure: Measure, table: Table, rows: Ints) -> int:
+def _origin(column: Column, table: Table, rows: Ints) -> int:
     """What to take from whole numbers that are too long for floats, to keep their last digits."""
-    first = measure.numbers(table, rows[:1])[0].item()
+    first = table.numbers(column.name)[rows[0]].item()
     return first if isinstance(first, int) and abs(first) >= LARGEST_EXACT else 0

@@ -23,15 +23,15 @@ HOLE_PEAK = 0.12  # the share of a normal column that lies so close to its centr
 
 @dataclass(frozen=True)
 class Expectation:
-    """What a row's other values lead one to expect of one measure."""
+    """What a row's other values lead one to expect of one column."""
 
     strength: float
-    scores: Floats | None  # the usual range of an ordered measure, straightened
-    witness: int | None  # the measure that says most about this one, if one stands out
+    scores: Floats | None  # the usual range of an ordered column, straightened
+    witness: int | None  # the column that says most about this one, if one stands out
 
 
 def alone(norms: Norms, numbers: Floats, point: Points) -> Floats:
-    """One strength for each measure: the ordered ones, then the others."""
+    """One strength for each column: the ordered ones, then the others."""
     rows = norms.sample.scores.shape[1]
     strengths = norms.tails.surprise(numbers)
     # A value of middling rank can still lie in the empty space between two clusters.
@@ -61,13 +61,13 @@ def _rarity(share: Floats | float, rows: int) -> Floats:
 
 
 def together(norms: Norms, point: Points, distances: Floats) -> dict[int, Expectation]:
-    """The measures that break a relation, of the whole table or of the rows near this one."""
+    """The columns that break a relation, of the whole table or of the rows near this one."""
     axes, found = norms.as_axes(point)[: len(norms.axes), 0], dict[int, Expectation]()
     for relations, among in _relations(norms, axes, distances):
         nearby = relations is not norms.relations
         for misfit in relations.misfits(axes[among], np.isnan(axes[among])):
             axis = among[misfit.axis]
-            measure = norms.owners[axis]
+            column = norms.owners[axis]
             witness = None if misfit.witness is None else norms.owners[among[misfit.witness]]
             off = abs(axes[axis] - misfit.expected) / misfit.spread
             if off < TELLING * abs(axes[axis] - norms.means[axis]) / norms.spreads[axis]:
@@ -75,12 +75,12 @@ def together(norms: Norms, point: Points, distances: Floats) -> dict[int, Expect
             strength = (
                 min(off, misfit.strength, (misfit.strength + SURE) / 2) - nearby * LOCAL_DOUBT
             )
-            if measure not in found or strength > found[measure].strength:
+            if column not in found or strength > found[column].strength:
                 usual = misfit.expected + misfit.spread * np.array([-2, 2])
-                found[measure] = Expectation(
+                found[column] = Expectation(
                     strength,
-                    usual if measure < len(norms.ordered) else None,
-                    None if witness == measure else witness,
+                    usual if column < len(norms.ordered) else None,
+                    None if witness == column else witness,
                 )
     return found
 

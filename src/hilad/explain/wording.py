@@ -1,4 +1,4 @@
-"""Put a finding about one measure into words, in the table's own names and units."""
+"""Put a finding about one column into words, in the table's own names and units."""
 
 import math
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from hilad.explain import charts
 from hilad.explain.explanation import Cause, Reason
 from hilad.explain.norms import Levels, Norms
 from hilad.explain.surprises import Expectation
-from hilad.rules.measures import Level, Measure, Part
-from hilad.table import Table, format_value
+from hilad.expr.values import Level, exact_text, is_ordered, levels_of
+from hilad.table import Column, Kind, Table, format_value
 from hilad.table.times import DAY
 
 USUAL = 0.05, 0.95
@@ -21,7 +21,7 @@ LISTED_LEVELS = 3
 
 
 class Finding(NamedTuple):
-    measure: int  # the place in `Norms.measures`
+    column: int  # the place in `Norms.columns`
     cause: Cause
     strength: float
     expectation: Expectation | None
@@ -39,49 +39,50 @@ class Wording:
         return self.row.row(0)
 
     def reason(self, finding: Finding) -> Reason:
-        measure = self.norms.measures[finding.measure]
-        describe = self._ordered if measure.ordered else self._levelled
-        typical, distribution = describe(measure, finding)
+        column = self.norms.columns[finding.column]
+        describe = self._ordered if is_ordered(column) else self._levelled
+        typical, distribution = describe(column, finding)
         if finding.cause == "labels":
             labelled = finding.anomalies + finding.nominals
             typical += f"; {finding.anomalies} of {labelled} labelled rows like this are anomalies"
-        value, shown = self._cell(measure)
+        value, shown = self._cell(column)
         cause = "gap" if shown == "missing" and finding.cause == "value" else finding.cause
-        name = measure.column.name
-        return Reason(name, value, shown, typical, cause, finding.strength, distribution)
+        return Reason(column.whole, value, shown, typical, cause, finding.strength, distribution)
 
-    def _cell(self, measure: Measure) -> tuple[Any, str]:
-        value = self._cells[measure.column.name]
-        if not measure.column.kind.numeric:
-            return value, "missing" if value is None else value
-        number = self.row.numbers(measure.column.name)[0].item()
-        shown = str(number) if isinstance(number, int) else format_value(measure.column, number, 6)
-        if measure.part is Part.WEEKDAY and not math.isnan(number):
-            shown += f" ({self._level(measure)})"
+    def _cell(self, column: Column) -> tuple[Any, str]:
+        """A part is shown by its whole cell, and beside it if it is a level such as a weekday."""
+        whole, value = self.row.schema[column.whole], self._cells[column.whole]
+        if whole.kind.numeric:
+            number = self.row.numbers(whole.name)[0].item()
+            shown = str(number) if isinstance(number, int) else format_value(whole, number, 6)
+        else:
+            shown = "missing" if value is None else value
+        if whole != column and not is_ordered(column) and (level := self._level(column)):
+            shown += f" ({level})"
         return value, shown
 
-    def _level(self, measure: Measure) -> Level:
-        codes, names = measure.levels(self.row)
+    def _level(self, column: Column) -> Level:
+        codes, names = levels_of(column, self.row)
         return names[int(codes[0])]
 
     def _given(self, expectation: Expectation) -> str:
         if expectation.witness is None:
             return "in rows that are otherwise alike"
-        witness = self.norms.measures[expectation.witness]
-        return f"given that {witness.column.name} is {self._cell(witness)[1]}"
+        witness = self.norms.columns[expectation.witness]
+        return f"given that {witness.whole} is {self._cell(witness)[1]}"
 
-    def _ordered(self, measure: Measure, finding: Finding) -> tuple[str, dict[str, Any]]:
-        norms, place = self.norms, finding.measure
+    def _ordered(self, column: Column, finding: Finding) -> tuple[str, dict[str, Any]]:
+        norms, place = self.norms, finding.column
         ordered = norms.tails.ordered[place, : norms.tails.counts[place]]
         value, gaps = (
-            float(measure.numbers(self.row)[0].item() - norms.origins[place]),
+            float(self.row.numbers(column.name)[0].item() - norms.origins[place]),
             float(norms.gaps[place]),
         )
         usual = np.quantile(ordered, USUAL, method="nearest") if len(ordered) else np.zeros(2)
         span, expected = float(usual[1] - usual[0]), None
 
         def shown(number: float) -> str:
-            return _rounded(measure, number, norms.origins[place], span)
+            return _rounded(column, number, norms.origins[place], span)
 
         def between(ends: Floats) -> str:
             return " to ".join(dict.fromkeys(map(shown, ends.tolist())))
@@ -103,10 +104,10 @@ class Wording:
                 typical += ", but seldom near this"
         return typical, charts.histogram(ordered, value, gaps, expected, shown)
 
-    def _levelled(self, measure: Measure, finding: Finding) -> tuple[str, dict[str, Any]]:
+    def _levelled(self, column: Column, finding: Finding) -> tuple[str, dict[str, Any]]:
         levels, own = (
-            self.norms.levels[finding.measure - len(self.norms.ordered)],
-            self._level(measure),
+            self.norms.levels[finding.column - len(self.norms.ordered)],
+            self._level(column),
         )
         share = levels.share(own)
         typical = (
@@ -131,14 +132,14 @@ def _share(share: float) -> str:
     return f"{share:.1%}" if min(share, 1 - share) < 0.02 and share < 1 else f"{share:.0%}"
 
 
-def _rounded(measure: Measure, number: float, origin: int, span: float) -> str:
+def _rounded(column: Column, number: float, origin: int, span: float) -> str:
     """With enough digits to tell apart the ends of a span, and no more."""
     if origin:
         return str(origin + round(number))
-    if measure.timed:
+    if column.kind is Kind.TIME:
         step = next((step for step in (DAY, 60, 1) if span >= 10 * step), 0)
-        return measure.shown(number // step * step if step else number)
+        return exact_text(column, number // step * step if step else number)
     if not (0 < span < math.inf and number):
-        return format_value(measure.column, number, 6)
+        return format_value(column, number, 6)
     digits = 3 + max(0, math.floor(math.log10(abs(number)) - math.log10(span)))
-    return format_value(measure.column, number, min(digits, 15))
+    return format_value(column, number, min(digits, 15))

@@ -8,7 +8,7 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Floats
-from hilad.expr.sql import PORTABLE, identifier
+from hilad.expr.dialect import PORTABLE, identifier
 from hilad.table import Column, Kind, Table
 from hilad.table.derived import Coded
 from hilad.table.profile import NumberProfile, profile_of

@@ -56,6 +56,11 @@ class Derivers:
 
         return cls(tuple(members), tuple(tuple(map(named, each.columns)) for each in members))
 
+    @property
+    def sources(self) -> set[str]:
+        """The given columns that are read."""
+        return {name for columns in self.columns for c in columns for name in c.derived_from}
+
     def schema(self, given: Schema) -> Schema:
         """The schema of the tables that `derive` gives."""
         derived = (column for columns in self.columns for column in columns)

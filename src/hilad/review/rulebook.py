@@ -57,7 +57,7 @@ class Rulebook:
         holds = rule.matches(held.table)
         positions = np.append(np.flatnonzero(holds & ~labelled), np.flatnonzero(holds & labelled))
         shown = positions[offset : offset + PAGE_SIZE]
-        names = leading([c.column.name for c in rule.conditions], held.table.given.schema.names)
+        names = leading([c.column.whole for c in rule.conditions], held.table.given.schema.names)
         rows = listed(held.ids[shown].tolist(), held.table.take(shown), names, verdicts)
         return Page(len(positions), rows, names)
 

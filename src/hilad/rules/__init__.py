@@ -6,16 +6,16 @@ import numpy as np
 
 from hilad.errors import choose
 from hilad.evidence import ANOMALY, Evidence
+from hilad.expr import Predicate
 from hilad.rules.best import best_rules
-from hilad.rules.conditions import Condition, all_hold
 from hilad.rules.descriptions import bayesian_rules, compact_rules, interpretable_rules
 from hilad.rules.rule import Rule
 
-__all__ = ["KINDS", "NO_RULES", "Rule", "all_hold", "find_rules"]
+__all__ = ["KINDS", "NO_RULES", "Rule", "find_rules"]
 
 NO_RULES = "there are no rules yet, as no row is labelled an anomaly; review some rows first"
 
-KINDS: dict[str, Callable[[Evidence], list[list[Condition]]]] = {
+KINDS: dict[str, Callable[[Evidence], list[list[Predicate]]]] = {
     "best": best_rules,
     "compact": compact_rules,
     "interpretable": interpretable_rules,

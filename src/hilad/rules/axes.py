@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hilad.compute import Bools, Floats, Ints, top
 from hilad.rules.boxes import FIRST_BIN, GAP_BIN, LAST_BIN, Bins
-from hilad.rules.measures import Measure
+from hilad.table import Column, Kind
 
 MOST_ANCHORS = (LAST_BIN - FIRST_BIN) // 2
 MOST_LEVELS = 6  # in one condition
@@ -19,7 +19,7 @@ FEW_LEVELS = 32  # past this many, a level may well name a customer or a machine
 
 class Axis(Protocol):
     @property
-    def measure(self) -> Measure: ...
+    def column(self) -> Column: ...
 
     @property
     def length(self) -> float:
@@ -36,7 +36,7 @@ class Axis(Protocol):
 class NumberAxis:
     """A good threshold lies beside an anomaly, so anchors have bins, as do the spaces between."""
 
-    measure: Measure
+    column: Column
     values: NDArray[Any]
     anchors: NDArray[Any]
     length: float = 1.0
@@ -63,7 +63,7 @@ class NumberAxis:
 class LevelAxis:
     """Some levels in some order, after one bin for all the others."""
 
-    measure: Measure
+    column: Column
     codes: NDArray[Any]
     chosen: Ints
     length: float = 1.0
@@ -81,22 +81,20 @@ class LevelAxis:
         return ((bins >= first) & (bins <= last)).take(self.codes, mode="clip")
 
 
-def number_axes(
-    measure: Measure, values: NDArray[Any], rows: Ints, likely: Bools
-) -> Iterator[Axis]:
+def number_axes(column: Column, values: NDArray[Any], rows: Ints, likely: Bools) -> Iterator[Axis]:
     """`likely` marks the sampled rows that may be worth covering."""
     if np.isnan(values[rows]).any():
-        yield LevelAxis(measure, np.isnan(values).view(np.uint8), np.array([1]))
+        yield LevelAxis(column, np.isnan(values).view(np.uint8), np.array([1]))
     anchors = np.sort(values[rows[likely]])
     if len(anchors := anchors[~np.isnan(anchors)]):
         # Dates that are past catch no next case, so they must earn more.
-        length = 3.0 if measure.timed and not measure.clock else 1.0
+        length = 3.0 if column.kind is Kind.TIME and not column.clock else 1.0
         spaced = np.linspace(0, len(anchors) - 1, MOST_ANCHORS).round().astype(np.int64)
-        yield NumberAxis(measure, values, np.unique(anchors[spaced]), length)
+        yield NumberAxis(column, values, np.unique(anchors[spaced]), length)
 
 
 def level_axes(
-    measure: Measure, codes: NDArray[Any], rows: Ints, weights: Floats, chances: Floats
+    column: Column, codes: NDArray[Any], rows: Ints, weights: Floats, chances: Floats
 ) -> Iterator[Axis]:
     """Each telling level alone, those levels together, and the common levels against the rare."""
     sizes = np.bincount(codes[rows], weights)
@@ -108,13 +106,13 @@ def level_axes(
     repeated = telling[found[telling] >= 3]
     length = 1.0 if present <= FEW_LEVELS else 2.0
     for level in telling if present <= FEW_LEVELS else repeated:
-        yield LevelAxis(measure, codes, level[None], length)
+        yield LevelAxis(column, codes, level[None], length)
     if len(repeated) > 1:
         order = np.argsort(anomalies[repeated] / sizes[repeated], kind="stable")
-        yield LevelAxis(measure, codes, repeated[order], LIST_LENGTH * length)
+        yield LevelAxis(column, codes, repeated[order], LIST_LENGTH * length)
     common = np.argsort(anomalies - sizes, kind="stable")[:MOST_LEVELS]
     if present > 2 and sizes[common].sum() > sizes.sum() / 2:
-        yield LevelAxis(measure, codes, common[::-1], LIST_LENGTH)
+        yield LevelAxis(column, codes, common[::-1], LIST_LENGTH)
 
 
 def promise(bins: Bins, gains: Floats) -> float:

@@ -6,23 +6,22 @@ import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, generator, highest
 from hilad.evidence import Evidence
+from hilad.expr import Predicate
+from hilad.expr.values import is_ordered, levels_of
 from hilad.rules.axes import Axis, LevelAxis, level_axes, number_axes, promise
 from hilad.rules.boxes import Box
-from hilad.rules.conditions import Condition
-from hilad.rules.measures import Measure, Part
 from hilad.rules.phrasing import separate
 from hilad.rules.population import Population
 from hilad.rules.search import LEAST_F1, Search
-from hilad.table import Table
+from hilad.table import Column, Table
 
 MOST_AXES = 48
 ROUNDS = 60
 CHECKS, CHECK_ROUNDS = 2, 6
-# Any few rows share some hours or weekdays by chance.
-_PART_LENGTHS = {Part.WHOLE: 1.0, Part.CLOCK: 1.5, Part.WEEKDAY: 1.5}
+PART_LENGTH = 1.5  # any few rows share some hours or weekdays by chance
 
 
-def best_rules(evidence: Evidence) -> list[list[Condition]]:
+def best_rules(evidence: Evidence) -> list[list[Predicate]]:
     population, rng = Population.of(evidence), generator(evidence.pool.seed, "rules")
     tickets = rng.random(len(population.table))
     rows, weights = population.sample(tickets)
@@ -32,7 +31,7 @@ def best_rules(evidence: Evidence) -> list[list[Condition]]:
 
     def search(rows: Ints, weights: Floats, start: list[Box], rounds: int) -> list[Box]:
         bins = np.array([axis.bins(rows) for axis in axes])
-        lengths = np.array([axis.length * _PART_LENGTHS[axis.measure.part] for axis in axes])
+        lengths = np.array([_length(axis) for axis in axes])
         return Search(bins, lengths, weights, population.chances[rows], rng).run(start, rounds)
 
     boxes = search(rows, weights, [], ROUNDS)
@@ -47,15 +46,19 @@ def best_rules(evidence: Evidence) -> list[list[Condition]]:
     return [_phrased(_cuts(box, axes), population.table) for box in boxes]
 
 
+def _length(axis: Axis) -> float:
+    return axis.length * (1 if axis.column.whole == axis.column.name else PART_LENGTH)
+
+
 def _axes(
     evidence: Evidence, population: Population, rows: Ints, weights: Floats
 ) -> Iterator[Axis]:
     table, chances = population.table, population.chances[rows]
-    for measure in Measure.all_behind(evidence.pool.features, table):
-        if measure.ordered:
-            yield from number_axes(measure, measure.numbers(table), rows, chances > LEAST_F1 / 2)
+    for column in evidence.columns:
+        if is_ordered(column):
+            yield from number_axes(column, table.numbers(column.name), rows, chances > LEAST_F1 / 2)
         else:
-            yield from level_axes(measure, measure.levels(table)[0], rows, weights, chances)
+            yield from level_axes(column, levels_of(column, table)[0], rows, weights, chances)
 
 
 def _promising(
@@ -68,7 +71,7 @@ def _promising(
     return [axes[place] for place in highest(promises, MOST_AXES, promises > 1e-9)]
 
 
-Cut = tuple[Measure, Bools]
+Cut = tuple[Column, Bools]
 
 
 def _cuts(box: Box, axes: list[Axis]) -> list[Cut]:
@@ -76,9 +79,9 @@ def _cuts(box: Box, axes: list[Axis]) -> list[Cut]:
     cuts: dict[object, Cut] = {}
     for place, first, last in sorted(box.tolist(), key=lambda cut: (cut[0], -cut[1])):
         axis = axes[place]
-        key = axis.measure if isinstance(axis, LevelAxis) else (place, first, last)
+        key = axis.column if isinstance(axis, LevelAxis) else (place, first, last)
         passing = axis.passing(first, last)
-        cuts[key] = axis.measure, (passing & cuts[key][1] if key in cuts else passing)
+        cuts[key] = axis.column, (passing & cuts[key][1] if key in cuts else passing)
     return list(cuts.values())
 
 
@@ -89,13 +92,13 @@ def _passing_all(cuts: list[Cut], rows: int) -> Bools:
     return passing
 
 
-def _phrased(cuts: list[Cut], table: Table) -> list[Condition]:
+def _phrased(cuts: list[Cut], table: Table) -> list[Predicate]:
     """Each threshold moves to the middle of the room that the other conditions leave it."""
     conditions = []
     inside = _passing_all(cuts, len(table))
-    for place, (measure, _) in enumerate(cuts):
+    for place, (column, _) in enumerate(cuts):
         others = _passing_all(cuts[:place] + cuts[place + 1 :], len(table))
-        condition = separate(measure, table, inside, others & ~inside)
-        cuts[place] = measure, condition.holds(table) if condition else np.ones(len(table), bool)
+        condition = separate(column, table, inside, others & ~inside)
+        cuts[place] = column, condition.holds(table) if condition else np.ones(len(table), bool)
         conditions += [condition] if condition else []
     return conditions

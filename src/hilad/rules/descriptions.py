@@ -4,8 +4,8 @@ import numpy as np
 
 from hilad.compute import Bools, Ints, generator
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
+from hilad.expr import Predicate
 from hilad.rules.annealing import most_probable_rules
-from hilad.rules.conditions import Condition
 from hilad.rules.cover import cheapest_cover
 from hilad.rules.leaves import Regions
 
@@ -14,13 +14,13 @@ LONGEST_PRICED = 10
 LEAST_SUPPORT = 0.05  # of the anomalies
 
 
-def compact_rules(evidence: Evidence) -> list[list[Condition]]:
+def compact_rules(evidence: Evidence) -> list[list[Predicate]]:
     """The cover of least volume."""
     regions, positives = _candidates(evidence)
     return regions.phrased(cheapest_cover(positives, regions.log_volumes()))
 
 
-def interpretable_rules(evidence: Evidence) -> list[list[Condition]]:
+def interpretable_rules(evidence: Evidence) -> list[list[Predicate]]:
     """A cover that also pays for nominals and for length, less its imprecise rules."""
     regions, positives = _candidates(evidence)
     right, wrong = positives.sum(axis=0), regions.coverage(_negatives(evidence)).sum(axis=0)
@@ -32,7 +32,7 @@ def interpretable_rules(evidence: Evidence) -> list[list[Condition]]:
     return regions.phrased(chosen[precision >= min(LEAST_PRECISION, precision.max())])
 
 
-def bayesian_rules(evidence: Evidence) -> list[list[Condition]]:
+def bayesian_rules(evidence: Evidence) -> list[list[Predicate]]:
     """Bayesian rule sets (Wang et al., 2016) over the same candidates. It may choose none."""
     regions, positives = _candidates(evidence)
     supported = np.flatnonzero(positives.mean(axis=0) >= LEAST_SUPPORT)

@@ -8,12 +8,12 @@ import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, Singles
 from hilad.evidence import ANOMALY, NOMINAL, Evidence
-from hilad.features.encoder import Role
+from hilad.expr import Comparison, Missing, Predicate
+from hilad.expr.values import is_ordered
+from hilad.features import Role
 from hilad.learners.base import Pool
-from hilad.rules.conditions import Bound, Condition, Gap
-from hilad.rules.measures import Measure
 from hilad.rules.phrasing import separate
-from hilad.table import Table
+from hilad.table import Column, Table
 
 LEAVES_PER_ROW = 5
 
@@ -57,7 +57,7 @@ class Regions:
         trees = np.searchsorted(self.evidence.pool.forest.starts, self.members, side="right") - 1
         return np.asarray(_leaves(self.evidence, rows)[:, trees] == self.members)
 
-    def phrased(self, chosen: Ints) -> list[list[Condition]]:
+    def phrased(self, chosen: Ints) -> list[list[Predicate]]:
         """The bounds of some regions in the table's own terms. Each selects the same rows."""
         table, pool = self.evidence.table, self.evidence.pool
         columns = pool.features.columns
@@ -67,26 +67,27 @@ class Regions:
             columns = pool.features.followed_by(pool.background).columns
         rules = []
         for lower, upper in zip(self.lower[chosen], self.upper[chosen], strict=True):
-            cuts: dict[object, tuple[Measure, Bools]] = {}
+            cuts: dict[object, tuple[Column, Bools]] = {}
             for axis, below in np.argwhere(np.isfinite([lower, upper]).T):
-                measure = Measure.behind(pool.features.layout[axis], table)
+                column = table.schema[pool.features.layout[axis].column]
                 passing = columns[axis] <= upper[axis] if below else columns[axis] > lower[axis]
-                key = (axis, below) if measure.ordered else measure  # one condition lists levels
-                cuts[key] = measure, (passing & cuts[key][1] if key in cuts else passing)
-            phrases = (separate(measure, table, rows, ~rows) for measure, rows in cuts.values())
+                key = (axis, below) if is_ordered(column) else column  # one condition lists levels
+                cuts[key] = column, (passing & cuts[key][1] if key in cuts else passing)
+            phrases = (separate(column, table, rows, ~rows) for column, rows in cuts.values())
             rules.append(_gaps_settled([phrase for phrase in dict.fromkeys(phrases) if phrase]))
         return rules
 
 
-def _gaps_settled(conditions: list[Condition]) -> list[Condition]:
+def _gaps_settled(conditions: list[Predicate]) -> list[Predicate]:
     """Where a leaf says whether a number is missing, that number's bounds need not."""
-    missing = {c.column: c.missing for c in conditions if isinstance(c, Gap)}
-    bounded = {c.column for c in conditions if isinstance(c, Bound)}
-    settled: list[Condition] = []
+    present = {c.column.whole: c.negated for c in conditions if isinstance(c, Missing)}
+    bounded = {c.column.whole for c in conditions if isinstance(c, Comparison)}
+    settled: list[Predicate] = []
     for condition in conditions:
-        if isinstance(condition, Bound) and condition.column in missing:
-            settled += [] if missing[condition.column] else [replace(condition, or_gap=False)]
-        elif not isinstance(condition, Gap) or condition.missing or condition.column not in bounded:
+        name = condition.column.whole
+        if isinstance(condition, Comparison) and name in present:
+            settled += [replace(condition, or_gap=False)] if present[name] else []
+        elif not (isinstance(condition, Missing) and condition.negated and name in bounded):
             settled.append(condition)
     return settled
 

@@ -8,38 +8,47 @@ from fractions import Fraction
 import numpy as np
 
 from hilad.compute import Bools
-from hilad.rules.conditions import Among, Bound, Condition, Gap
-from hilad.rules.measures import Measure
-from hilad.table import Table
+from hilad.expr import Among, Comparison, Missing, Predicate
+from hilad.expr.values import fixed_levels, is_ordered, levels_of
+from hilad.table import Column, Kind, Table
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.times import DAY
 
 _TIME_STEPS = (DAY, 3600, 900, 60, 1, Fraction(1, 1000))
 
 
-def separate(measure: Measure, table: Table, inside: Bools, outside: Bools) -> Condition | None:
+def separate(column: Column, table: Table, inside: Bools, outside: Bools) -> Predicate | None:
     """A condition that the rows inside pass and those outside fail; None if none is needed.
 
-    On an ordered measure, the numbers inside must all lie to one side of those outside.
+    On an ordered column, the numbers inside must all lie to one side of those outside.
     """
     if not outside.any():
         return None
-    if not measure.ordered:
-        codes, levels = measure.levels(table)
-        passing, failing = (
-            [levels[code] for code in np.flatnonzero(np.bincount(codes[rows]))]
-            for rows in (inside, outside)
-        )
-        return Among.separating(measure, passing, failing, table)
-    values = measure.numbers(table)
+    if not is_ordered(column):
+        return _listing(column, table, inside, outside)
+    values = table.numbers(column.name)
     gaps = np.isnan(values)
     within, without = values[inside & ~gaps], values[outside & ~gaps]
     if not (len(within) and len(without)):
-        return Gap(Measure(measure.column), missing=not len(within))
+        return Missing(table.schema[column.whole], negated=bool(len(within)))
     above = bool(within[0] > without[0])
     low, high = (without.max(), within.min()) if above else (within.max(), without.min())
-    operator, threshold = _between(low.item(), high.item(), above, measure.timed)
-    return Bound(measure, operator, threshold, or_gap=bool(np.any(inside & gaps)))
+    operator, threshold = _between(low.item(), high.item(), above, column.kind is Kind.TIME)
+    return Comparison(column, operator, threshold, or_gap=bool(np.any(inside & gaps)))
+
+
+def _listing(column: Column, table: Table, inside: Bools, outside: Bools) -> Among:
+    """Lists the levels of whichever side has fewer, with the gap last."""
+    codes, levels = levels_of(column, table)
+    passing, failing = (
+        [levels[code] for code in np.flatnonzero(np.bincount(codes[rows]))]
+        for rows in (inside, outside)
+    )
+    negated = len(failing) < len(passing)
+    places = {level: place for place, level in enumerate(fixed_levels(column))}
+    listed = failing if negated else passing
+    listed.sort(key=lambda level: (level is None, places.get(level or "", 0), level))
+    return Among(column, tuple(listed), negated)
 
 
 def _between(low: float, high: float, above: bool, timed: bool) -> tuple[str, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hilad.compute import Bools, Floats, Ints
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
-from hilad.features.encoder import Features
+from hilad.features import Features
 from hilad.rules.chances import unreviewed_chances
 from hilad.table import Table
 

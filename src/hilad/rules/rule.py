@@ -8,8 +8,9 @@ import numpy as np
 
 from hilad.compute import Bools
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
+from hilad.expr import And, Condition, NoSqlError, Predicate, to_sql
+from hilad.features import Derivers
 from hilad.io import Source, read_rows
-from hilad.rules.conditions import Condition, all_hold
 from hilad.table import ReadOptions, Schema, Table, apply_schema
 
 
@@ -20,20 +21,35 @@ class Rule:
     The counts are of the rows held, but a scan estimates `unreviewed` for its whole source.
     """
 
-    conditions: tuple[Condition, ...]
+    conditions: tuple[Predicate, ...]
     anomalies: int
     nominals: int
     unreviewed: int
-    _schema: Schema = field(repr=False, compare=False)
+    # Written at once, as it needs the spellings in the table, which a rule must not keep alive.
+    _sql: str | NoSqlError = field(repr=False, compare=False)
+    _schema: Schema = field(repr=False, compare=False)  # of the given columns
+    _derivers: Derivers = field(repr=False, compare=False)
     _reading: ReadOptions = field(repr=False, compare=False)
 
     @classmethod
-    def counted(cls, conditions: Sequence[Condition], evidence: Evidence) -> "Rule":
-        verdicts = evidence.verdicts[covered := all_hold(conditions, evidence.table)]
+    def counted(cls, conditions: Sequence[Predicate], evidence: Evidence) -> "Rule":
+        condition, table = And(tuple(conditions)), evidence.table
+        verdicts = evidence.verdicts[covered := condition.holds(table)]
         anomalies, nominals = (int(np.sum(verdicts == v)) for v in (ANOMALY, NOMINAL))
         weights = np.ones(len(verdicts)) if evidence.weights is None else evidence.weights[covered]
         counts = anomalies, nominals, round(weights[verdicts == UNLABELLED].sum())
-        return cls(tuple(conditions), *counts, evidence.table.given.schema, evidence.reading)
+        sql: str | NoSqlError
+        try:
+            sql = to_sql(condition, table, evidence.typical)
+        except NoSqlError as error:
+            sql = error.with_traceback(None)
+        derivers = evidence.derivers.only(condition.columns)
+        return cls(tuple(conditions), *counts, sql, table.given.schema, derivers, evidence.reading)
+
+    @property
+    def condition(self) -> Condition:
+        """All the conditions as one."""
+        return And.of(self.conditions)
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions))
@@ -43,23 +59,31 @@ class Rule:
 
     def sql(self) -> str:
         """A WHERE condition that selects the rows of `matches` in DuckDB and in SQLite."""
-        return " AND ".join(condition.sql() for condition in self.conditions)
+        if isinstance(self._sql, NoSqlError):
+            raise self._sql
+        return self._sql
 
     def matches(self, table: Source) -> Bools:
         """One bool per row of any table that has the rule's columns, which are matched by name."""
+        condition = self.condition
         if not (isinstance(table, Table) and table.given.schema == self._schema):
-            rows, schema = read_rows(table, self._reading), self._schema
-            if not rows.positional:
-                used = {condition.column for condition in self.conditions}
-                schema = Schema(tuple(c for c in schema.columns if c in used))
-            table = apply_schema(schema, rows)
-        return all_hold(self.conditions, table)
+            table = self._typed(table)
+        if not all(column in table.schema.columns for column in condition.columns):
+            table = self._derivers.derive(table)[0]
+        return condition.holds(table)
+
+    def _typed(self, source: Source) -> Table:
+        rows, schema = read_rows(source, self._reading), self._schema
+        if not rows.positional:
+            used = {column.name for column in self.condition.columns} | self._derivers.sources
+            schema = Schema(tuple(column for column in schema.columns if column.name in used))
+        return apply_schema(schema, rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "text": str(self),
-            "sql": self.sql(),
-            "conditions": [{"column": c.column.name, "text": str(c)} for c in self.conditions],
+            "sql": self._sql if isinstance(self._sql, str) else None,
+            "conditions": [{"column": c.column.whole, "text": str(c)} for c in self.conditions],
             "anomalies": self.anomalies,
             "nominals": self.nominals,
             "unreviewed": self.unreviewed,

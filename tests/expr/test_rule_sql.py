@@ -1,9 +1,7 @@
 """SQL selects exactly the rows of `matches`, in the real engines."""
 
-import sqlite3
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, timedelta
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,8 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hilad
+from hilad.expr import parse, to_sql
+from hilad.expr.values import is_ordered, levels_of
+from hilad.features import Derivers
+from hilad.features.calendar import TimeOfDay, Weekday
 from hilad.rules import KINDS
-from hilad.rules.measures import Measure, Part
 from hilad.rules.phrasing import separate
 from hilad.table import ReadOptions, read_table
 
@@ -46,101 +47,75 @@ LEVELS = [
     ("boolean", pa.string(), st.sampled_from(["t", "f", "T", " f", "?"])),
     ("boolean", pa.string(), st.sampled_from(["Yes", "No", ""])),
 ]
-DUCK = duckdb.connect()
 
 
-def selected(sql, rows, separator=" "):
-    """The rows that each engine selects from an Arrow table."""
-    rows = rows.append_column("place", pa.array(range(len(rows))))
-    query = f"SELECT place FROM t WHERE {sql} ORDER BY place"
-    DUCK.register("given", rows)
-    DUCK.execute("CREATE OR REPLACE TABLE t AS FROM given")
-
-    def stored(cell):
-        if isinstance(cell, datetime):
-            return cell.isoformat(separator)
-        return cell.isoformat() if isinstance(cell, date | time) else cell
-
-    def declared(field):
-        kind = "REAL" if pa.types.is_floating(field.type) else "NUMERIC"
-        return '"{}" {}'.format(
-            field.name.replace('"', '""'), "TEXT" if field.type == pa.string() else kind
-        )
-
-    lite = sqlite3.connect(":memory:")
-    lite.execute(f"CREATE TABLE t ({', '.join(map(declared, rows.schema))})")
-    cells = [list(map(stored, row.values())) for row in rows.to_pylist()]
-    lite.executemany(f"INSERT INTO t VALUES ({', '.join('?' * rows.num_columns)})", cells)
-    found = [[place for (place,) in engine.execute(query).fetchall()] for engine in (DUCK, lite)]
-    lite.close()
-    return found
-
-
-def check_division(data, kind, arrow_type, values, part=Part.WHOLE, gaps=True):
+def check_division(selected, data, kind, arrow_type, values, part=None, gaps=True):
     """Any division of a column becomes a condition that divides it so, here and in SQL."""
     name = data.draw(NAMES)
     cells = data.draw(st.lists(st.none() | values if gaps else values, min_size=2, max_size=12))
     rows = pa.table({name: pa.array(cells, arrow_type)})
     table = read_table(rows, ReadOptions(types={name: kind}))
-    measure = Measure(table.schema[name], part)
-    if measure.ordered:
-        numbers = measure.numbers(table)
+    table = Derivers.of([part(name)] if part else [], table.schema).derive(table)[0]
+    column = table.schema.columns[-1]
+    if is_ordered(column):
+        numbers = table.numbers(column.name)
         inside = data.draw(st.sampled_from([np.less_equal, np.greater_equal]))(
             numbers, data.draw(st.sampled_from(list(numbers)))
         )
         inside |= np.isnan(numbers) & data.draw(st.booleans())
     else:
-        codes = measure.levels(table)[0]
+        codes = levels_of(column, table)[0]
         inside = np.isin(codes, list(data.draw(st.sets(st.sampled_from(codes.tolist())))))
     if inside.all() or not inside.any():
         return
-    condition = separate(measure, table, inside, ~inside)
+    condition = separate(column, table, inside, ~inside)
     assert condition.holds(table).tolist() == inside.tolist(), condition
+    assert parse(to_sql(condition, table), table.schema).holds(table).tolist() == inside.tolist()
     expected = [np.flatnonzero(inside).tolist()] * 2
-    assert selected(condition.sql(), rows, data.draw(st.sampled_from(" T"))) == expected
+    assert selected(to_sql(condition, table), rows, data.draw(st.sampled_from(" T"))) == expected
     if arrow_type == pa.string():
-        assert selected(condition.sql(), table.to_arrow()) == expected
+        assert selected(to_sql(condition, table), table.to_arrow()) == expected
 
 
 @settings(max_examples=150)
 @given(st.data())
-def test_numbers(data):
-    check_division(data, "number", *data.draw(st.sampled_from(NUMBERS)))
+def test_numbers(selected, data):
+    check_division(selected, data, "number", *data.draw(st.sampled_from(NUMBERS)))
 
 
 @given(st.data())
-def test_whole_numbers_too_long_for_floats(data):
-    check_division(data, "number", pa.int64(), st.integers(2**60, 2**60 + 40), gaps=False)
+def test_whole_numbers_too_long_for_floats(selected, data):
+    check_division(selected, data, "number", pa.int64(), st.integers(2**60, 2**60 + 40), gaps=False)
 
 
 @settings(max_examples=120)
-@given(st.data(), st.sampled_from(Part))
-def test_times(data, part):
-    check_division(data, "time", *data.draw(st.sampled_from(TIMES)), part)
+@given(st.data(), st.sampled_from([None, TimeOfDay, Weekday]))
+def test_times(selected, data, part):
+    check_division(selected, data, "time", *data.draw(st.sampled_from(TIMES)), part)
 
 
 @given(st.data())
-def test_times_of_day(data):
-    check_division(data, "time", pa.time64("us"), st.times() | MINUTES.map(datetime.time))
+def test_times_of_day(selected, data):
+    check_division(selected, data, "time", pa.time64("us"), st.times() | MINUTES.map(datetime.time))
 
 
 @settings(max_examples=200)
 @given(st.data())
-def test_categories_and_booleans(data):
-    check_division(data, *data.draw(st.sampled_from(LEVELS)))
+def test_categories_and_booleans(selected, data):
+    check_division(selected, data, *data.draw(st.sampled_from(LEVELS)))
 
 
-def test_a_threshold_is_not_rounded_to_a_later_tables_single_precision():
+def test_a_threshold_is_not_rounded_to_a_later_tables_single_precision(selected):
     table = read_table({"x": [0.22, 0.38]})
-    condition = separate(Measure(table.schema["x"]), table, *np.eye(2, dtype=bool)[::-1])
+    condition = separate(table.schema["x"], table, *np.eye(2, dtype=bool)[::-1])
     later = pa.table({"x": pa.array([0.3, 0.29], pa.float32())})
     assert str(condition) == "x > 0.3"
     assert condition.holds(read_table(later)).tolist() == [True, False]
-    assert selected(condition.sql(), later) == [[0], [0]]
+    assert selected(to_sql(condition, table), later) == [[0], [0]]
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_sessions_rules_on_a_table_of_every_kind(kind):
+def test_a_sessions_rules_on_a_table_of_every_kind(selected, kind):
     rng, count = np.random.default_rng(0), 600
     frame = pd.DataFrame(
         {
