@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from hilad.compute import thread_count
+from hilad.io import FileFeed, joined
 from hilad.table import Table, read_lines, read_table, write_table
 
 STREAM_ROWS = 200_000
@@ -22,6 +23,7 @@ def run(bench):
     arrays(bench)
     with tempfile.TemporaryDirectory() as folder:
         files(bench, Path(folder))
+        feeds(bench, Path(folder))
     streams(bench)
 
 
@@ -61,6 +63,30 @@ def files(bench, folder):
         with path.open("a") as file:
             file.write("\nExported by the claims desk\n")
         bench.show(f"Read CSV of {name} with a footer: hilad", bench.time(readers["hilad"], 3))
+
+
+def feeds(bench, folder):
+    rows = bench.million[0][:, :10].round(5)
+    paths = [folder / f"day-{day}.csv" for day in range(365)]
+    for path, part in zip(paths, np.array_split(rows, len(paths)), strict=True):
+        write_table(read_table(part).to_arrow(), path)
+    known = [joined(FileFeed(path).read()).cursor for path in paths]
+
+    def restart():
+        for feed in map(FileFeed, paths):
+            list(feed.read(feed.resume(known)))
+
+    bench.show("Know 365 files again after a restart", bench.time(restart, 3) * 1e3, "ms")
+    write_table(read_table(rows).to_arrow(), log := folder / "log.csv")
+    feed = FileFeed(log, bad_lines="report")
+    known.append(joined(feed.read()).cursor)
+
+    def poll():
+        with log.open("a") as file:
+            file.write(",".join("1" * 10) + "\n")
+        known[-1] = joined(feed.read(feed.resume(known))).cursor
+
+    bench.show("Take a new line from a file of 1,000,000", bench.time(poll, 21) * 1e3, "ms")
 
 
 def streams(bench):

@@ -80,6 +80,10 @@ class Delimited:
         if not layout.header and not policy.fills:  # a late column would end the stream
             layout = layout._replace(width=layout.width - len(layout.margins), margins=[])
         self._width, self._needed = layout.width, layout.width - len(layout.margins)
+        self._names = list(map(str, range(self._width)))
+        self._as_text = arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(self._names, pa.string())
+        )
         self._sieve = Sieve(layout, self._above + 1, policy.fills, options.keep_totals)
         mark = rf"\x{ord(self._delimiter):02x}"
         self._marks_in_a_row = min(self._needed - 1, 20)
@@ -91,7 +95,7 @@ class Delimited:
 
     def parse(self, data: bytes, first: int, last: bool, earlier: Earlier | None) -> Parsed:
         at, number = skip_lines(data, self._above + 1 - first), max(first, self._above + 1)
-        found, stretches = _Findings(), [self._stretch([], [], number)]
+        found, stretches = _Findings(), []
         begun, step = number, len(data)
         while at < len(data):
             stop = _record_end(data, at, at + step)
@@ -105,13 +109,14 @@ class Delimited:
                 step *= 2
             stretches.append(stretch)
             at, number = stop, stretch.end
-        stretches = stretches[1:] or stretches
+        stretches = stretches or [self._stretch([], [], number)]
         body = pa.concat_tables(stretch.cells for stretch in stretches)
         if b"'" in data:
             body = pa.Table.from_arrays(list(map(unguarded, body.columns)), body.column_names)
         lines = np.concatenate([stretch.lines for stretch in stretches])
-        short = np.isin(lines, [line.number for line in found.short])
-        rows, kept, stop = self._sieve.sift(body, lines, short, last, earlier)
+        short = np.zeros(len(lines), np.bool_)
+        short[np.searchsorted(lines, [number for number, _, _ in found.short])] = True
+        rows, kept, rejected, stop = self._sieve.sift(body, lines, short, last, earlier)
         held = found.open_from or number
         if stop < len(lines):
             held = int(lines[stop])
@@ -119,9 +124,13 @@ class Delimited:
         if number > begun and not data.endswith(LINE_ENDS) and last_row != found.latest(lines):
             held = min(held, found.latest(lines))
         malformed = [line for line in found.bad if last or line.number < held]
-        if not self._policy.fills:
-            refused = set(lines[:stop][short[:stop]].tolist())
-            malformed += [line for line in found.short if line.number in refused]
+        if len(rejected):
+            refused = set(lines[rejected].tolist())
+            malformed += [
+                Malformed(line, self._shown(text), self._miscount(cells))
+                for line, text, cells in found.short
+                if line in refused
+            ]
         rows = replace(rows, delimiter=self._delimiter).noting(*found.notes)
         return Parsed(rows, sorted(malformed), held, number + found.open_lines, last_row)
 
@@ -138,13 +147,12 @@ class Delimited:
                 "\n" * (not data.endswith(LINE_ENDS)) + "\1" + self._delimiter * (self._width - 1)
             )
             data += f"{ending}\n".encode()
-        names = list(map(str, range(self._width)))
         block = max(_THREAD_BYTES, 1 + len(data) // pa.cpu_count())
         try:
             cells = arrow_csv.read_csv(
                 pa.BufferReader(data),
                 arrow_csv.ReadOptions(
-                    column_names=names,
+                    column_names=self._names,
                     block_size=block,
                     use_threads=len(data) > block,
                     encoding=self._codec,
@@ -152,7 +160,7 @@ class Delimited:
                 arrow_csv.ParseOptions(
                     delimiter=self._delimiter, newlines_in_values=quoted, ignore_empty_lines=False
                 ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                self._as_text,
             )
             limits.check_cells(cells)
         except (pa.ArrowInvalid, UnicodeError, InputError):
@@ -161,8 +169,10 @@ class Delimited:
             if cells.column(0)[-1].as_py() != "\1":
                 return None
             cells = cells[:-1]
+        if lines <= len(cells):
+            return _Stretch(cells, np.arange(number, number + len(cells)), number + len(cells))
         heights = np.ones(len(cells), np.int64)
-        for column in cells.columns if lines > len(cells) else ():
+        for column in cells.columns:
             if arrow.mentions(column, b"\r\n"):
                 if arrow.matches(column, self._like_a_row).any():
                     return None
@@ -179,17 +189,15 @@ class Delimited:
         starts: list[int] = []
         while at < stop:
             line = line_at(data, at)
-            height, size = 1, len(line)
             try:
-                if b'"' not in line and self._delimiter != " ":
-                    cells = line.decode(self._codec).rstrip("\r\n").split(self._delimiter)
-                elif record := self._quoted(data, at, last, found):
-                    cells, height, size = record
-                else:  # the rest lies inside a quote
+                cells = self._alone(line)
+                record = (cells, 1, len(line)) if cells else self._quoted(data, at, last, found)
+                if record is None:  # the rest lies inside a quote
                     found.open_from, found.open_lines = number, count_lines(data[at:])
                     if last:
                         self._reject(found, number, data[at:], *_UNCLOSED)
                     return self._stretch(records, starts, number), len(data)
+                cells, height, size = record
                 if len(cells) != self._width or size * 4 > limits.MAX_CELL_BYTES:
                     cells = self._fitted(cells, data[at : at + size], number, found)
                 records.append(cells)
@@ -202,6 +210,18 @@ class Delimited:
                 self._reject(found, number, line, advice, f"is {advice}")
             at, number = at + size, number + height
         return self._stretch(records, starts, number), at
+
+    def _alone(self, line: bytes) -> Record:
+        """The cells of a line, if it plainly is a whole record."""
+        text = line.decode(self._codec)
+        if self._delimiter == " " or ' "' in text:
+            return []
+        if '"' not in text:
+            return text.rstrip("\r\n").split(self._delimiter)
+        try:
+            return next(csv.reader([text], delimiter=self._delimiter, strict=True))
+        except csv.Error:
+            return []
 
     def _quoted(
         self, data: bytes, at: int, last: bool, found: "_Findings"
@@ -244,18 +264,21 @@ class Delimited:
         return cells, len(taken), size
 
     def _fitted(self, cells: Record, text: bytes, number: int, found: "_Findings") -> Record:
-        if any(len(cell.encode()) > limits.MAX_CELL_BYTES for cell in cells):
+        is_long = len(text) * 4 > limits.MAX_CELL_BYTES
+        if is_long and any(len(cell.encode()) > limits.MAX_CELL_BYTES for cell in cells):
             raise _BadLineError(*_LONG)
-        reason = f"{counted(len(cells), 'cell')}, not {self._needed}"
-        if filled(cells[self._width :]):
+        if len(cells) > self._width and filled(cells[self._width :]):
             raise _BadLineError(
-                reason,
+                self._miscount(len(cells)),
                 f"has {len(cells)} cells but the header has {self._needed}; put quotes round cells "
                 f"that hold {self._delimiter!r}, or set --delimiter or --header-row",
             )
-        if len(cells) < self._needed and filled(cells):
-            found.short.append(Malformed(number, self._shown(text), reason))
+        if len(cells) < self._needed:
+            found.short.append((number, text, len(cells)))
         return (cells + [""] * self._width)[: self._width]
+
+    def _miscount(self, cells: int) -> str:
+        return f"{counted(cells, 'cell')}, not {self._needed}"
 
     def _reject(
         self, found: "_Findings", number: int, text: bytes, reason: str, refusal: str
@@ -269,8 +292,7 @@ class Delimited:
 
     def _stretch(self, records: list[Record], starts: list[int], end: int) -> _Stretch:
         columns = list(zip(*records, strict=True)) or [()] * self._width
-        names = list(map(str, range(self._width)))
-        cells = pa.Table.from_arrays(list(map(arrow.from_texts, columns)), names)
+        cells = pa.Table.from_arrays(list(map(arrow.from_texts, columns)), self._names)
         return _Stretch(cells, np.array(starts, np.int64), end)
 
 
@@ -283,7 +305,7 @@ class _Findings:
 
     def __init__(self) -> None:
         self.bad: list[Malformed] = []
-        self.short: list[Malformed] = []
+        self.short: list[tuple[int, bytes, int]] = []  # line number, text and cells
         self.notes: tuple[str, ...] = ()
         self.open_from = self.open_lines = 0  # the last lines, if they are inside a quote
 

@@ -2,7 +2,9 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
@@ -12,7 +14,7 @@ from hilad.errors import InputError, choose
 from hilad.io import cursors, frames, text
 from hilad.io.cursors import Place
 from hilad.io.feeds import Cursor, Delivery, joined, lineage
-from hilad.io.formats import Content, Format, blamed_on, codec, opened
+from hilad.io.formats import Content, Format, blamed_on, codec, is_parquet, opened
 from hilad.io.jsonl import read_json_document
 from hilad.io.lines import LineReader, Next, marked, read_lines
 from hilad.io.workbook import read_workbook
@@ -49,6 +51,7 @@ class FileFeed:
         schema: of the rows before. With one, the file's own spellings are settled.
         settled: if not, a writer may be in mid-line, so only finished lines and whole packed files
             are taken.
+        batch_bytes: about how much of the file goes into a delivery.
     """
 
     def __init__(
@@ -61,6 +64,7 @@ class FileFeed:
         resumable: bool = True,
     ) -> None:
         self.name, self.schema, self.settled = os.fspath(path), schema, True
+        self.batch_bytes = BATCH_BYTES
         self._options, self._policy = options, choose("policy", bad_lines, text.POLICIES)
         with blamed_on(self.name):
             self.path = Path(path).expanduser()
@@ -198,7 +202,7 @@ class FileFeed:
         if self._resumable and not place.size:
             place = place.after(content.blocks())
         if content.format is Format.PARQUET:
-            for rows, left in _parquet_batches(content, done):
+            for rows, left in _parquet_batches(content, done, self.batch_bytes):
                 done += len(rows)
                 facts = {"exact": True} | ({"rows": done} if left else {})
                 yield _Step(rows, [], place, facts, not left)
@@ -221,8 +225,8 @@ class FileFeed:
         self._reader = None  # until it stands at a place again
         after = Next.END if self.settled or content.gzipped else Next.UNKNOWN
         mending = at < place.size
-        for block, following in marked(content.blocks(at, size=BATCH_BYTES), after):
-            found = reader.push(block, following, lambda: content.blocks(0, at, BATCH_BYTES))  # noqa: B023
+        for block, following in marked(content.blocks(at, size=self.batch_bytes), after):
+            found = reader.push(block, following, partial(content.blocks, 0, at, self.batch_bytes))
             new = found.used[place.size - at :]
             if new:
                 place, cut = (
@@ -269,7 +273,7 @@ class FileFeed:
         if "head" in cursor:
             head = content.read(0, cursor["head"])
         else:
-            head = reader.head_of(content.read(0, min(self._place.size, BATCH_BYTES)))[0]
+            head = reader.head_of(content.read(0, min(self._place.size, limits.MAX_LINE_BYTES)))[0]
         reader.resume(head, lines, previous)
         return reader, at if lines else 0
 
@@ -280,7 +284,7 @@ def _noting_absent_keys(rows: Rows, schema: Schema) -> Rows:
     return rows.noting(f"no line has {listing(absent)}; read as gaps") if absent else rows
 
 
-def _parquet_batches(content: Content, done: int) -> Iterator[tuple[Rows, int]]:
+def _parquet_batches(content: Content, done: int, batch_bytes: int) -> Iterator[tuple[Rows, int]]:
     """The rows after the first `done`, each batch with the number that follow it."""
     from pyarrow import parquet
 
@@ -300,7 +304,8 @@ def _parquet_batches(content: Content, done: int) -> Iterator[tuple[Rows, int]]:
         first = at = 0
         while at + groups[first].num_rows <= done:
             first, at = first + 1, at + groups[first].num_rows
-        rows = max(1, 2 * BATCH_BYTES * about.num_rows // size)
+        rows = min(max(1, 2 * batch_bytes * about.num_rows // size), about.num_rows)
+        limits.check_shape(rows, about.num_columns)
         for batch in file.iter_batches(rows, range(first, len(groups))):
             wanted, at = batch[max(0, done - at) :], at + len(batch)
             if len(wanted):
@@ -324,6 +329,11 @@ class StreamFeed:
 def read_file(path: str | os.PathLike[str], options: ReadOptions, schema: Schema | None) -> Rows:
     """A whole file, if it is within the limits of a table in memory."""
     feed = FileFeed(path, options, schema, resumable=False)
+    with blamed_on(feed.name):
+        if not is_parquet(feed.path):
+            limits.check_bytes(feed.path.stat().st_size, limits.MAX_TEXT_BYTES)
+        elif schema is None:
+            feed.batch_bytes = sys.maxsize  # joining batches would copy them
     deliveries, rows, size = [], 0, 0
     for delivery in feed.read():
         deliveries.append(delivery)

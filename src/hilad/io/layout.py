@@ -33,7 +33,7 @@ HEAD_ROWS = 200
 TITLE_ROWS = 50
 _ALIKE_ROWS = 8
 _EDGE_ROWS = 12
-_RECENT_ROWS = 1000
+_RECENT_ROWS, _RECENT_CELLS = 1000, 50_000
 _PLACES_SHOWN = 5
 # Loose on purpose: it only tells a number or date from a name.
 _VALUE = re.compile(r"\W{0,3}\d[\d\W]*([eET][\d\W]+Z?)?|-?inf|\d+\W\w{3}\W\d+[\d\W]*")
@@ -230,7 +230,7 @@ def _is_units(top: list[Record]) -> bool:
 
 
 class Sifted(NamedTuple):
-    """The rows of a batch, and their positions in it.
+    """The rows of a batch, their positions in it, and those of records with too few cells.
 
     The batch's records from `stop` on are no rows if the file ends with them. If it goes on, they
     must come again with the next batch.
@@ -238,6 +238,7 @@ class Sifted(NamedTuple):
 
     rows: Rows
     kept: Ints
+    too_short: Ints
     stop: int
 
 
@@ -273,10 +274,7 @@ class Sieve:
         A stream has no `earlier`. It has no last rows either, and no notes on blank ones.
         """
         header, table = self._layout.header, body.select(self._used)
-        blank = _rows_where(body, lambda _, cells: _empty(cells))
-        repeats = np.zeros(len(body), np.bool_)
-        if header and len(self._used) > 1:
-            repeats = _rows_where(table, lambda at, cells: _equals(cells, header[self._used[at]]))
+        blank, repeats = self._blank_and_repeated(body, table)
         found = np.flatnonzero(~(blank | repeats))
         is_row = ~(blank | repeats) & (self._fills | ~short)
         stop, going, doubtful = len(body), found[:0], _called_totals(table)
@@ -296,6 +294,7 @@ class Sieve:
                 notes += [f"skipped {what} (row {lines[position]} of the file)"] * last
             if last and records and (_is_labelled(records[-1]) or _is_lone(records[-1])):
                 doubtful[edge[-1]] = True
+        too_short = found[(found < stop) & ~is_row[found]]
         is_row[stop:] = False
         if not self._keeps_totals:
             doubt = "kept {rows} that may be a total or footer; if so, remove it"
@@ -306,11 +305,20 @@ class Sieve:
         rows = _filtered(body, is_row)
         if earlier:
             self._above.add(rows.select(self._used))
-        return Sifted(
-            Rows.from_arrow(self._named(rows), not header).noting(*notes),
-            np.flatnonzero(is_row),
-            stop,
-        )
+        named = Rows.from_arrow(self._named(rows), positional=not header).noting(*notes)
+        return Sifted(named, np.flatnonzero(is_row), too_short, stop)
+
+    def _blank_and_repeated(self, body: pa.Table, table: pa.Table) -> tuple[Bools, Bools]:
+        names = [self._layout.header[p] for p in self._used] if self._layout.header else []
+        none = np.zeros(len(body), np.bool_)
+        if len(body) < _EDGE_ROWS and self._used:  # as from a live stream, where each call counts
+            cells = table.column(0).to_pylist()
+            if all(cell and str(cell).strip() and [cell] != names[:1] for cell in cells):
+                return none, none
+        blank = _rows_where(body, lambda _, cells: _empty(cells))
+        if len(names) < 2:
+            return blank, none
+        return blank, _rows_where(table, lambda at, cells: _equals(cells, names[at]))
 
     def _named(self, body: pa.Table) -> pa.Table:
         """A margin that has cells after all comes last, so that no other column moves."""
@@ -396,10 +404,9 @@ class _Above:
     def add(self, table: pa.Table) -> None:
         self._sums = {r: so_far.joined(r.summary(table)) for r, so_far in self._sums.items()}
         rows = pa.concat_tables([*self._recent, table])
-        self._complete &= len(rows) <= _RECENT_ROWS
-        self._recent = [
-            rows[-_RECENT_ROWS:].take(arrow.from_numpy(np.arange(len(rows[-_RECENT_ROWS:]))))
-        ]
+        count = min(len(rows), _RECENT_ROWS, 1 + _RECENT_CELLS // max(1, rows.num_columns))
+        self._complete &= count == len(rows)
+        self._recent = [arrow.take(rows, np.arange(len(rows) - count, len(rows))).combine_chunks()]
 
     def is_summed_up_by(self, record: Record, batch: pa.Table, earlier: Earlier) -> bool:
         """A row with a label needs one sum or mean, and one without needs nothing but sums.
@@ -505,9 +512,11 @@ def _called_totals(body: pa.Table) -> Bools:
 
 
 def _note(text: str, lines: Ints) -> list[str]:
+    if not len(lines):
+        return []
     places = ", ".join(map(str, lines[:_PLACES_SHOWN])) + ", …" * (len(lines) > _PLACES_SHOWN)
     text = text.format(rows=counted(len(lines), "row"), blank=counted(len(lines), "blank row"))
-    return [f"{text} (row {places} of the file)"] if len(lines) else []
+    return [f"{text} (row {places} of the file)"]
 
 
 def _quoted_cells(record: Record) -> str:

@@ -24,6 +24,7 @@ DAY = 86_400
 _EPOCH = datetime(1970, 1, 1)
 # Of dates in another order, three in five show it. Far fewer may be typing errors.
 _DECISIVE_SHARE = 0.25
+_ORDER_SAMPLE = 4096
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -174,14 +175,14 @@ def orders(texts: Cells) -> Orders:
 
 def shown_order(texts: Cells, usual: str | None) -> str | None:
     """The order of a later file's dates: `usual`, unless many need another. None if any will do."""
-    if _iso_times(arrow.only(texts, arrow.matches(texts, "."))) is not None:
-        return None
-    dates = _split(texts)["date"]
-    read = ~np.isnan(by_distinct(dates, partial(_date, order=usual)))
     if usual is None:
-        best = orders(texts).best
+        best = orders(
+            arrow.only(texts, arrow.to_numpy(pc.binary_length(texts), np.int32, 0) > 0)
+        ).best
         return best[0] if len(best) == 1 else None
+    dates = _split(arrow.sample(texts, _ORDER_SAMPLE))["date"]
     readings = _dates_by_order(dates, usual)
+    read = ~np.isnan(readings[usual])
     gains = {
         order: np.count_nonzero(~read & ~np.isnan(days))
         for order, days in readings.items()
