@@ -23,7 +23,16 @@ from hilad.errors import InputError
 from hilad.io.formats import codec, wrong_encoding
 from hilad.io.formulas import unguarded
 from hilad.io.layout import Earlier, Record, Sieve, data_has_begun, filled, find_layout, usual_width
-from hilad.io.text import LINE_ENDS, LONG_CELL, Parsed, Policy, count_lines, line_at, skip_lines
+from hilad.io.text import (
+    LINE_ENDS,
+    LONG_CELL,
+    Parsed,
+    Policy,
+    count_lines,
+    last_lines,
+    line_at,
+    skip_lines,
+)
 from hilad.table import arrow, limits
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Malformed
@@ -34,6 +43,7 @@ _DELIMITERS = "\t;|,"
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 # Once a stretch is this short, Arrow is not tried on its parts.
 _IRREGULAR_BYTES = 32 << 10
+_FOOTER_LINES = 16
 _THREAD_BYTES = 2 << 20
 # Where bad lines are reported, a quote that has swallowed this many rows is taken for a stray.
 _QUOTED_ROWS = 20
@@ -96,12 +106,12 @@ class Delimited:
     def parse(self, data: bytes, first: int, last: bool, earlier: Earlier | None) -> Parsed:
         at, number = skip_lines(data, self._above + 1 - first), max(first, self._above + 1)
         found, stretches = _Findings(), []
-        begun, step = number, len(data)
+        begun, step = number, max(1, self._before_footer(data) - at)
         while at < len(data):
             stop = _record_end(data, at, at + step)
             stretch = self._regular(data[at:stop], number)
-            if stretch is None and step > _IRREGULAR_BYTES:
-                step //= 8
+            if stretch is None and min(step, stop - at) > _IRREGULAR_BYTES:
+                step = min(step, stop - at) // 8
                 continue
             if stretch is None:
                 stretch, stop = self._irregular(data, at, stop, number, last, found)
@@ -133,6 +143,14 @@ class Delimited:
             ]
         rows = replace(rows, delimiter=self._delimiter).noting(*found.notes)
         return Parsed(rows, sorted(malformed), held, number + found.open_lines, last_row)
+
+    def _before_footer(self, data: bytes) -> int:
+        """Where short last lines begin, so that a footer does not slow down the rows above it."""
+        if len(data) <= _IRREGULAR_BYTES:
+            return len(data)
+        start, mark = last_lines(data, _FOOTER_LINES), self._delimiter.encode()
+        short = any(line.count(mark) < self._width - 1 for line in data[start:].splitlines())
+        return start if short and start > len(data) // 2 else len(data)
 
     def _regular(self, data: bytes, number: int) -> _Stretch | None:
         """None unless every line is plainly part of a row with all its cells."""
