@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 
 from hilad import Session
 from hilad.learners.bayes import detectors, linalg, sites
-from hilad.learners.bayes.cloud import Cloud
 from hilad.learners.bayes.covariance import SHARED, Covariance
+from hilad.learners.bayes.points import Points
 from hilad.learners.bayes.posterior import Posterior
 from hilad.learners.bayes.shortlist import Shortlist
 from hilad.learners.bayes.space import Space, prior_mean
@@ -27,20 +27,20 @@ def normal(*shape, seed=0):
 
 
 @pytest.fixture(scope="module")
-def cloud():
+def pool_points():
     pool = Session(normal(600, 5) ** 3, method="unsupervised").evidence().pool
     space, columns = Space(pool), pool.features.columns
-    return Cloud(space, columns, space.oddness(columns))
+    return Points(space, columns, space.oddness(columns))
 
 
 @pytest.fixture(scope="module")
-def covariance(cloud):
-    return Covariance(cloud.space, normal(SHARED + 5).astype(float) / 2)
+def covariance(pool_points):
+    return Covariance(pool_points.space, normal(SHARED + 5).astype(float) / 2)
 
 
 def plain_covariance(covariance, some, others):
     out = (some.T.astype(float) * covariance.slopes) @ others
-    for view, height, weights in covariance.bumps:
+    for view, height, weights in covariance.kernels:
         out += height / (1 + cdist(some[view].T, others[view].T, "cityblock", w=weights)) ** 4
     return out
 
@@ -95,19 +95,19 @@ def test_neighbours_are_the_nearest_of_each_panel_but_the_very_nearest():
     assert_allclose(detectors._neighbours(references, radii, points), expected, rtol=1e-4)
 
 
-def test_the_covariance_equals_its_formula(cloud, covariance):
-    points = cloud.points(np.arange(600))
+def test_the_covariance_equals_its_formula(pool_points, covariance):
+    points = pool_points.take(np.arange(600))
     expected = plain_covariance(covariance, points, points)
     assert_allclose(covariance(points, points), expected, rtol=1e-4, atol=1e-4)
     assert_allclose(covariance.variances(points), np.diag(expected), rtol=1e-4)
     assert np.linalg.eigvalsh(expected).min() > 0
 
 
-def test_the_gradient_equals_finite_differences(cloud, covariance):
-    points, pull = cloud.points(np.arange(30)), normal(30, 30) + normal(30, 30).T
+def test_the_gradient_equals_finite_differences(pool_points, covariance):
+    points, pull = pool_points.take(np.arange(30)), normal(30, 30) + normal(30, 30).T
 
     def value(change):
-        moved = Covariance(cloud.space, covariance.stretch + change)
+        moved = Covariance(pool_points.space, covariance.stretch + change)
         return np.sum(pull * plain_covariance(moved, points, points))
 
     expected = [(value(step) - value(-step)) / 0.02 for step in 0.01 * np.eye(SHARED + 5)]
@@ -127,44 +127,46 @@ def test_a_site_matches_the_moments_of_its_verdict(anomaly, mean, variance):
     assert variance * noise / (variance + noise) == pytest.approx(spread, rel=1e-3)
 
 
-def test_reconsidered_sites_settle_whatever_the_order_of_the_verdicts(cloud, covariance):
+def test_reconsidered_sites_settle_whatever_the_order_of_the_verdicts(pool_points, covariance):
     means = []
     for rows in (np.arange(40), np.arange(40)[::-1]):
-        points = cloud.points(rows)
+        points = pool_points.take(rows)
         anomaly, prior, between = points[0] > 0, prior_mean(points), covariance(points, points)
         factor = fitted(covariance, points, anomaly)
         for _ in range(30):
             better = sites.reconsider(factor, factor.inverse_root(), prior, anomaly)
             factor = sites.factorise(between, prior, anomaly, better)
-        means.append(cloud.apply(Posterior(covariance, points, factor, 0).mean()))
+        means.append(pool_points.apply(Posterior(covariance, points, factor, 0).mean()))
     assert_allclose(*means, atol=0.01)
 
 
-def test_labels_taken_one_by_one_give_gaussian_process_regression(cloud, covariance):
-    points, others = cloud.points(np.arange(30)), cloud.points(np.arange(30, 600))
+def test_labels_taken_one_by_one_give_gaussian_process_regression(pool_points, covariance):
+    points, others = pool_points.take(np.arange(30)), pool_points.take(np.arange(30, 600))
     anomaly, first = points[0] > 0.5, points[:, :10].copy()
     posterior = Posterior(covariance, first, fitted(covariance, first, anomaly[:10]), 20)
     shortlist = Shortlist(np.arange(30, 600), others, posterior)
     for row in range(10, 30):
         posterior.extend(points[:, [row]].copy(), anomaly[[row]])
-        shortlist.hopes(0)
+        shortlist.upper_bounds(0)
     targets, noises = fitted(covariance, points, anomaly).sites
     across = plain_covariance(covariance, points, others)
     solved = np.linalg.solve(plain_covariance(covariance, points, points) + np.diag(noises), across)
     means = prior_mean(others) + targets @ solved
     deviations = np.sqrt(covariance.variances(others) - np.sum(across * solved, axis=0))
     assert_allclose(posterior.mean()(others), means, atol=2e-3)
-    assert_allclose(shortlist.hopes(1), means + deviations, atol=2e-3)
-    assert_array_equal(shortlist.hopes(1), Shortlist(shortlist.rows, others, posterior).hopes(1))
+    assert_allclose(shortlist.upper_bounds(1), means + deviations, atol=2e-3)
+    assert_array_equal(
+        shortlist.upper_bounds(1), Shortlist(shortlist.rows, others, posterior).upper_bounds(1)
+    )
 
 
-def test_a_sketch_is_the_projection_of_the_mean_on_its_bumps(cloud, covariance):
-    points = cloud.points(np.arange(200))
+def test_a_sketch_is_the_projection_of_the_mean_on_its_bumps(pool_points, covariance):
+    points = pool_points.take(np.arange(200))
     mean = Posterior(covariance, points, fitted(covariance, points, points[0] > 0.5), 0).mean()
     errors = []
     for bumps in (4, 16, 64):
         sketch = mean.sketch(bumps)
         assert np.unique(sketch.anchors, axis=1).shape[1] == bumps
         assert_allclose(sketch(sketch.anchors), mean(sketch.anchors), atol=0.05)
-        errors.append(np.std(cloud.apply(sketch) - cloud.apply(mean)))
+        errors.append(np.std(pool_points.apply(sketch) - pool_points.apply(mean)))
     assert errors[0] > errors[1] > errors[2]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Floats
 from hilad.table import Column, Kind, Table, format_value
 from hilad.table.profile import level_profile
@@ -12,6 +13,7 @@ from hilad.table.profile import level_profile
 CRITICAL = 1.95  # of the Kolmogorov distribution, at one in a thousand
 
 
+@archived()
 @dataclass(frozen=True)
 class ColumnShift:
     column: str

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Ints, generator
 from hilad.drift.columns import ColumnShift, moved_columns
 from hilad.drift.divergence import divergences, drifted_trees, leaf_counts, threshold
@@ -28,6 +29,7 @@ POLICIES: dict[str, Callable[[Ints, Ints], Ints]] = {
 }
 
 
+@archived()
 @dataclass(frozen=True)
 class DriftReport:
     window: int  # counted from 0
@@ -46,11 +48,12 @@ class DriftReport:
         return vars(self) | {"trees": list(self.trees), "columns": columns}
 
 
+@archived()
 class Monitor:
     """`forest` is the current forest, and `leaves` are the latest window's leaves in it."""
 
     def __init__(self, table: Table, features: Features, seed: int, policy: str = "kl") -> None:
-        self._seed, self._policy = seed, POLICIES[policy]
+        self._seed, self._policy = seed, policy
         self.forest = grow_isolation(features.columns, generator(seed, "forest"))
         self.leaves = self.forest.route(features.columns)
         self._born = np.zeros(self.forest.trees, np.int64)
@@ -75,7 +78,7 @@ class Monitor:
         stale = np.arange(self.forest.trees) if outgrown else drifted
         trees: list[int] = []
         if rows >= max(min(known, SAMPLE_ROWS), known // 2):
-            if trees := self._policy(stale, self._born).tolist():
+            if trees := POLICIES[self._policy](stale, self._born).tolist():
                 self._regrow(trees, features, window)
             if trees or len(stale):
                 self._refer_to(table, features, window)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hilad.archive import archived
 from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
 
 Leaves = NDArray[np.unsignedinteger[Any]]  # (trees, rows): each row's leaf within each tree
@@ -21,6 +22,7 @@ BLOCK_ROWS = 1024
 THREAD_ROWS = 4 * BLOCK_ROWS
 
 
+@archived()
 class Forest(NamedTuple):
     """Arrays with one entry per leaf. Tree t owns the entries `starts[t]:starts[t + 1]`."""
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
 from hilad.ensembles.forest import THREAD_ROWS, Leaves
 from hilad.ensembles.votes import CellEnsemble, Costs, Votes
@@ -14,6 +15,7 @@ MOST_BINS = 256  # so that a row's bin fits in one byte
 LEAST_DENSITY = 1e-8
 
 
+@archived()
 class Loda(CellEnsemble):
     costs = Costs(anomaly=100.0, pairwise=0.001)
     fixed_prior = True

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Floats, Ints
 from hilad.ensembles.votes import Ensemble, Votes
 from hilad.errors import InputError
 from hilad.features.encoder import Features, Role
 
 
+@archived()
 class Precomputed(Ensemble):
     def __init__(self, features: Features) -> None:
         for feature in features.layout:

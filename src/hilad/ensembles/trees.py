@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Floats, Ints
 from hilad.ensembles.forest import Forest, Leaves, sum_leaves, weigh_leaves
 from hilad.ensembles.growing import PAPER_DEPTH, grow_space
@@ -23,6 +24,7 @@ class LeafEnsemble(CellEnsemble):
         return Votes(self.forest.route(features.columns), np.ones(len(features)))
 
 
+@archived()
 class IsolationEnsemble(LeafEnsemble):
     """A leaf votes minus its depth, and z has unit length."""
 
@@ -42,6 +44,7 @@ class IsolationEnsemble(LeafEnsemble):
         return type(self)(forest), forest.origins(self.forest, replaced)
 
 
+@archived()
 class SpaceEnsemble(LeafEnsemble):
     """HS-Trees and RS-Forest: a leaf votes minus its density, in logarithms under feedback."""
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
@@ -57,8 +57,23 @@ class Arrival:
     """How many windows came before. Use it to seed any new randomness."""
 
 
+class Answer(NamedTuple):
+    """One human decision."""
+
+    rows: int  # how many it covers
+    finds: int  # 1 or 0, or for imported labels the number of anomalies among them
+
+
+class Lesson(NamedTuple):
+    """The verdicts of one update, and the answers that they came from."""
+
+    rows: Ints
+    anomaly: Bools
+    answers: list[Answer]
+
+
 class Learner(ABC):
-    """Ranks rows, and learns from the verdicts that it asked for.
+    """Ranks rows, and learns from verdicts, whether it asked for them or not.
 
     The loop builds one with no arguments, calls `fit` once, then `learn` once per answer or batch.
     Results must depend only on those calls, never on which reading methods ran in between. On a
@@ -74,6 +89,10 @@ class Learner(ABC):
     @abstractmethod
     def learn(self, rows: Ints, anomaly: Bools) -> None:
         """Take verdicts on the rows at these positions. No row is told twice."""
+
+    def study(self, lesson: Lesson) -> None:
+        """What the loop calls. Override it to know that one answer covered many rows."""
+        self.learn(lesson.rows, lesson.anomaly)
 
     @abstractmethod
     def score(self, features: Features) -> Floats:

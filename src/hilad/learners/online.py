@@ -6,18 +6,20 @@ leaf, and a step adds to each leaf what it changes in the nodes shared with the 
 
 from collections.abc import Callable
 from copy import copy
-from functools import partial
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints, generator, kernel, positions_in
-from hilad.ensembles.forest import Forest, sum_leaves, weigh_leaves
+from hilad.ensembles.forest import Forest, Leaves, sum_leaves, weigh_leaves
 from hilad.ensembles.growing import PAPER_TREES, SAMPLE_ROWS, grow_isolation
 from hilad.features.encoder import Features
 from hilad.learners.base import Arrival, Pool, StreamLearner
 
 
+@archived("_routed", "_scores")
 class Online(StreamLearner):
     def __init__(self, loss: Literal["linear", "loglik"] = "linear") -> None:
         self._loss = loss
@@ -28,9 +30,16 @@ class Online(StreamLearner):
         self._start(grow_isolation(pool.background.columns, rng, PAPER_TREES, SAMPLE_ROWS))
 
     def _start(self, forest: Forest) -> None:
-        self.forest, self._leaves = forest, forest.route(self.pool.features.columns)
+        self.forest = forest
+        self._routed: Leaves | None = forest.route(self.pool.features.columns)
         self._rows, self._anomaly = np.empty(0, np.int64), np.empty(0, bool)
         self._set_costs(np.where(forest.depth > 0, forest.depth - 1.0 + forest.sampled, 0.0))
+
+    @property
+    def _leaves(self) -> Leaves:
+        if self._routed is None:
+            self._routed = self.forest.route(self.pool.features.columns)
+        return self._routed
 
     def _set_costs(self, costs: Floats) -> None:
         self.costs = costs
@@ -56,7 +65,7 @@ class Online(StreamLearner):
         return self.scorer()(features)
 
     def scorer(self) -> Callable[[Features], Floats]:
-        return partial(_score, self.forest, self.costs)
+        return OnlineScorer(self.forest, self.costs)
 
     def scores(self) -> Floats:
         if self._scores is None:
@@ -69,10 +78,10 @@ class Online(StreamLearner):
         return twin
 
     def admit(self, arrival: Arrival) -> None:
-        self.pool = arrival.pool
+        held, self.pool = self._leaves, arrival.pool
         if not arrival.replaced:
             arrived = self.forest.route(arrival.window.columns)
-            self._leaves, self._scores = np.concatenate([self._leaves, arrived], axis=1), None
+            self._routed, self._scores = np.concatenate([held, arrived], axis=1), None
             return
         rng = generator(self.pool.seed, "online", arrival.number)
         fresh = grow_isolation(arrival.window.columns, rng, len(arrival.replaced), SAMPLE_ROWS)
@@ -81,12 +90,18 @@ class Online(StreamLearner):
         self.learn(rows, anomaly)
 
     def retain(self, pool: Pool, kept: Ints) -> None:
+        self._routed, self._scores = self._leaves.take(kept, axis=1), None
         self.pool, self._rows = pool, positions_in(kept, self._rows)
-        self._leaves, self._scores = self._leaves.take(kept, axis=1), None
 
 
-def _score(forest: Forest, costs: Floats, features: Features) -> Floats:
-    return sum_leaves(forest.starts, forest.route(features.columns), -costs)
+@archived()
+@dataclass(frozen=True)
+class OnlineScorer:
+    forest: Forest
+    costs: Floats
+
+    def __call__(self, features: Features) -> Floats:
+        return sum_leaves(self.forest.starts, self.forest.route(features.columns), -self.costs)
 
 
 @kernel

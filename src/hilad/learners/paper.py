@@ -5,6 +5,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hilad.archive import archived
 from hilad.compute import Bools, Ints, Singles, generator, positions_in
 from hilad.learners.base import Arrival, Pool
 from hilad.learners.hinge import Problem, descend
@@ -17,6 +18,7 @@ SETTLING_AFTER_DRIFT = 10
 Vectors = tuple[NDArray[np.uint32], Singles]
 
 
+@archived("_vectors")
 class Hilad(Unsupervised):
     """`start` other than "prior" drops the prior, and starts from uniform or random weights."""
 

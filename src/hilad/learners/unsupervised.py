@@ -2,19 +2,21 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import partial
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints, generator
 from hilad.ensembles.registry import ENSEMBLES, Recipe
 from hilad.ensembles.trees import IsolationEnsemble
-from hilad.ensembles.votes import Ensemble
+from hilad.ensembles.votes import Ensemble, Votes
 from hilad.features.encoder import Features
 from hilad.learners.base import Arrival, Pool, StreamLearner
 
 
+@archived("_votes", "_scores")
 class Unsupervised(StreamLearner):
     """Scores w·z. Attributes are replaced and never changed in place, so copies can share them."""
 
@@ -29,8 +31,13 @@ class Unsupervised(StreamLearner):
         self.ensemble = ENSEMBLES[self._name](
             Recipe(pool.background, pool.forest, rng, self.feedback)
         )
-        self.votes = self.ensemble.vote(pool.features)
+        self._votes: Votes | None = self.ensemble.vote(pool.features)
         self.set_weights(self.uniform())
+
+    @property
+    def votes(self) -> Votes:
+        self._votes = self._votes or self.ensemble.vote(self.pool.features)
+        return self._votes
 
     def uniform(self) -> Floats:
         return np.full(self.ensemble.size, self.ensemble.size**-0.5)
@@ -46,7 +53,7 @@ class Unsupervised(StreamLearner):
         return self.scorer()(features)
 
     def scorer(self) -> Callable[[Features], Floats]:
-        return partial(_score, self.ensemble, self.weights)
+        return EnsembleScorer(self.ensemble, self.weights)
 
     def scores(self) -> Floats:
         if self._scores is None:
@@ -65,22 +72,29 @@ class Unsupervised(StreamLearner):
         return twin
 
     def admit(self, arrival: Arrival) -> None:
-        self.pool, weights = arrival.pool, self.weights
+        weights = self.weights
         if arrival.replaced:
-            renewal = self.ensemble.renewed(self.pool.forest, arrival.replaced, arrival.window)
+            renewal = self.ensemble.renewed(arrival.pool.forest, arrival.replaced, arrival.window)
             self.ensemble, origins = renewal
-            self.votes = self.ensemble.vote(self.pool.features)
+            self._votes = self.ensemble.vote(arrival.pool.features)
             weights = np.where(self.feedback & (origins >= 0), weights[origins], self.uniform())
             weights /= np.sqrt(np.sum(weights**2))
         else:
             arrived = self.ensemble.vote_routed(arrival.window, arrival.leaves)
-            self.votes = self.votes.followed_by(arrived)
+            self._votes = self.votes.followed_by(arrived)
+        self.pool = arrival.pool
         self.set_weights(weights)
 
     def retain(self, pool: Pool, kept: Ints) -> None:
-        self.pool, self.votes = pool, self.votes.take(kept)
+        self.pool, self._votes = pool, self.votes.take(kept)
         self._scores = None if self._scores is None else self._scores[kept]
 
 
-def _score(ensemble: Ensemble, weights: Floats, features: Features) -> Floats:
-    return ensemble.scores(ensemble.vote(features), weights)
+@archived()
+@dataclass(frozen=True)
+class EnsembleScorer:
+    ensemble: Ensemble
+    weights: Floats
+
+    def __call__(self, features: Features) -> Floats:
+        return self.ensemble.scores(self.ensemble.vote(features), self.weights)

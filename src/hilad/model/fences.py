@@ -10,25 +10,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Bools, Floats
 from hilad.table import Table
-from hilad.table.profile import LARGEST, LevelProfile, NumberProfile, Profile
+from hilad.table.profile import LARGEST, LevelProfile, NumberProfile, Profile, as_floats
 
 MARGIN = 30.0  # a fence stands this many times farther from the centre than any tame value
 RARE_NOVELTY = 0.01
 COMMON_SHARE, COMMON_LEAST, COMMON_TOTAL = 0.25, 10, 100
 
 
+@archived()
 @dataclass(frozen=True)
 class _NumberFence:
     name: str
-    profile: NumberProfile
+    centre: float
     reach: float  # the largest tame distance from the centre
     gaps_tame: bool
     breaches: int = 0
 
     def _distances(self, table: Table) -> Floats:
-        values, centre = self.profile.as_floats(table.numbers(self.name))
+        values, centre = as_floats(table.numbers(self.name), self.centre)
         with np.errstate(over="ignore"):
             return np.where(
                 np.isfinite(values), np.minimum(np.abs(values - centre), LARGEST), np.nan
@@ -50,7 +52,7 @@ class _NumberFence:
 
     def passing(self, table: Table) -> "_NumberFence | None":
         """The fence after these rows, if their extremes show all of them to be tame."""
-        values, centre = self.profile.as_floats(table.numbers(self.name))
+        values, centre = as_floats(table.numbers(self.name), self.centre)
         farthest = max(float(values.max()) - centre, centre - float(values.min()))
         if farthest <= self.reach:
             return self
@@ -58,9 +60,8 @@ class _NumberFence:
             replace(self, reach=farthest) if farthest <= min(MARGIN * self.reach, LARGEST) else None
         )
 
-    def fitted(self, table: Table) -> "_NumberFence":
+    def fitted(self, table: Table, sample: Floats) -> "_NumberFence":
         """Reach outward from the bulk of the first rows, up to the first leap of `MARGIN`."""
-        sample = self.profile.distances
         bulk = float(sample[int(0.95 * (len(sample) - 1))]) or _middle(sample[sample > 0])
         if not self.reach or self.reach <= MARGIN * bulk:
             return self
@@ -71,6 +72,7 @@ class _NumberFence:
         return replace(self, reach=float(tail[leaps[0]]), breaches=1) if len(leaps) else self
 
 
+@archived()
 @dataclass(frozen=True)
 class _LevelFence:
     name: str
@@ -90,6 +92,7 @@ class _LevelFence:
         return replace(self, known=None) if self.excess(table)[rows].any() else self
 
 
+@archived()
 @dataclass(frozen=True)
 class Fences:
     fences: tuple[_NumberFence | _LevelFence, ...]
@@ -132,7 +135,8 @@ def _first_fence(
 ) -> _NumberFence | _LevelFence:
     if isinstance(profile, NumberProfile):
         reach = max(profile.below, profile.above)
-        return _NumberFence(name, profile, reach, profile.finite < profile.rows).fitted(table)
+        fence = _NumberFence(name, profile.centre, reach, profile.finite < profile.rows)
+        return fence.fitted(table, profile.distances)
     # The share of categories seen once estimates the chance of a new one (Good, 1953).
     once = sum(count == 1 for count in profile.counts.values())
     return _LevelFence(

@@ -48,7 +48,7 @@ class NumberProfile:
 
     def as_floats(self, values: NDArray[Any]) -> tuple[Floats, float]:
         """Floats and their centre. Long integers are centred first, to keep their last digits."""
-        return _as_floats(values, self.centre)
+        return as_floats(values, self.centre)
 
 
 @archived()
@@ -102,7 +102,7 @@ def _number_profile(column: Column, values: NDArray[Any], picks: NDArray[Any]) -
         picks = np.unique(picks * len(values) // rows)
     sample = values[picks]
     centre = np.sort(sample)[(len(sample) - 1) // 2].item()
-    numbers, origin = _as_floats(sample, centre)
+    numbers, origin = as_floats(sample, centre)
     with np.errstate(over="ignore"):
         distances = np.minimum(np.sort(np.abs(numbers - origin)), LARGEST)
     below, above = min(centre - low.item(), LARGEST), min(high.item() - centre, LARGEST)
@@ -111,7 +111,7 @@ def _number_profile(column: Column, values: NDArray[Any], picks: NDArray[Any]) -
     )
 
 
-def _as_floats(values: NDArray[Any], centre: float) -> tuple[Floats, float]:
+def as_floats(values: NDArray[Any], centre: float) -> tuple[Floats, float]:
     if values.dtype.kind == "i" and isinstance(centre, int):
         # Halves cannot overflow when they are subtracted.
         halves = ((values >> 1) - (centre >> 1)).astype(np.float64)

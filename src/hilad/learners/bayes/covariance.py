@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Floats, Singles, fast_kernel, kernel
 from hilad.learners.bayes.linalg import TILE, add_gaps, product, transposed
 from hilad.learners.bayes.space import Space
@@ -16,7 +17,8 @@ SLOPES = (1.0, 0.6, 1.0, 0.06, 0.1, 0.7)
 SHARED = len(HEIGHTS) + len(RATES) + len(SLOPES)
 
 
-class Bump(NamedTuple):
+@archived()
+class Kernel(NamedTuple):
     """height / (1 + distance)^4, for a weighted city-block distance within one view."""
 
     view: slice
@@ -24,8 +26,9 @@ class Bump(NamedTuple):
     weights: Singles
 
 
+@archived()
 class Covariance:
-    """A bump in each view, plus a linear trend.
+    """A local kernel in each view, plus a linear trend.
 
     `stretch` holds the logarithms of factors on the heights, the rates, the slopes, and then on
     each feature's weight in the ranked view.
@@ -36,9 +39,9 @@ class Covariance:
         self.stretch = np.zeros(SHARED + width) if stretch is None else stretch
         heights, rates, slopes, relevance = np.split(np.exp(self.stretch), [2, 4, SHARED])
         heights, rates = heights * HEIGHTS, rates * RATES / (4 * space.varying)
-        self.bumps = (
-            Bump(slice(0, width), heights[0], (rates[0] * relevance).astype(np.float32)),
-            Bump(slice(width, 2 * width), heights[1], np.full(width, rates[1], np.float32)),
+        self.kernels = (
+            Kernel(slice(0, width), heights[0], (rates[0] * relevance).astype(np.float32)),
+            Kernel(slice(width, 2 * width), heights[1], np.full(width, rates[1], np.float32)),
         )
         slopes = slopes * SLOPES
         slopes[:3] /= space.varying
@@ -46,12 +49,12 @@ class Covariance:
 
     def __call__(self, some: Singles, others: Singles) -> Singles:
         out = product(transposed(some) * self.slopes, others)
-        for view, height, weights in self.bumps:
-            _add_bumps(out, transposed(some[view]), others[view], weights, height)
+        for view, height, weights in self.kernels:
+            _add_kernels(out, transposed(some[view]), others[view], weights, height)
         return out
 
     def variances(self, points: Singles) -> Singles:
-        heights = np.float32(sum(bump.height for bump in self.bumps))
+        heights = np.float32(sum(term.height for term in self.kernels))
         return np.asarray(product(self.slopes[None], points * points)[0] + heights)
 
     def trend(self, anchors: Singles, amounts: Singles) -> Singles:
@@ -61,20 +64,20 @@ class Covariance:
     def local(self, some: Singles, others: Singles) -> Singles:
         """The covariance without its linear part."""
         out = np.zeros((some.shape[1], others.shape[1]), np.float32)
-        for view, height, weights in self.bumps:
-            _add_bumps(out, transposed(some[view]), others[view], weights, height)
+        for view, height, weights in self.kernels:
+            _add_kernels(out, transposed(some[view]), others[view], weights, height)
         return out
 
     def add_local(self, into: Singles, anchors: Singles, amounts: Singles, points: Singles) -> None:
         """Add `amounts @ self.local(anchors, points)`, without holding that matrix."""
-        for view, height, weights in self.bumps:
+        for view, height, weights in self.kernels:
             scaled = amounts * np.float32(height)
-            _sum_bumps(into, transposed(anchors[view]), points[view], weights, scaled)
+            _sum_kernels(into, transposed(anchors[view]), points[view], weights, scaled)
 
     def gradient(self, points: Singles, pull: Singles) -> Floats:
         """The gradient of `sum(pull * self(points, points))` with respect to `stretch`."""
         heights, rates = zip(
-            *(_bump_gradient(points[view], w, height, pull) for view, height, w in self.bumps),
+            *(_kernel_gradient(points[view], w, height, pull) for view, height, w in self.kernels),
             strict=True,
         )
         each = (product(points, pull) * points).sum(axis=1) * self.slopes
@@ -83,7 +86,7 @@ class Covariance:
 
 
 @kernel
-def _add_bump(into: Singles, gaps: Singles, height: float) -> None:
+def _add_kernel(into: Singles, gaps: Singles, height: float) -> None:
     """Also sets `gaps` back to zero."""
     one, top = np.float32(1), np.float32(height)
     for j in range(len(into)):
@@ -93,18 +96,18 @@ def _add_bump(into: Singles, gaps: Singles, height: float) -> None:
 
 
 @kernel
-def _add_bumps(
+def _add_kernels(
     out: Singles, anchors: Singles, points: Singles, weights: Singles, height: float
 ) -> None:
     for start in range(0, points.shape[1], TILE):
         gaps = np.zeros(min(TILE, points.shape[1] - start), np.float32)
         for i in range(len(anchors)):
             add_gaps(gaps, anchors[i], weights, points, start)
-            _add_bump(out[i, start : start + TILE], gaps, height)
+            _add_kernel(out[i, start : start + TILE], gaps, height)
 
 
 @kernel
-def _sum_bumps(
+def _sum_kernels(
     out: Singles, anchors: Singles, points: Singles, weights: Singles, heights: Singles
 ) -> None:
     for start in range(0, points.shape[1], TILE):
@@ -112,11 +115,11 @@ def _sum_bumps(
         gaps = np.zeros(len(into), np.float32)
         for i in range(len(anchors)):
             add_gaps(gaps, anchors[i], weights, points, start)
-            _add_bump(into, gaps, np.float64(heights[i]))
+            _add_kernel(into, gaps, np.float64(heights[i]))
 
 
 @fast_kernel
-def _bump_gradient(
+def _kernel_gradient(
     points: Singles, weights: Singles, height: float, pull: Singles
 ) -> tuple[float, Floats]:
     """With respect to the logarithms of the height and of each weight. `pull` is symmetric."""

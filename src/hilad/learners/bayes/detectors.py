@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Singles, kernel
 from hilad.ensembles.forest import Forest, sum_leaves
 from hilad.learners.bayes.linalg import TILE, add_gaps, product, transposed
@@ -26,6 +27,7 @@ WIDE_REFERENCES = 128
 TOUCHING = 1e-2  # added to distances, which are 0 between copies
 
 
+@archived()
 class Detectors:
     """Fitted on a (features, rows) sample in random order, to score about `rows` rows."""
 

@@ -2,26 +2,29 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import partial
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints, Singles, positions_in, top
 from hilad.features.encoder import Features
-from hilad.learners.base import Arrival, Pool, StreamLearner
-from hilad.learners.bayes.cloud import Cloud
+from hilad.learners.base import Answer, Arrival, Lesson, Pool, StreamLearner
 from hilad.learners.bayes.fitting import fit
 from hilad.learners.bayes.pacing import Pace
+from hilad.learners.bayes.points import Points
 from hilad.learners.bayes.posterior import Mean, Posterior
 from hilad.learners.bayes.scout import Scout
 from hilad.learners.bayes.shortlist import Shortlist, choose
 from hilad.learners.bayes.space import Space, in_blocks
 
 
+@archived("_pool_points", "_posterior", "_shortlist", "_scout", "_scores")
 class Bayes(StreamLearner):
-    """The state is the cloud, the verdicts and the pace. The rest are caches of functions of it."""
+    """The state is the space, the verdicts and the pace. The rest are caches of functions of it."""
 
+    _pool_points: Points | None
     _posterior: Posterior | None
     _shortlist: Shortlist | None
     _scout: Scout | None
@@ -33,11 +36,14 @@ class Bayes(StreamLearner):
         self._survey(pool)
 
     def learn(self, rows: Ints, anomaly: Bools) -> None:
+        self.study(Lesson(rows, anomaly, [Answer(1, found) for found in anomaly.tolist()]))
+
+    def study(self, lesson: Lesson) -> None:
         before = self._pace
-        self._rows = np.concatenate([self._rows, rows])
-        self._anomaly = np.concatenate([self._anomaly, anomaly])
-        for verdict in anomaly.tolist():
-            self._pace = self._pace.after(verdict)
+        self._rows = np.concatenate([self._rows, lesson.rows])
+        self._anomaly = np.concatenate([self._anomaly, lesson.anomaly])
+        for answer in lesson.answers:
+            self._pace = self._pace.after(answer.finds, answer.rows)
         self._scores = None
         if self._pace.fitted != before.fitted:
             self._posterior = None
@@ -48,19 +54,19 @@ class Bayes(StreamLearner):
         return self.scorer()(features)
 
     def scorer(self) -> Callable[[Features], Floats]:
-        return partial(_score, self._cloud.space, self._current().mean())
+        return BayesScorer(self._space, self._current().mean())
 
     def scores(self) -> Floats:
         if self._scores is None:
-            self._scores = self._cloud.apply(self._current().mean()).astype(np.float64)
+            self._scores = self._points.apply(self._current().mean()).astype(np.float64)
         return self._scores
 
     def propose(self, count: int, allowed: Bools) -> Ints:
         shortlist = self._listed()
-        hopes = shortlist.hopes(self._pace.boldness)
-        rows = shortlist.rows[top(hopes, count, allowed[shortlist.rows])]
+        upper_bounds = shortlist.upper_bounds(self._pace.boldness)
+        rows = shortlist.rows[top(upper_bounds, count, allowed[shortlist.rows])]
         if self._pace.scouting:
-            self._scout = self._scout or Scout(self._cloud, self.pool.seed)
+            self._scout = self._scout or Scout(self._points, self.pool.seed)
             scouted = self._scout.propose(self._rows, allowed, self._pace.scouted)
             rows = np.concatenate([scouted, rows[~np.isin(rows, scouted)]])[:count]
         if len(rows) < count:
@@ -71,7 +77,7 @@ class Bayes(StreamLearner):
 
     def priorities(self) -> Floats:
         """A run of finds does not show where a family ends, so odd rows then get more room."""
-        return np.asarray(self.scores() + self._pace.hit_rate**2 * self._cloud.suspicion.clip(0))
+        return np.asarray(self.scores() + self._pace.hit_rate**2 * self._points.suspicion.clip(0))
 
     def snapshot(self) -> Self:
         twin = copy(self)
@@ -84,22 +90,29 @@ class Bayes(StreamLearner):
         if arrival.replaced or doubled:
             self._survey(arrival.pool)
         else:
-            news = self._cloud.space.oddness(arrival.window.columns)
-            self._hold(arrival.pool, np.concatenate([self._cloud.oddness, news], axis=1))
+            news = self._space.oddness(arrival.window.columns)
+            self._hold(arrival.pool, np.concatenate([self._points.oddness, news], axis=1))
 
     def retain(self, pool: Pool, kept: Ints) -> None:
         self._rows = positions_in(kept, self._rows)
-        self._hold(pool, self._cloud.oddness.take(kept, axis=1))
+        self._hold(pool, self._points.oddness.take(kept, axis=1))
 
     def _survey(self, pool: Pool) -> None:
-        space, columns = Space(pool), pool.features.columns
-        self.pool = pool
-        self._cloud = Cloud(space, columns, pool.memo("oddness", lambda: space.oddness(columns)))
+        self.pool, self._space, self._pool_points = pool, Space(pool), None
         self._forget()
+        _ = self._points  # now, so that snapshots share them
+
+    @property
+    def _points(self) -> Points:
+        if self._pool_points is None:
+            columns = self.pool.features.columns
+            oddness = self.pool.memo("oddness", lambda: self._space.oddness(columns))
+            self._pool_points = Points(self._space, columns, oddness)
+        return self._pool_points
 
     def _hold(self, pool: Pool, oddness: Singles) -> None:
         """Other rows in the same space: the posterior stands."""
-        self.pool, self._cloud = pool, Cloud(self._cloud.space, pool.features.columns, oddness)
+        self.pool, self._pool_points = pool, Points(self._space, pool.features.columns, oddness)
         self._pace = self._pace._replace(listed=self._pace.told)
         self._shortlist = self._scout = self._scores = None
 
@@ -107,33 +120,39 @@ class Bayes(StreamLearner):
         self._posterior = self._shortlist = self._scout = self._scores = None
 
     def _current(self) -> Posterior:
-        pace, cloud, rows = self._pace, self._cloud, self._rows
+        pace, points, rows = self._pace, self._points, self._rows
         if self._posterior is None:
             fitted = self._anomaly[: pace.fitted]
-            self._posterior = fit(cloud.space, lambda at: cloud.points(rows[at]), fitted, pace.gap)
+            self._posterior = fit(points.space, lambda at: points.take(rows[at]), fitted, pace.gap)
             self._taken = pace.fitted
         if self._taken < pace.told:
-            self._posterior.extend(cloud.points(rows[self._taken :]), self._anomaly[self._taken :])
+            self._posterior.extend(points.take(rows[self._taken :]), self._anomaly[self._taken :])
             self._taken = pace.told
         return self._posterior
 
     def _listed(self) -> Shortlist:
         posterior, pace = self._current(), self._pace
         if self._shortlist is None:
-            unlabelled = np.ones(len(self._cloud), bool)
+            unlabelled = np.ones(len(self._points), bool)
             unlabelled[self._rows[: pace.listed]] = False
             mean = posterior.mean(len(posterior) - (pace.told - pace.listed))
-            rows = choose(self._cloud, mean, unlabelled)
-            self._shortlist = Shortlist(rows, self._cloud.points(rows), posterior)
+            rows = choose(self._points, mean, unlabelled)
+            self._shortlist = Shortlist(rows, self._points.take(rows), posterior)
         return self._shortlist
 
 
-def _score(space: Space, mean: Mean, features: Features) -> Floats:
-    scores = np.empty(len(features))
+@archived()
+@dataclass(frozen=True)
+class BayesScorer:
+    space: Space
+    mean: Mean
 
-    def fill(block: slice) -> None:
-        columns = features.columns[:, block]
-        scores[block] = mean(space.points(columns, space.oddness(columns)))
+    def __call__(self, features: Features) -> Floats:
+        scores = np.empty(len(features))
 
-    in_blocks(fill, len(features))
-    return scores
+        def fill(block: slice) -> None:
+            columns = features.columns[:, block]
+            scores[block] = self.mean(self.space.points(columns, self.space.oddness(columns)))
+
+        in_blocks(fill, len(features))
+        return scores

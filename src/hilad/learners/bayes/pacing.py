@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from hilad.archive import archived
+
 FIRST_GAP = 5  # between refits, in verdicts
 GROWTH = 0.3
 LONGEST_GAP = 256
@@ -14,7 +16,10 @@ LONG_MEMORY = 0.99
 BOLDNESS = (0.05, 0.35, 2.0)  # always; as the hit rate nears 0; in a slump
 
 
+@archived()
 class Pace(NamedTuple):
+    """Refits go by verdicts. The rest goes by answers, however many rows each one covers."""
+
     told: int = 0  # the number of verdicts
     fitted: int = 0  # that number at the last refit
     listed: int = 0  # and at the last renewal of the shortlist
@@ -28,7 +33,7 @@ class Pace(NamedTuple):
     @property
     def gap(self) -> int:
         """The number of verdicts from the last refit to the next."""
-        return min(max(FIRST_GAP, int(GROWTH * self.fitted)), LONGEST_GAP)
+        return _gap(self.fitted)
 
     @property
     def scouting(self) -> bool:
@@ -44,9 +49,12 @@ class Pace(NamedTuple):
         slump = max(self.usual_rate - self.hit_rate, 0.0)
         return least + when_missing * (1 - self.hit_rate) + in_slump * slump**3
 
-    def after(self, anomaly: bool) -> "Pace":
-        told, scouting, blanks = self.told + 1, self.scouting, self.blanks
-        refit = told == self.fitted + self.gap
+    def after(self, finds: int, verdicts: int = 1) -> "Pace":
+        """After one answer. Only imported labels can hold several finds that stand on their own."""
+        told, scouting, blanks = self.told + verdicts, self.scouting, self.blanks
+        anomaly, fitted = finds > 0, self.fitted
+        while told >= fitted + _gap(fitted):
+            fitted += _gap(fitted)
         if anomaly and self.finds < TRUSTED:
             blanks = 0
         elif scouting:
@@ -55,12 +63,16 @@ class Pace(NamedTuple):
         breakthrough = anomaly and (scouting or self.drought >= PATIENCE)
         return Pace(
             told=told,
-            fitted=told if refit else self.fitted,
-            listed=told if refit or breakthrough else self.listed,
-            finds=self.finds + anomaly,
+            fitted=fitted,
+            listed=told if fitted > self.fitted or breakthrough else self.listed,
+            finds=self.finds + finds,
             hit_rate=MEMORY * self.hit_rate + (1 - MEMORY) * anomaly,
             usual_rate=LONG_MEMORY * self.usual_rate + (1 - LONG_MEMORY) * anomaly,
             drought=0 if anomaly else self.drought + (not scouting),
             scouted=self.scouted + scouting,
             blanks=blanks,
         )
+
+
+def _gap(fitted: int) -> int:
+    return min(max(FIRST_GAP, int(GROWTH * fitted)), LONGEST_GAP)

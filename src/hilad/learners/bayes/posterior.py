@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Bools, Ints, Singles, kernel
 from hilad.learners.bayes import sites
 from hilad.learners.bayes.covariance import Covariance
@@ -13,9 +14,10 @@ from hilad.learners.bayes.sites import Factor, site
 from hilad.learners.bayes.space import prior_mean
 
 
+@archived()
 @dataclass(frozen=True)
 class Mean:
-    """The posterior mean: the prior, a linear trend, and bumps on some labelled points."""
+    """The posterior mean: the prior, a linear trend, and kernels anchored on labelled points."""
 
     covariance: Covariance
     trend: Singles
@@ -28,7 +30,7 @@ class Mean:
         return out
 
     def sketch(self, most: int) -> "Mean":
-        """The closest mean that greedy choice finds with at most this many bumps."""
+        """The closest mean that greedy choice finds with at most this many anchors."""
         if len(self.amounts) <= most:
             return self
         local = self.covariance.local(self.anchors, self.anchors)

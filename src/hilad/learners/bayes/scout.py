@@ -3,8 +3,8 @@
 import numpy as np
 
 from hilad.compute import Bools, Ints, Singles, generator, highest, top
-from hilad.learners.bayes.cloud import Cloud
 from hilad.learners.bayes.linalg import distances
+from hilad.learners.bayes.points import Points
 
 FAVOURITES = 96  # of each detector
 DISSENT = 0.4  # how much of the detectors' vote, which has had its chance, is taken off each
@@ -20,11 +20,11 @@ class Scout:
     """The detectors take turns to say where. If they fail, a random crowd of rows gets turns
     too, for a large family can hide from every detector."""
 
-    def __init__(self, cloud: Cloud, seed: int) -> None:
-        guides = cloud.oddness[:-1] - np.float32(DISSENT) * cloud.suspicion
-        luck = generator(seed, "scout").gumbel(size=len(cloud))
-        crowd = highest(LEANING * cloud.suspicion + luck, CROWD)
-        self._cloud = cloud
+    def __init__(self, points: Points, seed: int) -> None:
+        guides = points.oddness[:-1] - np.float32(DISSENT) * points.suspicion
+        luck = generator(seed, "scout").gumbel(size=len(points))
+        crowd = highest(LEANING * points.suspicion + luck, CROWD)
+        self._points = points
         self._rows = np.union1d(crowd, [highest(guide, FAVOURITES) for guide in guides])
         self._guides, self._crowd = guides[:, self._rows], np.searchsorted(self._rows, crowd)
         self._candidates = self._ranked(self._rows)
@@ -47,7 +47,7 @@ class Scout:
         return rows[top(worth, 1, allowed[rows])]
 
     def _ranked(self, rows: Ints) -> Singles:
-        return self._cloud.points(rows)[: self._cloud.space.width]
+        return self._points.take(rows)[: self._points.space.width]
 
     def _distances(self, rows: Ints) -> Singles:
         weights = np.ones(len(self._candidates), np.float32)

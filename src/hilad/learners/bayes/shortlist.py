@@ -3,26 +3,26 @@
 import numpy as np
 
 from hilad.compute import Bools, Ints, Singles, highest, kernel
-from hilad.learners.bayes.cloud import Cloud
 from hilad.learners.bayes.linalg import substitute
+from hilad.learners.bayes.points import Points
 from hilad.learners.bayes.posterior import Mean, Posterior
 from hilad.learners.bayes.space import prior_mean
 
 SIZE = 2048
 ODD_SHARE = 0.25  # of the places, for the rows that the detectors suspect most
-FEWEST_BUMPS = 24
-SKETCH_WORK = 2 * 10**8  # bumps x rows x features
+FEWEST_ANCHORS = 24
+SKETCH_WORK = 2 * 10**8  # anchors x rows x features
 SCREENED = 2 * SIZE
 
 
-def choose(cloud: Cloud, mean: Mean, unlabelled: Bools) -> Ints:
+def choose(points: Points, mean: Mean, unlabelled: Bools) -> Ints:
     """Positions, ascending. A sketch of the mean screens the pool, so that one pass is cheap."""
     if np.count_nonzero(unlabelled) <= SIZE:
         return np.flatnonzero(unlabelled)
-    sketch = mean.sketch(max(FEWEST_BUMPS, SKETCH_WORK // cloud.columns.size))
-    screened = highest(cloud.apply(sketch), SCREENED, unlabelled)
-    odd = highest(cloud.suspicion, int(ODD_SHARE * SIZE), unlabelled)
-    likely = highest(mean(cloud.points(screened)), SIZE - len(odd), ~np.isin(screened, odd))
+    sketch = mean.sketch(max(FEWEST_ANCHORS, SKETCH_WORK // points.columns.size))
+    screened = highest(points.apply(sketch), SCREENED, unlabelled)
+    odd = highest(points.suspicion, int(ODD_SHARE * SIZE), unlabelled)
+    likely = highest(mean(points.take(screened)), SIZE - len(odd), ~np.isin(screened, odd))
     return np.union1d(screened[likely], odd)
 
 
@@ -33,8 +33,8 @@ class Shortlist:
         self._shares = np.empty((len(posterior.lower), len(rows)), np.float32)
         self._taken = 0
 
-    def hopes(self, boldness: float) -> Singles:
-        """Each row's mean, plus this many standard deviations."""
+    def upper_bounds(self, boldness: float) -> Singles:
+        """Each row's upper confidence bound: its mean, plus this many standard deviations."""
         posterior, first, last = self._posterior, self._taken, len(self._posterior)
         if first < last:
             news = posterior.points[:, first:last]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Singles, generator, in_parallel
 from hilad.ensembles.forest import THREAD_ROWS
 from hilad.learners.base import Pool
@@ -17,6 +18,7 @@ USUAL_SIZE = 0.8  # of a normal score
 FLOOR, SLOPE = -3.2, 0.9  # the prior mean of the latent score, as a line in the suspicion
 
 
+@archived()
 class Space:
     """A point is a column of these blocks: the ranked view, the whitened view, the sizes of the
     ranked view, the detectors' scores, the suspicion that they add up to, and a 1."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Singles
 from hilad.learners.bayes.linalg import product, transposed
 from hilad.learners.bayes.warp import Warp, knots_and_ranks
@@ -17,6 +18,7 @@ RIDGE = 4e-3
 GROUP = 64  # features are whitened in groups of at most this many, so that cost stays linear
 
 
+@archived()
 class Views:
     """Fitted on a (features, rows) sample. Each view maps such an array to another."""
 
@@ -39,6 +41,7 @@ class Views:
         self.whiten_ranked = Whitener(self.ranked(sample), ridges)
 
 
+@archived()
 class Whitener:
     """The symmetric whitening, whose outputs stay closest to its inputs."""
 

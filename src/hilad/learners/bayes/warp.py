@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hilad.archive import archived
 from hilad.compute import Floats, Singles, kernel
 
 LEVELS = np.array([NormalDist().cdf(z) for z in np.linspace(-3, 3, 11)])  # where a map may bend
 REACH = 16.0  # a map goes on rising this many of the sample's ranges beyond either end
 
 
+@archived()
 class Warp(NamedTuple):
     """One map for each row of an array. It is level outside its knots."""
 

@@ -11,7 +11,7 @@ from hilad.learners.bayes.space import BLOCK_ROWS, Space, in_blocks
 MOST_HELD = 2**24  # numbers. Beyond that, points are made again whenever they are needed.
 
 
-class Cloud:
+class Points:
     def __init__(self, space: Space, columns: Singles, oddness: Singles) -> None:
         self.space, self.columns, self.oddness = space, columns, oddness
         self.suspicion: Singles = oddness[-1]
@@ -20,7 +20,7 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.suspicion)
 
-    def points(self, rows: Ints) -> Singles:
+    def take(self, rows: Ints) -> Singles:
         return self.space.points(self.columns.take(rows, axis=1), self.oddness.take(rows, axis=1))
 
     def apply(self, function: Callable[[Singles], Singles]) -> Singles:
