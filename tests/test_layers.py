@@ -10,7 +10,7 @@ import hilad
 PACKAGE = Path(hilad.__file__).parent
 # From the bottom up. A module may import its own layer and those below.
 LAYERS = [
-    {"errors", "compute", "verdicts", "archive"},
+    {"errors", "compute", "verdicts", "archive", "tasks"},
     {"table"},
     {"io"},
     {"expr"},
@@ -18,8 +18,8 @@ LAYERS = [
     {"ensembles"},
     {"learners", "drift", "evidence", "explain", "queries", "rules"},
     {"model"},
-    {"session", "scan"},
-    {"exchange", "workflow"},
+    {"session"},
+    {"exchange"},
     {"evaluation", "review"},
     {"cli", "web", "estimator", "cluster", "__main__", "__init__"},
 ]

@@ -10,17 +10,19 @@ from hilad.errors import HiladError
 if TYPE_CHECKING:
     from hilad.estimator import HiladDetector as HiladDetector
     from hilad.evaluation.analyst import evaluate
+    from hilad.exchange.labels import import_labels
     from hilad.learners.base import Learner, Pool
+    from hilad.model import Model
     from hilad.session import Session
-    from hilad.workflow.labels import import_labels
 
-__all__ = ["HiladError", "Learner", "Pool", "Session", "evaluate", "import_labels"]
+__all__ = ["HiladError", "Learner", "Model", "Pool", "Session", "evaluate", "import_labels"]
 
 # Imported on first use, so that `hilad --help` loads neither NumPy nor Numba.
 _HOMES = {
     "HiladDetector": "hilad.estimator",  # not in __all__, as it needs an extra
-    "import_labels": "hilad.workflow.labels",
+    "import_labels": "hilad.exchange.labels",
     "Learner": "hilad.learners.base",
+    "Model": "hilad.model",
     "Pool": "hilad.learners.base",
     "Session": "hilad.session",
     "evaluate": "hilad.evaluation.analyst",

@@ -89,8 +89,8 @@ class _Writer:
             return self._seen[id(value)]
         if isinstance(value, np.generic):
             return ["scalar", value.dtype.str, value.item()]
-        if cls is slice:
-            return ["slice", value.start, value.stop]
+        if cls in (slice, range):
+            return [cls.__name__, value.start, value.stop]
         if cls is bytes:
             return ["bytes", self._buffer(value), len(value)]
         if cls is dict:
@@ -140,6 +140,8 @@ class _Reader:
                 return np.dtype(dtype).type(number)
             case ["slice", start, stop]:
                 return slice(start, stop)
+            case ["range", start, stop]:
+                return range(start, stop)
             case ["bytes", start, size]:
                 return bytes(self._data[start : start + size])
             case ["dict", keys, values]:

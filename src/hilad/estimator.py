@@ -70,8 +70,8 @@ class HiladDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         Args:
             X: an array or a data frame.
             y: per row -1, True or "anomaly"; +1, False or "nominal"; or for no label 0, NaN or
-                None. Any other `y` is ignored with a warning. So is one of only 0s and 1s, as
-                most tools mean an anomaly by that 1.
+                None. In a `y` of only 0s and 1s, 1 is an anomaly and 0 nominal, as in PyOD.
+                Any other `y` is ignored with a warning.
         """
         share, seed = self.contamination, self.random_state
         if not (isinstance(share, Real) and 0 < float(share) <= 0.5):
@@ -123,10 +123,12 @@ def _labels(table: Any, y: Any) -> dict[int, bool]:
     check_consistent_length(table, given)
     signs = np.array(list(map(_sign, given)) if given.dtype.kind not in "iuf" else given, float)
     present = set(np.unique(signs[~np.isnan(signs)]).tolist())
-    if present - {OUTLIER, 0, INLIER} or present == {0, INLIER}:
+    if present == {0, 1}:
+        signs = INLIER - 2 * signs
+    elif present - {OUTLIER, 0, INLIER}:
         warnings.warn(
             "y is ignored: give -1 or True for an anomaly, +1 or False for a nominal row and NaN "
-            "for no label; if 1 marks an anomaly, give y == 1",
+            "for no label",
             stacklevel=3,
         )
         return {}

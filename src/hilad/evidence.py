@@ -24,7 +24,7 @@ class Evidence:
     pool: Pool
     learner: Learner
     order: tuple[int, ...]  # the labelled rows' ids, in the order first labelled
-    last_batch: int  # how many of them the last update took
+    imported: bool  # the last update's labels came in bulk, and were not asked for
     reading: ReadOptions
     derivers: Derivers
     weights: Floats | None = None  # of a scan: how many of the source's rows each one stands for

@@ -1,4 +1,11 @@
-"""How tables spell a verdict."""
+"""How tables spell a verdict, and what the columns are called that an export adds."""
+
+from collections.abc import Iterable, Sequence
+
+# By column, the field of a verdict that it holds.
+REMARKS = {"tag": "tag", "note": "note", "labelled_by": "who", "labelled_at": "at"}
+_SCORED = ("row_id", "score")
+_WHEREABOUTS = ("source_file", "source_row")
 
 # The values that need no explaining. -1 is left out: tools disagree on what it means.
 PLAIN_VALUES: dict[str | float, bool] = {
@@ -17,3 +24,43 @@ def spelling(value: str) -> str | float:
 
 def word(anomaly: bool) -> str:
     return "anomaly" if anomaly else "nominal"
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """One of our columns gives way to a namesake by a `hilad_` prefix."""
+    folded = {other.casefold() for other in taken}
+    while name in folded:
+        name = f"hilad_{name}"
+    return name
+
+
+def our_name(name: str, names: Iterable[str]) -> str | None:
+    """The one of `names` that `free_name` would have given last."""
+    by_folded, found = {other.casefold(): other for other in names}, None
+    while name in by_folded:
+        found, name = by_folded[name], f"hilad_{name}"
+    return found
+
+
+def exported_sets(names: Sequence[str]) -> list[dict[str, str]]:
+    """For each export that these rows went through, latest first: our columns, by plain name."""
+    plain = (*_SCORED, "verdict", *REMARKS)
+    found = {name: ours for name in plain if (ours := our_name(name, names))}
+    if len(found) < len(plain):
+        return []
+    # A scan's come between its scores and its verdicts.
+    between = names[names.index(found["score"]) : names.index(found["verdict"])]
+    found |= {
+        n.replace("hilad_", ""): n for n in between if n.replace("hilad_", "") in _WHEREABOUTS
+    }
+    return [found, *exported_sets([name for name in names if name not in found.values()])]
+
+
+def exported_columns(names: Sequence[str]) -> list[str]:
+    return [name for ours in exported_sets(names) for name in ours.values()]
+
+
+def is_output(names: Sequence[str], data: Sequence[str]) -> bool:
+    """Whether these are the columns of an export, or of scores, of a table with the others."""
+    own = [name for name in data if name not in exported_columns(data)]
+    return tuple(names[:2]) == tuple(free_name(n, own) for n in _SCORED) != tuple(data[:2])

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from hilad import Session
+from hilad import Model, Session
 from hilad.table import write_table
 
 
@@ -45,7 +45,7 @@ def test_the_commands_ask_what_one_python_session_asks(hilad, started, claims):
     assert [card["id"] for card in hilad.json("next claims.hilad -n 3")] == twin.next(3)
     status = hilad.json("status claims.hilad")
     assert (status["curve"], status["recent_hit_rate"]) == ([0, 1, 1, 2], 0.5)
-    assert "50% of the last 4 labels" in hilad("status claims.hilad")
+    assert "50% of the last 4 answers" in hilad("status claims.hilad")
 
 
 def test_groups_of_labels_are_one_step_of_undo(hilad, started):
@@ -71,8 +71,17 @@ def test_copies_are_answered_at_once_and_the_rows_run_out(hilad):
     assert "No row is left" in hilad("next t.hilad")
 
 
+def test_an_exported_model_scores_as_the_command_does(hilad, started):
+    hilad("label claims.hilad 3 anomaly")
+    assert hilad.json("export claims.hilad fraud.model")["models"] == 1
+    scores = [row["score"] for row in hilad.json("score claims.hilad claims.csv")]
+    assert Model.load("fraud.model").score("claims.csv").tolist() == scores
+
+
 def test_answering_and_status_fit_no_model(hilad, started, monkeypatch):
-    monkeypatch.setattr("hilad.session.tutor.Tutor.learner", lambda _: pytest.fail("fitted"))
+    monkeypatch.setattr(
+        "hilad.session.learner_cache.LearnerCache.learner", lambda _: pytest.fail("fitted")
+    )
     for line in ("label {} 1 anomaly --copies", "skip {} 2", "undo {}", "status {}"):
         hilad(line.format("claims.hilad"))
 
@@ -180,7 +189,10 @@ def test_an_export_comes_back_whole(hilad, started, name):
     assert not any(column["learned"] for column in columns[:7])
 
     def labels(session):
-        return [label | {"action": 0} for label in hilad.json(f"status {session}.hilad")["labels"]]
+        return [
+            label | {"action": 0, "how": None, "covered_by": None}
+            for label in hilad.json(f"status {session}.hilad")["labels"]
+        ]
 
     assert labels("imported") == labels("beside") == labels("done") == labels("claims")
 

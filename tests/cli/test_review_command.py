@@ -32,7 +32,7 @@ def test_running_it_again_resumes(hilad, claims, served):
 
 def test_a_changed_file_is_told_and_added_only_on_request(hilad, claims, demo_rows, served):
     hilad("review claims.csv")
-    write_table(demo_rows.take(list(range(309, -1, -1))), claims)
+    write_table(demo_rows.slice(0, 310), claims)
     told = hilad("review claims.csv")
     assert "has changed" in told
     assert "10 new" in told
@@ -41,6 +41,21 @@ def test_a_changed_file_is_told_and_added_only_on_request(hilad, claims, demo_ro
     assert "changed" not in hilad("review claims.csv")
     assert [launch["rows"] for launch in served] == [300, 300, 310, 310]
     assert served[1]["labelled"].items() < served[3]["labelled"].items()
+
+
+def test_a_resorted_file_is_added_only_once_its_equal_rows_are_explained(
+    hilad, started, claims, demo_rows, served
+):
+    write_table(demo_rows.take(list(range(309, -1, -1))), claims)
+    told = hilad("review claims.csv --add")
+    assert "10 new" in told and "300 rows equal" in told and "--only-new" in told
+    assert "300 of 310" in hilad.error("add claims.hilad claims.csv")
+    added = hilad.json("add claims.hilad claims.csv --key claim_id")
+    assert (added["added"], added["known"], added["rows"]) == (10, 300, 310)
+    assert "changed" not in hilad("review claims.csv")
+    hilad("undo claims.hilad")  # the verdict of that review
+    assert "Took back the last add, of rows 300," in hilad("undo claims.hilad")
+    assert hilad.json("status claims.hilad")["rows"] == 300
 
 
 def test_a_session_outlives_its_file(hilad, started, claims, served):

@@ -77,7 +77,13 @@ def test_spellings_of_labels(y):
     assert [(verdict.id, verdict.anomaly) for verdict in labels] == [(0, True), (1, False)]
 
 
-@pytest.mark.parametrize("y", [[1, 0, 0, 0], [-1, 1, 2, 0], ["spam", "ham", "ham", "ham"]])
+@pytest.mark.parametrize("y", [[1, 0, 0, 0], np.array([1, 0, 0, np.nan])])
+def test_among_only_zeros_and_ones_a_one_is_an_anomaly(y):
+    labels = HiladDetector().fit(np.eye(4), y).session_.labels
+    assert [verdict.anomaly for verdict in labels[:3]] == [True, False, False]
+
+
+@pytest.mark.parametrize("y", [[-1, 1, 2, 0], ["spam", "ham", "ham", "ham"]])
 def test_labels_that_could_mean_something_else_teach_nothing(y):
     with pytest.warns(UserWarning, match="y is ignored"):
         assert HiladDetector().fit(np.eye(4), y).session_.labels == []

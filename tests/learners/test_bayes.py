@@ -76,7 +76,7 @@ def test_past_every_limit_a_replay_asks_as_the_review_did(small_limits):
     assert truth[asked].sum() == truth.sum()
     for count in (3, 29, 77, 140, 199):
         replay = hilad.Session(x)
-        replay.label(asked[:count], truth[asked[:count]])
+        replay.label(asked[:count], truth[asked[:count]], how="asked")
         assert replay.next() == [asked[count]]
     replay.label(asked[-1], bool(truth[asked[-1]]))
     assert np.array_equal(replay.scores(), session.scores())

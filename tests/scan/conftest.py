@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from hilad.scan import pieces
+from hilad.io import parquet_dataset
 
 
 class Lake:
@@ -38,5 +38,5 @@ class Lake:
 
 @pytest.fixture
 def lake(tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE_ROWS", (500, 500))
+    monkeypatch.setattr(parquet_dataset, "PARTITION_ROWS", (500, 500))
     return Lake(tmp_path / "lake")

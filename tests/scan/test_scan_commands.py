@@ -10,9 +10,8 @@ from typer.testing import CliRunner
 
 from hilad import Session
 from hilad.cli import app
-from hilad.io import lines
+from hilad.io import file_feed
 from hilad.table import write_table
-from hilad.workflow import scoring
 
 
 def run(line, status=0, stdin=None):
@@ -36,8 +35,7 @@ def scores(lake, tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(scoring, "WHOLE_BYTES", 50_000)
-    monkeypatch.setattr(lines, "_READ_BYTES", 20_000)
+    monkeypatch.setattr(file_feed, "BATCH_BYTES", 20_000)
 
 
 def test_a_folder_from_start_to_export(lake, tmp_path, monkeypatch):
@@ -106,7 +104,7 @@ def test_a_late_stray_cell_is_told_and_a_broken_line_writes_nothing(
     assert "row 5999 'oops'" in run("score lake.hilad a.csv -o out.parquet").stderr
     assert parquet.read_table("out.parquet")["c0"].null_count == 1
     with (tmp_path / "a.csv").open("a") as file:
-        file.write("1,2\n")
+        file.write("1,2,3,4,5,6,7,8\n")
     assert "a.csv: line 6002" in run("score lake.hilad a.csv -o other.parquet", 1).stderr
     assert not (tmp_path / "other.parquet").exists()
 

@@ -12,16 +12,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from hilad import HiladError, Session
-from hilad.scan import ParquetSource, files, gather, passes, pieces, search, source, to_scan
+from hilad import HiladError, Session, tasks
+from hilad.io import parquet_dataset, parquet_file
+from hilad.io.parquet_dataset import ParquetDataset, to_scan
+from hilad.model import passes
+from hilad.model.passes import search
 
 
 def test_ids_are_positions_with_files_in_natural_order(lake):
-    found = ParquetSource.at(lake.folder)
+    found = ParquetDataset.at(lake.folder)
     assert [Path(file.path).stem for file in found.files] == ["part-8", "part-9", "part-10"]
     assert found.locate(3500) == (str(lake.folder / "part-10.parquet"), 0)
     ids = np.array([0, 699, 700, 999, 1000, 4321, 5999])
-    assert gather(found, ids).rows.to_arrow().to_pylist() == lake.table.take(ids).to_pylist()
+    assert found.take(ids).to_arrow().to_pylist() == lake.table.take(ids).to_pylist()
     with pytest.raises(HiladError, match="no row 6000"):
         found.locate(6000)
 
@@ -30,14 +33,14 @@ def test_a_folder_is_searched_deep_but_not_for_what_writers_hide(lake):
     for name in ("_temporary/a.parquet", ".b.parquet", "notes.txt", "later/c.parquet"):
         (lake.folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(lake.folder / "part-8.parquet", lake.folder / name)
-    assert ParquetSource.at(lake.folder).rows == 7000
-    assert ParquetSource.at(lake.folder / "part-?.parquet").rows == 3500
-    assert ParquetSource.at(lake.folder / "**" / "*.parquet").rows == 7000
+    assert ParquetDataset.at(lake.folder).rows == 7000
+    assert ParquetDataset.at(lake.folder / "part-?.parquet").rows == 3500
+    assert ParquetDataset.at(lake.folder / "**" / "*.parquet").rows == 7000
 
 
 def test_brackets_in_real_names_are_no_pattern(lake):
     folder = lake.folder.rename(lake.folder.with_name("a[1]"))
-    assert ParquetSource.at(folder).rows == ParquetSource.at(folder / "*.parquet").rows == 6000
+    assert ParquetDataset.at(folder).rows == ParquetDataset.at(folder / "*.parquet").rows == 6000
 
 
 def test_partition_folders_become_columns(lake, tmp_path):
@@ -54,7 +57,7 @@ def test_only_many_files_or_a_huge_one_are_scanned_unasked(lake, monkeypatch):
     one = lake.folder / "part-8.parquet"
     assert to_scan(lake.folder) and to_scan(one, scan=True) and to_scan(one, candidates=5)
     assert to_scan(one) is to_scan(lake.table) is None
-    monkeypatch.setattr(source, "SCANNED_CELLS", 5999)
+    monkeypatch.setattr(parquet_dataset, "SCANNED_CELLS", 5999)
     assert to_scan(one)
     assert to_scan(one, scan=False) is to_scan(one, window=100) is None
 
@@ -76,14 +79,14 @@ def test_bad_sources_are_refused_and_leave_no_session(lake, tmp_path):
     parquet.write_table(lake.table.drop(["c3"]), lake.folder / "short.parquet")
     refused(lake.folder, r"short\.parquet: .* 'c3'", candidates=50)
     (lake.folder / "short.parquet").write_bytes(b"PAR1 and then nothing")
-    refused(lake.folder, r"short\.parquet: cannot be scanned")
+    refused(lake.folder, r"short\.parquet: cannot be read")
 
 
 def test_a_new_date_is_no_change_but_another_order_is(tmp_path):
     path, values = tmp_path / "a.parquet", np.arange(1.0, 100)
     plain = {"compression": None, "use_dictionary": False}
     parquet.write_table(pa.table({"x": values}), path, **plain)
-    file = ParquetSource.at(path).files[0].sealed()
+    file = ParquetDataset.at(path).files[0].sealed()
     os.utime(path, (5, 5))
     assert file.problem() is None
     parquet.write_table(pa.table({"x": values[::-1]}), path, **plain)
@@ -97,9 +100,9 @@ def test_a_search_finds_the_best_however_the_rows_are_cut(lake, tmp_path, monkey
     scores = session.scores()
     scores[asked] = -np.inf
     expected = np.sort(np.argsort(-scores)[:64])
-    monkeypatch.setattr(files, "BATCH_CELLS", 2000)
+    monkeypatch.setattr(parquet_file, "BATCH_CELLS", 2000)
     for folder in (lake.folder, lake.write(tmp_path / "one", [0, 0, 6000], group=6000)):
-        found = search(ParquetSource.at(folder), session.scorer(), 64, asked)
+        found = search(ParquetDataset.at(folder), session.scorer(), 64, asked)
         assert found.ids.tolist() == expected.tolist()
         assert found.rows.to_arrow().equals(lake.table.take(expected))
 
@@ -129,12 +132,12 @@ def test_choice_matches_a_plain_sort(rows, count):
     ],
 )
 def test_plain_names(place, name):
-    assert source.plain_name(Path(place)) == Path(name)
+    assert parquet_dataset.plain_name(Path(place)) == Path(name)
 
 
 def test_a_search_tells_its_progress_or_can_be_stopped(lake, monkeypatch, caplog):
-    monkeypatch.setattr(pieces, "SECONDS_BETWEEN_NEWS", -1)
-    job = partial(search, ParquetSource.at(lake.folder), Session(lake.table).scorer(), 8, [])
+    monkeypatch.setattr(tasks, "SECONDS_BETWEEN_NEWS", -1)
+    job = partial(search, ParquetDataset.at(lake.folder), Session(lake.table).scorer(), 8, [])
     job()
     assert "hilad: scanning 6,000 rows, 58%" in caplog.messages
     stop = Event()

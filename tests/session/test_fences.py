@@ -5,7 +5,7 @@ from hilad import Session
 
 
 def wild(session):
-    return session.ids[session._state.ranking.wild()[0]].tolist()
+    return session.ids[session._state.memory.ranking.wild()[0]].tolist()
 
 
 def normal(rows, seed=0):

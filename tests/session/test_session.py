@@ -43,7 +43,8 @@ def test_a_changed_verdict_keeps_its_place_and_note_and_can_be_undone():
     session.label(1, False, who="second")
     assert told(session) == [([1], [False]), ([2], [True])]
     verdict = session.labels[0]
-    assert (verdict.note, verdict.tag, verdict.who) == ("odd sum", None, "second")
+    assert (verdict.note, verdict.tag, verdict.who) == (None, None, "second")
+    assert verdict.other_notes == (("first", "odd sum"),)
     session.undo()
     assert told(session) == [([1], [True]), ([2], [True])]
 

@@ -1,4 +1,5 @@
 import sqlite3
+import zlib
 from contextlib import closing
 
 import numpy as np
@@ -82,7 +83,7 @@ def test_two_sessions_on_one_file_see_each_other(path):
 
 
 def test_the_log_is_append_only(path):
-    for statement in ("DELETE FROM events", "UPDATE events SET kind = 'skip'"):
+    for statement in ("DELETE FROM log", "UPDATE log SET kind = 'skip'"):
         with pytest.raises(sqlite3.IntegrityError, match="append only"):
             run_sql(path, statement)
 
@@ -96,17 +97,17 @@ def flip(path, found):
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "upgrade hilad"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "upgrade hilad"),
         (lambda path: run_sql(path, "PRAGMA application_id = 0"), "not a hilad session"),
         (lambda path: path.write_text("a,b\n1,2\n" * 99), "not a hilad session"),
         (lambda path: path.write_bytes(b""), "not a hilad session"),
         (lambda path: path.write_bytes(path.read_bytes()[:40_000]), "damaged"),
         (lambda path: flip(path, X[200, 1].tobytes()), "damaged"),
-        (lambda path: flip(path, b"3], "), "damaged"),
+        (lambda path: flip(path, b"[3],"), "damaged"),
         (lambda path: flip(path, b"iforest"), "damaged"),
         (lambda path: run_sql(path, "DELETE FROM pieces"), "damaged"),
         (
-            lambda path: run_sql(path, "DROP TRIGGER no_cut; DELETE FROM events WHERE number = 2"),
+            lambda path: run_sql(path, "DROP TRIGGER no_cut; DELETE FROM log WHERE number = 2"),
             "damaged",
         ),
     ],
@@ -141,3 +142,44 @@ def test_editing_the_source_moves_no_label(tmp_path):
     frame.sort_values("a").to_csv(tmp_path / "t.csv", index=False)
     session = Session.open(tmp_path / "t.hilad")
     assert session.row(session.labels[0].id) == frame.iloc[7].to_dict()
+
+
+def test_an_event_of_a_later_release_asks_for_an_upgrade(path):
+    run_sql(path, f"INSERT INTO log VALUES (4, 'vote', '{{}}', {zlib.crc32(b'4 vote {}')})")
+    with pytest.raises(HiladError, match="upgrade hilad"):
+        Session.open(path)
+
+
+def test_rows_that_come_one_by_one_share_their_pieces(tmp_path):
+    rows = [{"n": n / 2 if n % 3 else n, "shop": None if n % 5 else "a"} for n in range(300)]
+    with Session(rows[:40], window=40, path=tmp_path / "s.hilad") as session:
+        for row in rows[40:]:
+            session.add([row])
+    with closing(sqlite3.connect(tmp_path / "s.hilad")) as database:
+        assert database.execute("SELECT count(*) FROM pieces").fetchone()[0] < 10
+    session = Session.open(tmp_path / "s.hilad")
+    assert [session.row(row) for row in range(280)] == rows[:280]
+
+
+def test_asking_does_not_wait_to_fill_the_cache(path):
+    run_sql(path, "DELETE FROM cache")
+    with closing(sqlite3.connect(path)) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM log").fetchone()
+        with Session.open(path) as session:
+            assert session.next()
+        assert not reader.execute("SELECT * FROM cache").fetchall()
+
+
+def test_a_start_leaves_no_draft_of_an_earlier_one(tmp_path):
+    (tmp_path / ".s.hilad.0a1b2c3d.part").write_text("half")
+    Session(X, path=tmp_path / "s.hilad").close()
+    assert [path.name for path in tmp_path.iterdir()] == ["s.hilad"]
+
+
+def test_the_file_appears_only_once_the_start_is_over(tmp_path):
+    def labelling(session):
+        session.label(1, True)
+        assert not list(tmp_path.iterdir())
+
+    Session(X, path=tmp_path / "s.hilad", starting=labelling).close()
+    assert Session.open(tmp_path / "s.hilad").labels[0].id == 1

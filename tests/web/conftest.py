@@ -69,7 +69,7 @@ def writes_fail(path):
 
     @contextmanager
     def failing():
-        run("CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'no'); END")
+        run("CREATE TRIGGER broken BEFORE INSERT ON log BEGIN SELECT RAISE(ABORT, 'no'); END")
         yield
         run("DROP TRIGGER broken")
 

@@ -9,8 +9,8 @@ from pyarrow import parquet
 
 import hilad
 from hilad.errors import InputError
-from hilad.review import Answer, Desk
 from hilad.review.cells import text_of
+from hilad.review.desk import Answer, Desk
 from hilad.review.history import history
 
 
@@ -159,10 +159,10 @@ def test_history_is_filtered_searched_and_paged(desk, session):
 
 def test_progress_stays_small_after_ten_thousand_labels():
     session = hilad.Session(np.random.default_rng(0).random((10_050, 1)), method="unsupervised")
-    session.label(range(10_000), [row < 900 for row in range(10_000)])
+    session.label(range(10_000), [row < 900 for row in range(10_000)], how="asked")
     progress = Desk(session, name="").progress()
     assert (progress["curve"][0], progress["curve"][-1]) == ((0, 0), (10_000, 900))
-    assert "last 9,100 labels" in progress["outlook"]
+    assert "last 9,100 answers" in progress["outlook"]
     assert len(json.dumps(progress, default=vars)) < 8000
 
 

@@ -72,8 +72,8 @@ def test_a_review_by_keyboard_alone(page, colleague, saved):
     expect(page.get_by_label("Note", exact=True)).to_have_value("")
     nominal, skipped = answer(page, "n"), answer(page, "s")
     assert (saved()[nominal], colleague.skipped) == (False, [skipped])
-    expect(page.get_by_role("img", name="3 anomalies after 4 labels")).to_be_visible()
-    expect(page.locator(".rate")).to_contain_text("75%")
+    expect(page.get_by_role("img", name="3 anomalies after 2 answers")).to_be_visible()
+    expect(page.locator(".rate")).to_contain_text("50%")
 
     for row in (skipped, nominal, 0):
         page.keyboard.press("u")

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hilad.cli.options import FORMATS, Given, Json, SessionFile, with_file_reading
+from hilad.cli.options import FORMATS, KEY_HELP, Given, Json, SessionFile, with_file_reading
 from hilad.cli.output import command, counted, print_json, say
 
 if TYPE_CHECKING:
     from hilad.session import Report, Session
-    from hilad.workflow.adding import Addition
 
 
 @with_file_reading
@@ -23,20 +22,21 @@ def add(
         typer.Option(
             "--all/--only-new",
             help="Add every row, or none that equals a held one. "
-            "Default: leave rows out only where DATA plainly repeats what was read.",
+            "Default: add nothing, and ask, if there are such rows.",
         ),
     ] = None,
+    key: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help=KEY_HELP)] = None,
     as_json: Json = False,
 ) -> None:
     """Add a later file's rows, or what is new in a file that changed. Labels carry over.
 
     Example: hilad add claims.hilad next-week.csv
     """
+    from hilad.exchange.adding import add_file
     from hilad.session import Session
-    from hilad.workflow.adding import add_file
 
     with Session.open(path) as session:
-        added = add_file(session, data, everything=everything, reading=reading)
+        added = add_file(session, data, everything=everything, key=key or (), reading=reading)
         if not as_json:
             tell_added(session, path, added)
             return
@@ -44,34 +44,29 @@ def add(
             {
                 "added": len(added.ids),
                 "first_id": added.ids.start if added.ids else None,
-                "known": added.found.known,
-                "edited": added.found.edited,
-                "alike": added.found.alike,
+                "known": added.known,
+                "edited": added.edited,
+                "alike": added.alike,
                 "rows": session.arrived,
                 "waiting": session.waiting,
-                **_report_json(added.report),
+                **_report_json(added),
             }
         )
 
 
-def tell_added(session: "Session", path: Path, added: "Addition") -> None:
-    ids, found, rows = added.ids, added.found, session.arrived
+def tell_added(session: "Session", path: Path, added: "Report") -> None:
+    ids, rows = added.ids, session.arrived
     span = f" (ids {ids[0]} to {ids[-1]})" if len(ids) > 1 else f" (id {ids[0]})" if ids else ""
     say(f"Added {counted(len(ids), 'row')}{span}; {path} now has {rows:,}.")
-    if found.known:
-        say(f"Left out {counted(found.known, 'row')} that it has already; --all adds those too.")
-    if found.edited:
+    if added.known:
+        say(f"Left out {counted(added.known, 'row')} that it has already; --all adds those too.")
+    if added.edited:
         say(
-            f"Added with a known id and other values: {counted(found.edited, 'row')}. "
-            "Earlier versions stay, with their labels."
-        )
-    if found.alike:
-        say(
-            f"Added although equal to an earlier one: {counted(found.alike, 'row')}. "
-            "Nothing shows them to be the same records; --only-new leaves such rows out."
+            f"New versions of known records: {counted(added.edited, 'row')}. "
+            "The earlier ones leave the queue, and keep their labels."
         )
     tell_waiting(session, path)
-    _tell_report(added.report)
+    _tell_report(added)
 
 
 def tell_waiting(session: "Session", path: Path) -> None:

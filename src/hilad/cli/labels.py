@@ -18,7 +18,9 @@ from hilad.cli.options import (
 from hilad.cli.output import counted, print_json, say, warn
 
 if TYPE_CHECKING:
-    from hilad.workflow.labels import Imported
+    from hilad.exchange.labels import Imported
+
+MOST_ROWS_NAMED = 20
 
 
 @with_file_reading
@@ -43,8 +45,8 @@ def import_(
 
     Example: hilad import claims.hilad audit.csv --id-column claim_id --label-column verdict
     """
+    from hilad.exchange.labels import import_labels
     from hilad.session import Session
-    from hilad.workflow.labels import import_labels
 
     with Session.open(path) as session:
         imported = import_labels(
@@ -74,5 +76,13 @@ def import_summary(imported: "Imported") -> str:
         "Already so labelled": imported.unchanged,
         "Verdicts changed": imported.changed,
         "Cells with another value, passed over": imported.passed_over,
+        "Labels for no row here, passed over": imported.unknown,
     }
-    return " ".join([*parts, *(f"{what}: {count:,}." for what, count in remarks.items() if count)])
+    parts += [f"{what}: {count:,}." for what, count in remarks.items() if count]
+    if rows := imported.outdated:
+        more = f" and {len(rows) - MOST_ROWS_NAMED:,} more" * (len(rows) > MOST_ROWS_NAMED)
+        named = ", ".join(map(str, rows[:MOST_ROWS_NAMED]))
+        parts.append(
+            f"The session's newer verdict stands for row{'s' * (len(rows) > 1)} {named}{more}."
+        )
+    return " ".join(parts)

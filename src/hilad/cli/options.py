@@ -16,10 +16,11 @@ Command = Callable[..., None]
 Given = dict[str, Any]  # keyword arguments, for the flags that the user typed
 
 FORMATS = "CSV, TSV, Parquet, JSON Lines or xlsx."
+KEY_HELP = "A column that names each record: a known one is left out, a changed one replaces it."
 
 
 def _not_data(path: Path) -> Path:
-    from hilad.workflow.opening import names_a_session, session_path
+    from hilad.review.opening import names_a_session, session_path
 
     if names_a_session(path) or not path.is_file():
         return path
@@ -145,6 +146,7 @@ with_settings = gathered(
     drift=_setting(
         str, "--drift", "POLICY", "The trees that a stream replaces: kl (default), fixed or none."
     ),
+    key=_setting(list[str], "--key", "COLUMN", f"{KEY_HELP} Repeats."),
     scan=_setting(
         bool,
         "--scan/--no-scan",
@@ -171,4 +173,5 @@ with_labelling = gathered(
     ),
     anomaly=_labels(list[str], "--anomaly", "VALUE", "What stands for an anomaly. Repeats."),
     nominal=_labels(list[str], "--nominal", "VALUE", "What stands for a nominal row. Repeats."),
+    skip_unknown=_labels(bool, "--skip-unknown", "", "Pass over labels whose id names no row."),
 )

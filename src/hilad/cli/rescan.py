@@ -10,7 +10,7 @@ from hilad.cli.options import Json, SessionFile
 from hilad.cli.output import command, counted, print_json, say
 
 if TYPE_CHECKING:
-    from hilad.scan import ParquetSource
+    from hilad.io.datasets import Dataset
     from hilad.session import Session
 
 MOST_PROBLEMS_TOLD = 3
@@ -49,23 +49,22 @@ def _tell_rescanned(session: "Session", found: int) -> None:
 def tell_scanned(session: "Session") -> None:
     if source := session.source:
         say(
-            f"They stay in {counted(len(source.files), 'Parquet file')}. The session holds a "
+            f"They stay in {counted(len(source.paths), 'Parquet file')}. The session holds a "
             f"sample and the best candidates, {counted(len(session.ids), 'row')}."
         )
 
 
 def offer_files(
-    session: "Session", source: "ParquetSource", data: Path, path: Path, add: bool | None
+    session: "Session", source: "Dataset", data: Path, path: Path, add: bool | None
 ) -> None:
     """Tell how the files at `data` differ from the session's own, and take in new ones if asked."""
     from itertools import islice
 
     from hilad.errors import InputError
-    from hilad.scan import ParquetSource
 
     try:
-        if strangers := source.strangers(ParquetSource.at(data)).files:
-            say(f"{data} has {counted(len(strangers), 'file')} that the session does not know.")
+        if unknown := source.unknown_at(data):
+            say(f"{data} has {counted(unknown, 'file')} that the session does not know.")
             if add:
                 _tell_rescanned(session, session.rescan(data))
                 return

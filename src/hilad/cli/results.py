@@ -31,8 +31,8 @@ def status(path: SessionFile, as_json: Json = False) -> None:
 
     Example: hilad status claims.hilad
     """
+    from hilad.review.status import status
     from hilad.session import Session
-    from hilad.workflow.status import status
 
     with Session.open(path) as session:
         now, settings = status(session), session.settings
@@ -48,12 +48,13 @@ def status(path: SessionFile, as_json: Json = False) -> None:
         "Labelled": f"{now.labelled:,}: {counted(now.anomalies, 'anomaly', 'anomalies')}, "
         f"{now.nominals:,} nominal",
         "Skipped": now.skipped and f"{now.skipped:,}",
+        "Replaced": now.replaced and f"{now.replaced:,}, by newer versions",
         "Unreviewed": f"{now.unreviewed:,}",
         "Hit rate": now.labelled
-        and f"{now.recent_hit_rate:.0%} of the last {counted(now.recent_labels, 'label')}",
+        and f"{now.recent_hit_rate:.0%} of the last {counted(now.recent_labels, 'answer')}",
         "Last find": now.anomalies
         and now.since_last_hit
-        and f"{counted(now.since_last_hit, 'label')} ago",
+        and f"{counted(now.since_last_hit, 'answer')} ago",
         "Found": now.anomalies and f"{sparkline(now.curve, CURVE_STEPS)} {now.anomalies:,}",
         "Tags": ", ".join(f"{tag} ({count:,})" for tag, count in now.tags.items()),
     }
@@ -75,8 +76,8 @@ def rules(
 
     Example: hilad rules claims.hilad
     """
+    from hilad.exchange.rules import rules_sql, why_no_rules
     from hilad.session import Session
-    from hilad.workflow.rule_text import rules_sql, why_no_rules
 
     with Session.open(path) as session:
         found = session.rules(kind)
@@ -100,7 +101,8 @@ def export(
         Path | None,
         typer.Argument(
             metavar="[FILE]",
-            help="Rows go to .csv, .tsv, .csv.gz or .parquet, and rules to .sql. "
+            help="Rows go to .csv, .tsv, .csv.gz or .parquet, rules to .sql, "
+            "and the model to .model. "
             "Without it, a pipe gets CSV.",
         ),
     ] = None,
@@ -119,9 +121,9 @@ def export(
 
     Example: hilad export claims.hilad rules.sql --table claims
     """
+    from hilad.exchange.export import export_file, export_rows
+    from hilad.exchange.rules import why_no_rules
     from hilad.session import Session
-    from hilad.workflow.export import export_file, export_rows
-    from hilad.workflow.rule_text import why_no_rules
 
     if destination and out:
         raise SettingsError(f"both {destination} and --out {out} are given; name one file")

@@ -61,7 +61,7 @@ def review(
 
     Example: hilad review claims.csv --entity policy_id
     """
-    from hilad.workflow import opening
+    from hilad.review import opening
 
     if data and opening.names_a_session(data):
         if path and path.resolve() != data.resolve():
@@ -98,7 +98,7 @@ def review(
 
 
 def _offer_changes(session: "Session", data: Path, path: Path, add: bool | None) -> None:
-    from hilad.workflow.adding import add_file, changes
+    from hilad.exchange.adding import add_file, changes
 
     safe = "The session has its own copy of the rows, so every label stays with its row."
     try:
@@ -108,18 +108,21 @@ def _offer_changes(session: "Session", data: Path, path: Path, add: bool | None)
         return
     if found is None:
         return
-    new = len(found.new)
+    new = len(found.ids)
     say(f"{data} has changed since it was read: {counted(new, 'new or edited row')}.", safe)
     if found.alike:
         say(
-            f"Of the new rows, {found.alike:,} equal earlier ones. "
-            f"To add only the others:  {command('add', path, data, '--only-new')}"
+            f"It also has {counted(found.alike, 'row')} equal to held ones. Say what those are:",
+            f"  the same records:         {command('add', path, data, '--only-new')}",
+            f"  named by a column:        {command('add', path, data, '--key', 'COLUMN')}",
+            f"  things that came again:   {command('add', path, data, '--all')}",
         )
+        return
     if add is None and new and sys.stdin.isatty():
-        add = typer.confirm("Add them now?", default=not found.alike)
+        add = typer.confirm("Add them now?", default=True)
     if add:
         tell_added(session, path, add_file(session, data))
-    else:
+    elif new:
         say(f"To take in the change:  {command('add', path, data)}")
 
 

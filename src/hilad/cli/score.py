@@ -13,7 +13,7 @@ from hilad.cli.options import Given, Json, SessionFile, with_file_reading
 from hilad.cli.output import counted, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from hilad.workflow.scoring import Batch
+    from hilad.model.model import Scored
 
 MOST_NOTES = 50
 ROWS_ON_A_TERMINAL = 20
@@ -49,18 +49,18 @@ def score(
     """
     from dataclasses import replace
 
+    from hilad.exchange.destination import check_destination, guarded_by
+    from hilad.exchange.export import is_parquet
+    from hilad.exchange.scoring import as_tables, best, dataset_of, score_batches
     from hilad.io import write_table
     from hilad.session import Session
-    from hilad.workflow.destination import check_destination
-    from hilad.workflow.export import is_parquet
-    from hilad.workflow.scoring import as_tables, best, score_batches, source_of
 
     on_terminal = not (out or as_json) and sys.stdout.isatty()
     with workers(1, scheduler) as executor, Session.open(path, executor=executor) as session:
-        source = source_of(session, data)
+        source = dataset_of(session, data)
+        inputs = source.paths if source else [data] if data else []
         if out:
-            inputs = [file.path for file in source.files] if source else [data] if data else []
-            check_destination(session, out, *map(Path, inputs))
+            check_destination(session, out, *inputs)
         options = replace(session.settings.reading, **reading)
         batches = score_batches(session, source or data, options)
         if source or data:
@@ -70,7 +70,7 @@ def score(
         if out:
             sizes: list[int] = []
             tables = as_tables(batches, source, is_parquet(out))
-            write_table(_measured(tables, sizes), out)
+            write_table(_measured(tables, sizes), out, no_wider_than=guarded_by(session, *inputs))
             if as_json:
                 print_json({"file": out, "rows": sum(sizes)})
             else:
@@ -83,7 +83,7 @@ def score(
             write_table(as_tables(batches, source, typed=False), sys.stdout.buffer)
 
 
-def _with_notes(batches: "Iterable[Batch]") -> "Iterator[Batch]":
+def _with_notes(batches: "Iterable[Scored]") -> "Iterator[Scored]":
     told: set[str] = set()
     for batch in batches:
         if len(told) < MOST_NOTES:
@@ -102,7 +102,7 @@ def _measured(tables: Iterable[Any], sizes: list[int]) -> Iterator[Any]:
         yield table
 
 
-def _print_cards(batches: "Iterable[Batch]", whole: bool) -> None:
+def _print_cards(batches: "Iterable[Scored]", whole: bool) -> None:
     """One JSON list, written as the batches come."""
     opening = "["
     for ids, table, scores in (batch for batch in batches if len(batch.ids)):
@@ -114,7 +114,7 @@ def _print_cards(batches: "Iterable[Batch]", whole: bool) -> None:
     print("[]" if opening == "[" else "]")
 
 
-def _show(batches: "Iterable[Batch]") -> None:
+def _show(batches: "Iterable[Scored]") -> None:
     for ids, table, scores in batches:
         names = table.schema.names[:COLUMNS_ON_A_TERMINAL]
         rows = (

@@ -49,8 +49,8 @@ def start(
 
     Example: hilad start claims.csv --session claims.hilad --ignore adjuster
     """
-    from hilad.workflow import opening
-    from hilad.workflow.labels import LabelColumns
+    from hilad.exchange.labels import LabelColumns
+    from hilad.review import opening
 
     if ":" in settings.get("method", ""):
         raise SettingsError(

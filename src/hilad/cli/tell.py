@@ -43,11 +43,9 @@ def label(
 
     answers = _answers(words)
     with Session.open(path) as session:
-        if copies:
-            named = dict(answers)
-            answers += [(c, a) for row, a in answers for c in session.copies(row) if c not in named]
         ids, verdicts = zip(*answers, strict=True)
-        session.label(ids, verdicts, note=note, tag=tag, who=who)
+        step = session.label(ids, verdicts, copies=copies, note=note, tag=tag, who=who, how="asked")
+        answers += [(v.id, v.anomaly) for v in session.labels if v.action == step]
         groups = {
             name: [r for r, a in dict(answers).items() if a == v] for name, v in _VERDICTS.items()
         }
@@ -94,7 +92,7 @@ def skip(
 
 
 def undo(path: SessionFile, who: Who = None, as_json: Json = False) -> None:
-    """Take back the last label, skip or import. Run it again to go further back.
+    """Take back the last label, skip, import or add. Run it again to go further back.
 
     Example: hilad undo claims.hilad
     """
@@ -102,9 +100,8 @@ def undo(path: SessionFile, who: Who = None, as_json: Json = False) -> None:
 
     with Session.open(path) as session:
         ids = session.undo(who=who)
-        _acknowledge(
-            session, f"Took back the last answer, for {_listed(ids)}.", {"ids": ids}, as_json
-        )
+        step = "add, of" if ids[-1] >= session.arrived else "answer, for"
+        _acknowledge(session, f"Took back the last {step} {_listed(ids)}.", {"ids": ids}, as_json)
 
 
 def _listed(ids: list[int]) -> str:

@@ -64,18 +64,16 @@ def watch(
         raise InputError(f"{folder} is no folder; name one, or pipe a file in: hilad watch < FILE")
     if not folder and sys.stdin.isatty():
         raise InputError("there is nothing to read; name a folder, or pipe rows into hilad watch")
-    from hilad.workflow.folder import Folder
-    from hilad.workflow.opening import open_stream
-    from hilad.workflow.watch import Watcher
+    from hilad.exchange.folder import Folder
+    from hilad.exchange.watch import Watcher
+    from hilad.review.opening import open_stream
 
-    session, backlog = open_stream(path, settings, reading, DEFAULT_WINDOW)
-    with session:
-        watcher, options = Watcher(session, top), session.settings.reading
+    with open_stream(path, settings, reading, DEFAULT_WINDOW) as session:
+        watcher = Watcher(session, top)
         if folder:
-            files = Folder(watcher, folder, options, pattern, settle, _output())
-            events = files.follow(once, backlog)
+            events = watcher.follow_folder(Folder(folder, pattern, settle, _output()), once)
         else:
-            events = watcher.follow(sys.stdin.buffer, options)
+            events = watcher.follow(sys.stdin.buffer)
         try:
             for event in events:
                 print_json(event)

@@ -128,7 +128,9 @@ class _Analyst:
             ids = self.session.next(min(self._protocol.batch, stop - len(self.asked)))
             if not ids:
                 return
-            self.session.label(ids, self._answers[ids].tolist(), who="simulated analyst")
+            self.session.label(
+                ids, self._answers[ids].tolist(), who="simulated analyst", how="asked"
+            )
             self.asked += ids
             if self._observer:
                 self._observer(self.session, ids)

@@ -17,9 +17,8 @@ from hilad.evaluation.labelled import Labelled, Supply, labelled
 from hilad.evaluation.protocol import BUDGET, WINDOW, Protocol
 from hilad.evaluation.run import Run
 from hilad.io import read_rows
+from hilad.io.parquet_dataset import names_many, plain_name
 from hilad.learners.registry import WITH_ENSEMBLE
-from hilad.scan import names_many
-from hilad.scan.source import plain_name
 from hilad.session.settings import whole_number
 from hilad.table import ReadOptions
 

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from hilad.compute import Bools, Ints, generator
 from hilad.errors import InputError, SettingsError, choose
 from hilad.io import Source, read_rows, read_table
-from hilad.scan import ParquetSource, gather, read_column, to_scan
+from hilad.io.datasets import Dataset
+from hilad.io.parquet_dataset import ParquetDataset, to_scan
 from hilad.table import ReadOptions, Rows, Table, arrow
 from hilad.table.schema import listing, unknown_column
 from hilad.verdicts import PLAIN_VALUES, spelling
@@ -56,7 +57,7 @@ class Labelled:
         """The rows at these ascending positions, with every column."""
         if self.scanned is None:
             return self.rows.take(positions)
-        return gather(ParquetSource.at(self.scanned), positions).rows
+        return ParquetDataset.at(self.scanned).take(positions)
 
     def downsampled(self, share: float, seed: int = 0) -> "Labelled":
         """Every nominal row, and as many anomalies as make up `share` of the result, in order."""
@@ -110,7 +111,7 @@ def labelled(
 ) -> Labelled:
     """`truth` is one label per row, or the name of their column, which is then not learned from."""
     if source := to_scan(table):
-        rows = read_column(source, truth if isinstance(truth, str) else None)
+        rows = _column(source, truth if isinstance(truth, str) else None)
     else:
         rows = read_rows(table, reading)
     if not len(rows):
@@ -132,6 +133,15 @@ def labelled(
     scanned = Path(str(table)).expanduser().absolute() if source else None
     truth = _is_anomaly(codes, values, anomaly, where)
     return Labelled(name, rows, truth, reading, scanned=scanned)
+
+
+def _column(dataset: Dataset, name: str | None) -> Rows:
+    """One column of every row. With no name, gaps that stand for the rows."""
+    if name is None or not dataset.rows:
+        return Rows.from_arrow(pa.Table.from_arrays([pa.nulls(dataset.rows)], ["row"]))
+    if name not in (names := dataset.take(np.zeros(1, np.int64)).names):
+        raise unknown_column(name, names)
+    return dataset.column(name)
 
 
 def read_options(reading: dict[str, Any]) -> ReadOptions:

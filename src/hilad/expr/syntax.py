@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import ClassVar
 
-from sqlglot import Dialect, ErrorLevel, Tokenizer, TokenType, exp
+from sqlglot import Dialect, ErrorLevel, TokenType, exp, tokens
 from sqlglot.errors import ParseError, SqlglotError
 
 from hilad.errors import InputError
@@ -17,7 +17,7 @@ class _Where(Dialect):
 
     STRICT_JSON_PATH_SYNTAX = False  # or a stray `->` would log a warning beside our error
 
-    class Tokenizer(Tokenizer):
+    class Tokenizer(tokens.Tokenizer):
         IDENTIFIERS: ClassVar[list[str | tuple[str, str]]] = ['"', "`", ("[", "]")]
         COMMANDS: ClassVar[set[TokenType]] = set()
 

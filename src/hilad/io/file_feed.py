@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
@@ -74,6 +75,17 @@ class FileFeed:
         self._seen: os.stat_result | None = None
         self._reader: LineReader | None = None  # stands at that place
         self._unlike: set[tuple[str, int]] = set()  # sources that do not begin with those bytes
+
+    @property
+    def source(self) -> str | None:
+        """The file's full path, unless it is a pipe."""
+        return self._key if self._resumable else None
+
+    def has_ended(self, known: Iterable[Cursor]) -> bool:
+        """Whether one of these cursors has all of the file as it is now."""
+        with suppress(OSError):
+            return self._unchanged(list(known)) is not None
+        return True
 
     def resume(self, known: Iterable[Cursor]) -> Cursor | None:
         """The known cursor that has most of the file's bytes.
@@ -327,15 +339,20 @@ class StreamFeed:
 
 
 def read_file(path: str | os.PathLike[str], options: ReadOptions, schema: Schema | None) -> Rows:
-    """A whole file, if it is within the limits of a table in memory."""
-    feed = FileFeed(path, options, schema, resumable=False)
+    rows = read_whole(FileFeed(path, options, schema, resumable=False)).rows
+    assert rows is not None, "a settled file gives rows or is refused"
+    return rows
+
+
+def read_whole(feed: FileFeed, cursor: Cursor | None = None) -> Delivery:
+    """All that follows the cursor, if it is within the limits of a table in memory."""
     with blamed_on(feed.name):
         if not is_parquet(feed.path):
             limits.check_bytes(feed.path.stat().st_size, limits.MAX_TEXT_BYTES)
-        elif schema is None:
+        elif feed.schema is None:
             feed.batch_bytes = sys.maxsize  # joining batches would copy them
     deliveries, rows, size = [], 0, 0
-    for delivery in feed.read():
+    for delivery in feed.read(cursor):
         deliveries.append(delivery)
         if part := delivery.rows:
             rows += len(part)
@@ -345,6 +362,4 @@ def read_file(path: str | os.PathLike[str], options: ReadOptions, schema: Schema
                     size += part.data.nbytes
                     limits.check_bytes(size, limits.MAX_TEXT_BYTES)
     with blamed_on(feed.name):
-        whole = joined(deliveries).rows
-    assert whole is not None, "a settled file gives rows or is refused"
-    return whole
+        return joined(deliveries)

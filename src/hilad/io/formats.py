@@ -20,8 +20,8 @@ from hilad.table import limits
 
 _DELIMITED_NAMES = (".csv", ".tsv", ".txt")
 _JSON_NAMES = (".json", ".jsonl", ".ndjson")
-_PARQUET_NAMES = (".parquet", ".pq", ".parq")
-_TABLE_NAMES = (".csv", ".tsv", *_JSON_NAMES, *_PARQUET_NAMES, ".xlsx")
+PARQUET_NAMES = (".parquet", ".pq", ".parq")
+_TABLE_NAMES = (".csv", ".tsv", *_JSON_NAMES, *PARQUET_NAMES, ".xlsx")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _GZIP = b"\x1f\x8b"
 _START_BYTES = 4096
@@ -51,7 +51,7 @@ def is_table_name(name: str) -> bool:
 
 def is_parquet(path: Path) -> bool:
     """By its name or its first bytes. A pipe is left unread."""
-    if path.suffix.lower() in _PARQUET_NAMES:
+    if path.suffix.lower() in PARQUET_NAMES:
         return True
     if not path.is_file() or not os.access(path, os.R_OK):
         return False
@@ -71,7 +71,7 @@ def detect(name: str, start: bytes, alone: bool = True) -> Format:
     suffix = _suffix(name)
     if start.startswith(b"SQLite format 3"):
         raise InputError("this is a database or a session, not a table; export the table from it")
-    if suffix in _PARQUET_NAMES or _starts_as_parquet(start):
+    if suffix in PARQUET_NAMES or _starts_as_parquet(start):
         return Format.PARQUET
     if start.startswith(_WORKBOOKS):
         return Format.WORKBOOK

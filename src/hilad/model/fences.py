@@ -99,7 +99,9 @@ class Fences:
 
     @classmethod
     def around(cls, table: Table, profile: Profile) -> "Fences":
-        return cls(tuple(_first_fence(name, column, table) for name, column in profile.items()))
+        """Fence a table's own columns. `profile` may be that of its derived ones as well."""
+        names = (column.name for column in table.schema.learned)
+        return cls(tuple(_first_fence(name, profile[name], table) for name in names))
 
     def excess(self, table: Table) -> Floats:
         """Per row: 0 if it is tame, or else at least 1, growing by 1 for each tenfold distance."""

@@ -1,7 +1,1 @@
-"""One analyst's review of a session: all that the page and the terminal have in common."""
-
-from hilad.review.cards import Card
-from hilad.review.desk import Answer, Desk, Step
-from hilad.review.rulebook import Rulebook
-
-__all__ = ["Answer", "Card", "Desk", "Rulebook", "Step"]
+"""A review as its faces share it: opening one, a desk with its cards, and how far it has come."""

@@ -37,7 +37,7 @@ class Card:
     entity: Timeline | None
 
 
-class Dealer:
+class CardMaker:
     """Makes cards, and remembers what is typical for as long as the rows stay the same."""
 
     def __init__(self, session: Session, entity: str | None) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hilad.errors import InputError
-from hilad.review.cards import Card, Dealer
+from hilad.review.cards import Card, CardMaker
 from hilad.review.history import by_id
 from hilad.review.progress import progress
 from hilad.session import Session
@@ -44,13 +44,13 @@ class Desk:
         if entity is not None and len(session.ids) and entity not in session.schema:
             raise unknown_column(entity, session.schema.names, " for --entity")
         self.session, self.name = session, name
-        self._dealer = Dealer(session, entity)
+        self._cards = CardMaker(session, entity)
         self._steps: list[Step] = []
 
     def card(self, row: int | None = None) -> Card | None:
         """This row's card, or that of the next in the queue if there is one."""
         rows = self.session.next() if row is None else [row]
-        return self._dealer.card(rows[0], by_id(self.session)) if rows else None
+        return self._cards.card(rows[0], by_id(self.session)) if rows else None
 
     def progress(self) -> dict[str, Any]:
         # The version is read first, so that a change made meanwhile shows as a newer one.

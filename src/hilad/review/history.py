@@ -22,6 +22,7 @@ class Entry:
     note: str | None = None
     who: str | None = None
     at: str | None = None
+    other_notes: tuple[tuple[str, str], ...] = ()  # earlier reviewers' names and notes
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Page(Generic[T]):
 
 
 def _entry(given: Verdict) -> Entry:
-    return Entry(given.id, word(given.anomaly), given.tag, given.note, given.who, given.at)
+    remarks = given.tag, given.note, given.who, given.at, given.other_notes
+    return Entry(given.id, word(given.anomaly), *remarks)
 
 
 def standing(row: int, verdicts: Mapping[int, Verdict]) -> Entry | None:
@@ -57,7 +59,7 @@ def history(session: Session, show: Show = "all", search: str = "", offset: int 
     if show != "all":
         found = [verdict for verdict in found if word(verdict.anomaly) == show]
     if wanted:
-        texts = attrgetter("tag", "note", "who")
+        texts = attrgetter("tag", "all_notes", "who")
         found = [
             verdict
             for verdict in found

@@ -1,6 +1,7 @@
 """The rules so far, worked out without holding up a verdict."""
 
 import hashlib
+import json
 import threading
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -10,6 +11,7 @@ import numpy as np
 
 from hilad.errors import InputError
 from hilad.evidence import UNLABELLED
+from hilad.expr import to_json
 from hilad.review.cells import ListedRow, leading, listed
 from hilad.review.history import PAGE_SIZE, Page, by_id
 from hilad.rules import Rule, find_rules
@@ -63,4 +65,4 @@ class Rulebook:
 
 
 def _key(rule: Rule) -> str:
-    return hashlib.sha256(rule.sql().encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(to_json(rule.condition)).encode()).hexdigest()[:16]

@@ -11,7 +11,7 @@ from hilad.compute import Floats
 from hilad.evidence import ANOMALY, Evidence
 
 RECENT_SHARE, FEWEST_RECENT = 0.25, 10  # the labels that give the hit rate
-LARGEST_ASKED, UNASKED_WORTH = 12, 3  # in labels
+UNASKED_WORTH = 3  # in labels
 OUTSCORING = 1.15  # a likeness that a review from the top does not leave behind
 
 HEAD_SHARE = 0.03  # of the rows: the top of the ranking, where the rank tells nothing more
@@ -32,9 +32,9 @@ def unreviewed_chances(
     likeness = np.clip((scores - usual) / height, 0, 1.25)
     labels = len(evidence.order)
     depth = np.log(np.maximum((labels + ranks) / (HEAD_SHARE * rows), 1))
-    # Anomalies that were known beforehand promise no more. They show by coming in bulk, or by
+    # Anomalies that were known beforehand promise no more. They were imported, or show by
     # scoring below rows that a review would have reached first.
-    if evidence.last_batch > LARGEST_ASKED or likeness[0] > OUTSCORING:
+    if evidence.imported or likeness[0] > OUTSCORING:
         labels = min(labels, UNASKED_WORTH)
     lately = _hit_log_odds(evidence, min(labels, max(int(RECENT_SHARE * labels), FEWEST_RECENT)))
 

@@ -1,8 +1,19 @@
-"""The one ask-and-tell loop: the rows held, the label log and the session file."""
+"""The one ask-and-tell loop: the rows held, the labels and the session file."""
 
-from hilad.session.history import Verdict
+from hilad.session.events import How
+from hilad.session.labels import Verdict
+from hilad.session.repeats import RepeatedRowsError, Repeats
 from hilad.session.reports import Report, WindowReport
 from hilad.session.session import Session
 from hilad.session.settings import Settings
 
-__all__ = ["Report", "Session", "Settings", "Verdict", "WindowReport"]
+__all__ = [
+    "How",
+    "RepeatedRowsError",
+    "Repeats",
+    "Report",
+    "Session",
+    "Settings",
+    "Verdict",
+    "WindowReport",
+]

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from hilad.errors import InputError, choose
+from hilad.session.events import How
 
 Ids = int | np.integer[Any] | Iterable[int]
 Answers = bool | np.bool_ | str | Iterable[bool | str]
 
 WORDS = {"anomaly": True, "nominal": False}
 LONGEST_NOTE = 10_000
+MOST_ASKED = 100  # nobody judges more rows than this, one by one, for a single update
 
 
 def as_ids(ids: Ids) -> list[int]:
@@ -35,6 +37,15 @@ def as_answers(ids: Ids, anomaly: Answers) -> dict[int, bool]:
         if answers.setdefault(row, verdict) != verdict:
             raise InputError(f"row {row} is called both an anomaly and nominal; give it once")
     return answers
+
+
+def provenance(ids: list[int], anomaly: Answers, how: str | None) -> tuple[How, list[int | None]]:
+    """How verdicts came, and the row that covers each. One verdict for all is one answer."""
+    if how is not None:
+        return choose("way to label", how, {"asked": How.ASKED, "imported": How.IMPORTED}), []
+    if len(ids) > 1 and not _is_many(anomaly):
+        return How.ASKED, [None, *[ids[0]] * (len(ids) - 1)]
+    return How.ASKED if len(ids) <= MOST_ASKED else How.IMPORTED, []
 
 
 def as_remark(what: str, text: str | None) -> str | None:

@@ -1,24 +1,45 @@
 """What can happen to a session. Its state is a function of its settings and these, in order."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
-from hilad.scan import ParquetSource
+from hilad.io.datasets import Dataset
+from hilad.io.feeds import Cursor
 from hilad.table import Rows
 
 
-@dataclass(frozen=True)
+class How(StrEnum):
+    """How a verdict came about."""
+
+    ASKED = "asked"  # the reviewer judged this very row
+    COVERED = "covered"  # by the verdict on another row: a copy of it, or one of its episode
+    CONDITION = "condition"  # by a verdict on all the rows that meet a condition
+    IMPORTED = "imported"  # in bulk, from labels that were known before
+    AUDIT = "audit"  # the row was drawn at random
+
+
+@dataclass(slots=True)
 class Added:
+    """Rows that follow those before. There may be none, to record a cursor alone."""
+
     rows: Rows
-    origin: str | None = None
+    origin: str | None = None  # the caller's own name for them
+    source: str | None = None  # the feed's
+    cursor: Cursor | None = None
+    continues: int | None = None  # the event whose cursor the feed went on from
+    left_out: int = 0  # rows that the feed also gave, and the session had already
+    replaces: list[int] = field(default_factory=list)  # rows of which these are newer versions
+    undoable: bool = False
+    watched: bool = False  # a watch took them, and logs `Told` once it has printed their windows
 
 
 @dataclass(frozen=True)
 class Scanned:
-    """Rows from a source that is too large to hold. The first such rows are a uniform sample."""
+    """Rows from a dataset that is too large to hold. The first such rows are a uniform sample."""
 
     rows: Rows
     ids: list[int]
-    source: ParquetSource | None = None  # at first, and whenever files join or move
+    source: Dataset | None = None  # at first, and whenever files join or move
     labels: int | None = None  # how many the search knew; None for rows that were fetched by id
     cause: int | None = None  # the action that set it off. Undoing that takes the rows back too.
     sampled: list[int] = field(default_factory=list)  # found too, but held as part of the sample
@@ -30,11 +51,20 @@ class Flushed:
 
 
 @dataclass(frozen=True)
+class Told:
+    window: int  # the first of those that one `Added` closed
+
+
+@dataclass(frozen=True)
 class Labelled:
+    """Each row is an answer of its own, unless another covers it or all came in bulk."""
+
     ids: list[int]
     anomaly: list[bool]
     who: str
     at: str
+    how: How = How.ASKED
+    covered_by: list[int | None] = field(default_factory=list)  # for each row, if any is covered
     note: str | None = None
     tag: str | None = None
     remarks: list[dict[str, str]] = field(default_factory=list)  # each row's own, if any has
@@ -49,9 +79,11 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Undone:
-    action: int  # the number of a Labelled or Skipped event
+    action: int  # the number of a Labelled, Skipped or undoable Added event
     who: str
     at: str
 
 
-Event = Added | Scanned | Flushed | Labelled | Skipped | Undone
+RowEvent = Added | Scanned | Flushed
+Decision = Labelled | Skipped | Undone
+Event = RowEvent | Decision | Told

@@ -1,63 +1,79 @@
 """Rank rows: wild ones first, then as the learner and the query strategy say."""
 
-from collections.abc import Callable
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, top
 from hilad.errors import SettingsError
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
-from hilad.features.encoder import Features
-from hilad.learners.base import Learner
+from hilad.features import Derivers, Encoder
+from hilad.learners.base import Learner, Pool
+from hilad.model import Fences, Model, ScoreRange
 from hilad.queries import SHORTLIST, STRATEGIES
-from hilad.scan.scorer import Scorer, above
-from hilad.session.history import History
-from hilad.session.holding import Holding
+from hilad.session.labels import Labels
 from hilad.table import ReadOptions, Table
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The rows held, and all that is fitted to them without a label."""
+
+    ids: Ints  # ascending
+    table: Table  # with its derived columns
+    typical: Table  # `table` itself, or a uniform sample of all rows
+    derivers: Derivers
+    encoder: Encoder
+    fences: Fences
+    pool: Pool
+    weights: Floats | None = None  # how many rows each stands for, where some are a sample
 
 
 class Ranking:
     """Made for one set of rows held, and then told of each verdict."""
 
-    def __init__(self, holding: Holding, history: History, reading: ReadOptions) -> None:
-        self._holding, self._history, self._reading = holding, history, reading
-        self.verdicts = np.full(len(holding.ids), UNLABELLED, np.int8)
-        self.allowed: Bools = np.ones(len(holding.ids), bool)
-        self._suspects = np.flatnonzero(holding.fences.held_excess(holding.table))
+    def __init__(self, held: Fitted, labels: Labels, replaced: Ints, reading: ReadOptions) -> None:
+        self._held, self._labels, self._reading = held, labels, reading
+        self.verdicts = np.full(len(held.ids), UNLABELLED, np.int8)
+        self.allowed: Bools = np.ones(len(held.ids), bool)
+        self._suspects = np.flatnonzero(held.fences.held_excess(held.table))
         self._dismissed: Ints | None = None
-        self.note_skips(list(history.skipped))
-        self.note_labels(list(history.verdicts), [v.anomaly for v in history.verdicts.values()])
+        self.pass_over(labels.skipped)
+        self.pass_over(replaced)
+        self.note_labels(list(labels.verdicts), [v.anomaly for v in labels.verdicts.values()])
 
     def note_labels(self, ids: list[int], anomaly: list[bool]) -> None:
-        positions = self._holding.positions(ids)
+        positions = self._held.ids.searchsorted(ids)
         self.verdicts[positions] = np.where(anomaly, ANOMALY, NOMINAL)
         self.allowed[positions] = False
 
-    def note_skips(self, ids: list[int]) -> None:
-        held = [row for row in ids if self._holding.holds(row)]
-        self.allowed[self._holding.positions(held)] = False
-
-    @cached_property
-    def _derived(self) -> tuple[Table, Table]:
-        held = self._holding
-        table = held.derived(held.table)
-        return table, table if held.typical is held.table else held.derived(held.typical)
+    def pass_over(self, ids: list[int] | Ints) -> None:
+        """Take rows out of the queue. A stream may no longer hold them."""
+        if len(ids):
+            positions = self._held.ids.searchsorted(ids).clip(max=len(self.allowed) - 1)
+            self.allowed[positions[self._held.ids[positions] == ids]] = False
 
     def evidence(self, learner: Learner) -> Evidence:
-        held, order = self._holding, tuple(self._history.verdicts)
-        table, typical = self._derived
-        rows = held.ids, table, self.verdicts, typical, held.pool
-        last_batch = len(self._history.lessons[-1]) if order else 0
+        held = self._held
         return Evidence(
-            *rows, learner, order, last_batch, self._reading, held.derivers, held.weights
+            ids=held.ids,
+            table=held.table,
+            verdicts=self.verdicts,
+            typical=held.typical,
+            pool=held.pool,
+            learner=learner,
+            order=tuple(self._labels.verdicts),
+            imported=self._labels.lately_imported,
+            reading=self._reading,
+            derivers=held.derivers,
+            weights=held.weights,
         )
 
     def wild(self) -> tuple[Ints, Floats]:
         """The positions of rows beyond the fences, and by how much."""
         dismissed = self._suspects[self.verdicts[self._suspects] == NOMINAL]
         if self._dismissed is None or not np.array_equal(dismissed, self._dismissed):
-            table, self._fences = self._holding.table, self._holding.fences
+            table, self._fences = self._held.table, self._held.fences
             if len(dismissed):
                 self._fences = self._fences.dismissing(table.take(dismissed))
             excess = self._fences.held_excess(table.take(self._suspects))
@@ -82,23 +98,18 @@ class Ranking:
             raise SettingsError(f"{type(learner).__name__}.propose must give {count} allowed rows")
         return np.concatenate([first, STRATEGIES[query](self.evidence(learner), rows, count)])
 
-    def lifted(self, scores: Floats) -> Floats:
+    def wild_first(self, scores: Floats) -> Floats:
         """A copy of one number per row held, with the wild rows above all others."""
         wild, excess = self.wild()
-        lifted = np.array(scores, np.float64)
+        ranked = np.array(scores, np.float64)
         if len(wild):
-            lifted[wild] = above(scores, excess)
-        return lifted
+            ranked[wild] = ScoreRange(lambda: scores).above(excess)
+        return ranked
 
-    def score(self, learner: Learner, table: Table) -> Floats:
-        return self._scorer(learner.score, learner.scores)(table)
-
-    def scorer(self, learner: Learner) -> Scorer:
-        """`score` as it is now, with no tie to the session."""
-        scores = learner.scores()
-        return self._scorer(learner.scorer(), np.array([scores.min(), scores.max()]).copy)
-
-    def _scorer(self, model: Callable[[Features], Floats], scores: Callable[[], Floats]) -> Scorer:
+    def model(self, learner: Learner, *, frozen: bool) -> Model:
+        """Unless `frozen`, it is quick to make and holds only until the session next changes."""
         self.wild()
-        held = self._holding
-        return Scorer(held.table.schema, held.derivers, held.encoder, self._fences, model, scores)
+        held, span = self._held, ScoreRange(learner.scores)
+        scorer, span = (learner.scorer(), span.settled()) if frozen else (learner.score, span)
+        schema = held.table.given.schema
+        return Model(self._reading, schema, held.derivers, held.encoder, self._fences, scorer, span)

@@ -1,12 +1,18 @@
-"""What `add` and `flush` tell their caller."""
+"""What `add` and `flush` tell their caller, and what a session remembers of that."""
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from hilad.archive import archived
 from hilad.compute import Floats
 from hilad.drift import ColumnShift, DriftReport
 from hilad.table import Table
 
+KEPT = 100  # alerts, and notices
 
+
+@archived()
 @dataclass(frozen=True)
 class WindowReport:
     ids: range
@@ -32,10 +38,24 @@ class WindowReport:
         return str(self.drift)
 
 
-@dataclass(frozen=True)
+@archived()
+@dataclass
 class Report:
     windows: list[WindowReport]  # one for each window closed
     notices: list[str]
+    ids: range = range(0)  # of the rows added
+    known: int = 0  # rows left out, as the session had them
+    edited: int = 0  # rows added as a newer version of another
+    alike: int = 0  # rows added although they equal a recent one, where that was looked for
+
+    @classmethod
+    def of(cls, windows: list[WindowReport]) -> "Report":
+        return cls(windows, list(dict.fromkeys(text for w in windows for text in _notices(w))))
+
+    def closing(self, closed: "Report") -> "Report":
+        """With the windows that these rows closed."""
+        self.windows, self.notices = closed.windows, closed.notices
+        return self
 
     @property
     def drifted(self) -> bool:
@@ -43,3 +63,37 @@ class Report:
 
     def __str__(self) -> str:
         return "\n".join([*map(str, self.windows), *self.notices]) or "no window closed"
+
+
+def _notices(report: WindowReport) -> list[str]:
+    table, ids = report.table, report.ids
+    notices = table.notes_from(ids.start)
+    # The last row is the cheap test; nearly always it already differs.
+    ends = table.take(np.array([0, len(table) - 1]))
+    if len(table) > 1 and len(ends.copies(0)) and len(table.copies(0)) == len(table) - 1:
+        where = f"rows {ids.start} to {ids.stop - 1}"
+        notices.append(f"{where} are all equal in the columns learned from, so they score the same")
+    return notices
+
+
+@archived()
+class News:
+    """The latest alerts and notices, each with the number of the event that brought it."""
+
+    def __init__(self) -> None:
+        self.alerts: list[tuple[int, DriftReport]] = []
+        self.notices: dict[str, int] = {}
+        self.untold: dict[int, Report] = {}  # that a watch has yet to print, by their first window
+
+    def note(self, number: int, report: Report) -> None:
+        if report.windows and report.drifted:
+            self.alerts += [(number, window.drift) for window in report.windows if window.drifted]
+            del self.alerts[:-KEPT]
+        for text in report.notices:
+            self.notices.setdefault(text, number)
+        for text in list(self.notices)[:-KEPT] if report.notices else ():
+            del self.notices[text]
+
+    def take_back(self, add: int) -> None:
+        self.alerts = [entry for entry in self.alerts if entry[0] < add]
+        self.notices = {text: at for text, at in self.notices.items() if at < add}

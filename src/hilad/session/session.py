@@ -2,8 +2,10 @@
 
 import getpass
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -15,21 +17,37 @@ from hilad.compute import Floats, Ints
 from hilad.drift import DriftReport
 from hilad.errors import InputError, SettingsError, choose
 from hilad.evidence import Evidence
-from hilad.io import Source, read_rows, read_table
+from hilad.io import Source, read_rows
+from hilad.io.datasets import Dataset
+from hilad.io.feeds import Delivery
+from hilad.io.file_feed import FileFeed, read_whole
+from hilad.io.parquet_dataset import to_scan
+from hilad.io.permissions import restrict
 from hilad.learners.registry import Factory, learner_factory, method_name
+from hilad.model import Model
 from hilad.queries import STRATEGIES
-from hilad.scan import ParquetSource, Scorer, scored, to_scan
-from hilad.session.answers import Answers, Ids, as_answers, as_ids, as_remark, as_remarks
-from hilad.session.events import Added, Flushed, Labelled, Scanned, Skipped, Undone
-from hilad.session.history import Verdict
-from hilad.session.intake import Intake
-from hilad.session.log import Log
+from hilad.session import receiving
+from hilad.session.answers import (
+    Answers,
+    Ids,
+    as_answers,
+    as_ids,
+    as_remark,
+    as_remarks,
+    provenance,
+)
+from hilad.session.events import Flushed, Labelled, Skipped, Told, Undone
+from hilad.session.labels import Verdict
+from hilad.session.log import Draft, Log
+from hilad.session.memory import Memory
+from hilad.session.receipts import Receipts
+from hilad.session.receiving import Read, Terms
 from hilad.session.reports import Report
-from hilad.session.scanner import Scanner, first_sample
-from hilad.session.settings import Settings, whole_number
-from hilad.session.state import Cut, State
-from hilad.session.store import Store, already_exists
-from hilad.table import ReadOptions, Rows, Schema, Table
+from hilad.session.scanner import Scanner
+from hilad.session.settings import Settings, column_names, whole_number
+from hilad.session.state import State
+from hilad.session.store import Store, check_free
+from hilad.table import ReadOptions, Schema, Table
 
 if TYPE_CHECKING:
     from hilad.explain import Explanation
@@ -53,11 +71,13 @@ class Session:
         query: how a batch is chosen.
         retain: which rows a stream keeps, `anomalous` or `newest`.
         drift: which trees a stream replaces, `kl`, `fixed` or `none`.
+        key: the column or columns that name a record, so that `add` knows it when it comes again.
         origin: any text that names where the rows came from; see `origins`.
         scan: whether to scan, whatever the size.
         candidates: how many of the best rows a scan takes from each pass.
         rescan: `auto` lets `label` call `rescan` when that is likely to pay; or `manual`.
         executor: where the pieces of a scan are worked on, such as `hilad.cluster.connect` gives.
+        starting: called with the new session before its file appears, so that all it does is there.
         reading: `ignore`, `types` and the other fields of `hilad.table.ReadOptions`.
     """
 
@@ -74,11 +94,13 @@ class Session:
         query: str = "top",
         retain: str = "anomalous",
         drift: str = "kl",
+        key: str | Iterable[str] | None = None,
         origin: str | None = None,
         scan: bool | None = None,
         candidates: int | None = None,
         rescan: str = "auto",
         executor: Executor | None = None,
+        starting: Callable[["Session"], object] | None = None,
         **reading: Any,
     ) -> None:
         factory = learner_factory(method, ensemble)
@@ -97,33 +119,30 @@ class Session:
             scan=source is not None,
             candidates=candidates,
             rescan=rescan,
+            key=column_names(key),
         )
-        if path is not None and Path(path).exists():
-            raise already_exists(Path(path))
+        if path is not None:
+            check_free(path := Path(path))
         known = as_answers(list(labels or ()), list((labels or {}).values()))
-        # The rows are typed first, so that bad input leaves no file behind.
-        first: Added | Scanned | None
-        schema: Schema | None
+        log = Log() if path is None else Draft()
+        self._begin(settings, State(settings, factory, log), executor)
         if source:
-            (first, schema), cut = first_sample(source, settings, executor), None
-        else:
-            first, cut = _first_rows(table, settings, origin)
-            schema = cut[0].schema
-        log = Log() if path is None else Store.create(Path(path), settings, first, schema)
-        self._begin(settings, State(settings, factory, log, schema), executor)
-        try:
-            if first:
-                self._state.apply(1, first, cut)
-            if self._state.holding:
-                _ = self._state.learner
-            self._tell(Labelled(list(known), list(known.values()), *_stamp(None)))
-            if source:
-                self.rescan()
-        except BaseException:
-            if path is not None:
-                log.close()
-                Path(path).unlink()
-            raise
+            self.scanner.sample(source)
+        elif table is not None:
+            self._add(table, Terms(origin=origin, key=settings.key))
+        if window is None and not self.arrived:
+            raise InputError("the table has no rows; give at least one")
+        if len(self._memory.ids):
+            _ = self._memory.learner
+        self.label(list(known), list(known.values()), how="imported")
+        if source:
+            self.rescan()
+        if starting:
+            starting(self)
+        if path is not None:
+            assert isinstance(log, Draft)
+            self._state.checkpoint()
+            self._state.move_to(Store.create(path, settings, log, self.sources))
 
     def _begin(self, settings: Settings, state: State, executor: Executor | None) -> None:
         self.settings, self._state = settings, state
@@ -136,12 +155,8 @@ class Session:
         *,
         method: str | Factory | None = None,
         executor: Executor | None = None,
-        replayed: Callable[[str | None, Report], None] | None = None,
     ) -> Self:
-        """Resume a session file. One made with your own learner needs that `method` again.
-
-        `replayed` is called with the origin and report of each earlier `add`, in order.
-        """
+        """Resume a session file. One made with your own learner needs that `method` again."""
         store = Store.open(Path(path))
         settings = store.settings()
         if method is None and ":" in settings.method:  # a file never chooses code to import
@@ -155,14 +170,21 @@ class Session:
             )
         session = cls.__new__(cls)
         factory = learner_factory(method or settings.method, settings.ensemble)
-        session._begin(settings, State(settings, factory, store, store.schema()), executor)
-        session._state.listener = replayed
-        session._state.current().listener = None
+        session._begin(settings, State(settings, factory, store).current(), executor)
         return session
 
     def close(self) -> None:
         self.scanner.stop()
+        self._state.checkpoint()
         self._state.log.close()
+
+    def rest(self) -> None:
+        """Use an idle moment for a checkpoint, so that other programs open the file quickly."""
+        self._state.checkpoint(resting=True)
+
+    @property
+    def _memory(self) -> Memory:
+        return self._state.whole().memory
 
     def __enter__(self) -> Self:
         return self
@@ -171,7 +193,7 @@ class Session:
         self.close()
 
     def __repr__(self) -> str:
-        rows, labels = self._state.closed_rows, len(self._state.history.verdicts)
+        rows, labels = self._state.memory.arrived, len(self._state.labels.verdicts)
         return f"<Session: {self.settings.method}, {rows:,} rows, {labels:,} labels>"
 
     # Asking
@@ -180,32 +202,36 @@ class Session:
         """The ids to look at next; fewer once the rows run out. Asking changes nothing."""
         count, query = whole_number("the count", count, least=0), query or self.settings.query
         choose("query strategy", query, STRATEGIES)
-        state = self._state.current()
-        if state.holding is None:
+        memory = self._memory
+        if not len(memory.ids):
             return []
-        positions = state.ranking.queue(state.learner, count, query)
-        ids: list[int] = state.holding.ids[positions].tolist()
-        state.offer(ids)
+        ids: list[int] = memory.ids[memory.ranking.queue(memory.learner, count, query)].tolist()
+        memory.offer(ids)
         return ids
 
     def scores(self) -> Floats:
         """The score of every row held, in the order of `ids`."""
-        state = self._state.current()
-        return state.ranking.lifted(state.learner.scores()) if state.holding else np.empty(0)
+        memory = self._memory
+        return (
+            memory.ranking.wild_first(memory.learner.scores()) if len(memory.ids) else np.empty(0)
+        )
 
     def score(self, table: Source) -> Floats:
         """The scores of other rows, whose columns are matched by name."""
-        state = self._state.current()
-        if source := to_scan(table):
-            batches = scored(source, self.scorer(), self.scanner.executor)
-            return np.concatenate([np.empty(0), *(scores for _, _, scores in batches)])
-        rows = read_table(table, self.settings.reading, state.held.table.schema)
-        return state.ranking.score(state.learner, rows) if len(rows) else np.empty(0)
+        executor = self.scanner.executor
+        return self.model(frozen=executor is not None).score(table, executor=executor)
 
-    def scorer(self) -> Scorer:
-        """The model as it is now. It can be pickled, and later labels leave it alone."""
-        state = self._state.current()
-        return state.ranking.scorer(state.learner)
+    def model(self, *, frozen: bool = True) -> Model:
+        """The model as it is now. It can be saved or pickled, and later labels leave it alone.
+
+        One that is not `frozen` is quicker to make, and holds only until the session changes.
+        """
+        memory = self._memory
+        return memory.ranking.model(memory.learner, frozen=frozen)
+
+    def scorer(self) -> Model:
+        """The same as `model`."""
+        return self.model()
 
     def explain(self, row: int) -> "Explanation":
         """Why a row stands out, in the table's own columns and units."""
@@ -218,12 +244,12 @@ class Session:
         """Short rules for the anomalies found so far; none until one is labelled."""
         from hilad.rules import find_rules
 
-        return find_rules(self.evidence(), kind) if self._state.current().holding else []
+        return find_rules(self.evidence(), kind) if len(self._memory.ids) else []
 
     def evidence(self) -> Evidence:
         """What rules and explanations are made from. It holds until the session next changes."""
-        state = self._state.current()
-        return state.ranking.evidence(state.learner)
+        memory = self._memory
+        return memory.ranking.evidence(memory.learner)
 
     # Telling
 
@@ -232,74 +258,130 @@ class Session:
         ids: Ids,
         anomaly: Answers,
         *,
+        copies: bool = False,
         note: str | None = None,
         tag: str | None = None,
         who: str | None = None,
+        how: str | None = None,
         remarks: Mapping[int, Mapping[str, str]] | None = None,
     ) -> int:
         """Give or change verdicts, as one update and one step of undo. Returns its number.
 
-        `remarks` gives rows, by id, a `note`, `tag`, `who` or `at` of their own.
+        One verdict for several rows is one answer, on the first of them, that covers the others.
+
+        Args:
+            copies: let each verdict cover its row's unlabelled exact copies too.
+            how: `asked` if each row was judged on its own, or `imported` for labels known before,
+                which count as one answer. By default a list of over 100 verdicts is imported.
+            remarks: gives rows, by id, a `note`, `tag`, `who` or `at` of their own.
         """
         answers, stamp = as_answers(ids, anomaly), _stamp(who)
+        way, covered_by = provenance(list(answers), anomaly, how)
+        if copies:
+            leads = dict(zip(answers, covered_by or [None] * len(answers), strict=True))
+            for row, lead in list(leads.items()):
+                for copy in self.copies(row):
+                    answers.setdefault(copy, answers[row])
+                    leads.setdefault(copy, row if lead is None else lead)
+            covered_by = list(leads.values())
         shared = as_remark("a note", note), as_remark("a tag", tag)
         own = [as_remarks(remarks.get(row, {})) for row in answers] if remarks else []
-        number = self._tell(Labelled(list(answers), list(answers.values()), *stamp, *shared, own))
-        if answers and self.settings.scan:
-            self.scanner.after_label(number)
-        return number
+        if not answers:
+            return 0
+        event = Labelled(
+            list(answers), list(answers.values()), *stamp, way, covered_by, *shared, own
+        )
 
-    def _tell(self, event: Labelled) -> int:
-        def checked(state: State) -> Labelled | None:
-            if state.scan and state.scan.lacking(event.ids):
+        def checked(state: State) -> Labelled:
+            state.memory.check(event.ids)
+            if state.memory.dataset and state.memory.absent(event.ids):
                 raise InputError("another program took a rescan back meanwhile; label again")
-            return event if state.check(event.ids) else None
+            return event
 
-        if self.settings.scan:
-            self.scanner.fetch(event.ids)
-        return self._state.record(checked)[0]
+        self.scanner.fetch(event.ids)
+        number = self._state.record(checked)[0]
+        self.scanner.after_label(number)
+        return number
 
     def skip(self, ids: Ids, *, who: str | None = None) -> int:
         """Take rows out of the queue without a verdict. Returns the step's number."""
         event = Skipped(as_ids(ids), *_stamp(who))
-        return self._state.record(lambda state: event if state.check(event.ids) else None)[0]
+        return self._state.record(lambda state: event if state.memory.check(event.ids) else None)[0]
 
     def undo(self, action: int | None = None, *, who: str | None = None) -> list[int]:
-        """Take back the last `label` or `skip`, or the one with this number. Returns its ids."""
+        """Take back the last `label`, `skip` or `add`, or the step with this number.
+
+        Returns its ids. A step that named no row has the number 0.
+        """
         ids: list[int] = []
 
-        def undone(state: State) -> Undone:
-            actions = state.history.actions
-            number = max(actions, default=None) if action is None else action
-            if number is None or number not in actions:
+        def undone(state: State) -> Undone | None:
+            steps: dict[int, Iterable[int]] = {n: a.ids for n, a in state.labels.actions.items()}
+            steps |= dict(filter(None, [add := state.memory.undoable]))
+            number = max(steps, default=None) if action is None else action
+            if number == 0:
+                return None
+            if number is None or number not in steps:
                 raise InputError("there is nothing to undo")
-            ids.extend(actions[number].ids)
+            if add and add[0] == number < max(steps):
+                raise InputError("there are answers after that add; undo those first")
+            ids.extend(steps[number])
             return Undone(int(number), *_stamp(who))
 
         self._state.record(undone)
         return ids
 
     def add(
-        self, table: Source, *, origin: str | None = None, first_id: int | None = None
+        self,
+        table: Source,
+        *,
+        origin: str | None = None,
+        key: str | Iterable[str] | None = None,
     ) -> Report:
-        """Take in more rows.
+        """Take in more rows: all of them, unless there is a key. In a batch it is a step of undo.
 
-        So that several writers never add the same rows twice, nothing is added if `origin` was
-        given before, or if `first_id` is not the id that the first of these rows would get.
+        Args:
+            origin: nothing is added if it was given before, so a script can be run twice.
+            key: by default the session's. A known record is left out, and a changed one is a new
+                version, which replaces the old in the queue.
         """
-        if self.settings.scan:
-            raise InputError("a scan grows by Parquet files; give them to rescan")
-        event = Added(read_rows(table, self.settings.reading), origin)
+        names = self.settings.key if key is None else column_names(key)
+        # What is added to a stream this way is the stream itself, as for `hilad watch`.
+        undoable = self.settings.window is None
+        return self._add(table, Terms(origin=origin, key=names, undoable=undoable))
 
-        def added(state: State) -> Added | None:
-            fresh = origin not in state.origins and first_id in (None, state.arrived)
-            return event if fresh and (len(event.rows) or origin is not None) else None
+    def _add(self, table: Source, terms: Terms) -> Report:
+        reading, schema = self.settings.reading, self._state.memory.schema
+        if isinstance(table, str | os.PathLike):
+            feed = FileFeed(table, reading, schema)
+            table = Read(feed.source, read_whole(feed))
+        if isinstance(table, Read):
+            delivery, terms = table.delivery, replace(terms, source=table.source)
+        else:
+            delivery = Delivery(read_rows(table, reading, schema), [], None)
+        report = self.receive(delivery, terms)
+        assert report
+        return report
 
-        return self._state.record(added)[1]
+    def receive(self, delivery: Delivery, terms: Terms) -> Report | None:
+        """Take in what a feed gave. Returns None if `terms.seen` is out of date."""
+        if delivery.rows and terms.source and self.path:
+            with suppress(PermissionError):  # the file is another user's
+                restrict(self.path, [Path(terms.source)])
+        return receiving.receive(self._state, delivery, terms)
+
+    def preview(self, delivery: Delivery, terms: Terms) -> Report:
+        """What `receive` would add and leave out."""
+        return receiving.plan(self._state.whole(), delivery, terms)[1]
+
+    def told(self, report: Report) -> None:
+        """A watch has printed these windows, so they are no longer among `untold`."""
+        if report.windows and (window := report.windows[0].drift.window) in self._state.news.untold:
+            self._state.record(lambda _: Told(window))
 
     def flush(self) -> Report:
         """Close a stream's partly filled window."""
-        return self._state.record(lambda state: Flushed() if state.intake.waiting else None)[1]
+        return self._state.record(lambda state: Flushed() if state.memory.waiting else None)[1]
 
     def rescan(self, source: str | os.PathLike[str] | None = None) -> int:
         """Search a scanned source with what has been learned. Returns how many rows are new.
@@ -311,30 +393,44 @@ class Session:
     # Looking
 
     @property
-    def source(self) -> ParquetSource | None:
+    def path(self) -> Path | None:
+        """Of the session file."""
+        return log.path if isinstance(log := self._state.log, Store) else None
+
+    @property
+    def source(self) -> Dataset | None:
         """The files of a scan. `source.locate(id)` gives a row's file and its position there."""
-        scan = self._state.current().scan
-        return scan.source if scan else None
+        return self._memory.dataset
+
+    @property
+    def sources(self) -> list[Path]:
+        """The files that rows were read from."""
+        names = dict.fromkeys(receipt.source for receipt in self.receipts)
+        return [*map(Path, names), *(self.source.paths if self.source else ())]
 
     @property
     def ids(self) -> Ints:
         """The ids of the rows held, ascending."""
-        holding = self._state.current().holding
-        return np.empty(0, np.int64) if holding is None else holding.ids.copy()
+        return self._memory.ids.copy()
 
     @property
     def table(self) -> Table:
         """The rows held, in the order of `ids`."""
-        return self._state.current().held.table
+        return self._memory.table
 
     @property
     def schema(self) -> Schema:
-        return self.table.schema
+        return self._memory.schema or self.table.schema  # which says why there is none
+
+    @property
+    def has_schema(self) -> bool:
+        """False only while a stream's first window is being filled."""
+        return self._memory.schema is not None
 
     def rows(self, ids: Ids) -> Table:
         """Rows by id, also those that a stream offered and has since let go."""
-        state = self._state.current()
-        return state.rows(state.check(as_ids(ids)))
+        memory = self._memory
+        return memory.rows(memory.check(as_ids(ids)))
 
     def row(self, row: int) -> dict[str, Any]:
         """One row's cells, by column."""
@@ -342,71 +438,79 @@ class Session:
 
     def copies(self, row: int) -> list[int]:
         """The other unlabelled rows that equal this one in every column learned from."""
-        state = self._state.current()
-        state.check(as_ids(row))
-        held = state.held
-        if not held.holds(row):
+        memory = self._memory
+        if memory.absent(memory.check(as_ids(row))):
             return []
-        same: list[int] = held.ids[held.table.copies(int(held.positions([row])[0]))].tolist()
-        return [other for other in same if other not in state.history.verdicts]
+        same = memory.ids[memory.table.copies(int(memory.positions([row])[0]))]
+        current: list[int] = np.setdiff1d(same, memory.replaced).tolist() if len(same) else []
+        return [other for other in current if other not in self._state.labels.verdicts]
 
     @property
     def labels(self) -> list[Verdict]:
         """The verdicts that stand, in the order in which their rows were first labelled."""
-        return list(self._state.current().history.verdicts.values())
+        return list(self._state.current().labels.verdicts.values())
+
+    def history(self, row: int) -> list[Verdict]:
+        """Each verdict on a row that has not been undone, the one that stands last."""
+        return self._state.current().labels.history(row)
+
+    @property
+    def finds(self) -> list[int]:
+        """For each answer, in order, how many anomalies its rows hold."""
+        return self._state.current().labels.finds()
 
     @property
     def skipped(self) -> list[int]:
-        return list(self._state.current().history.skipped)
+        return self._state.current().labels.skipped
+
+    @property
+    def replaced(self) -> Ints:
+        """The ids of the rows that have left the queue for a newer version of their record."""
+        return self._memory.replaced.copy()
 
     @property
     def alerts(self) -> list[DriftReport]:
         """The latest windows that drifted."""
-        return list(self._state.current().alerts)
+        return [alert for _, alert in self._state.current().news.alerts]
 
     @property
     def notices(self) -> list[str]:
         """The latest plain remarks on the rows, such as cells that did not fit their column."""
-        return list(self._state.current().notices)
+        return [*self._state.current().news.notices, *self.scanner.notices]
+
+    @property
+    def untold(self) -> list[Report]:
+        """What a watch saved and did not live to print."""
+        return list(self._state.current().news.untold.values())
+
+    @property
+    def receipts(self) -> Receipts:
+        """How far each file has been read."""
+        return self._state.current().receipts
 
     @property
     def origins(self) -> list[str]:
         """Each `origin` given with rows, in order."""
-        return list(self._state.current().origins)
+        return list(self.receipts.origins)
 
     @property
     def arrived(self) -> int:
         """How many rows have arrived, which is the next row's id."""
-        return self._state.current().arrived
+        return self._memory.arrived
 
-    def arrivals(self) -> Iterator[Rows]:
-        """The cells of all rows so far, in order. With no file, or of a scan, only those held."""
-        state = self._state.current()
-        if state.log.keeps_rows and not state.scan:
-            return state.log.pieces()
-        tables = ([state.holding.table] if state.holding else []) + list(state.intake.typed)
-        return iter([*(table.rows for table in tables), *state.intake.untyped])
+    def arrivals(self) -> Iterator[tuple[Ints, Table]]:
+        """All rows so far with their ids, piece by piece. Of a stream with no file, those held."""
+        return self._memory.arrivals()
 
     @property
     def waiting(self) -> int:
         """How many rows are in the window being filled."""
-        return self._state.current().intake.waiting
+        return self._memory.waiting
 
     @property
     def version(self) -> int:
         """A number that grows with every change, whoever made it."""
         return self._state.current().applied
-
-
-def _first_rows(
-    table: Source | None, settings: Settings, origin: str | None
-) -> tuple[Added | None, Cut]:
-    intake = Intake(settings.reading, settings.window)
-    if table is not None and len(rows := read_rows(table, settings.reading)):
-        return Added(rows, origin), intake.adding(rows)
-    if settings.window is None:
-        raise InputError("the table has no rows; give at least one")
-    return None, (intake, [])
 
 
 def _stamp(who: str | None) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """A session's settings, checked once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -27,6 +27,7 @@ class Settings:
     scan: bool = False
     candidates: int | None = None
     rescan: str = "auto"
+    key: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", whole_number("the seed", self.seed, least=0))
@@ -37,17 +38,51 @@ class Settings:
             object.__setattr__(self, "candidates", count)
         if self.scan and self.window is not None:
             raise SettingsError("a scan has no window; leave that out, or stream the rows with add")
+        if self.scan and self.key:
+            raise SettingsError(
+                "a scan's rows stay in their files, so it has no key; leave that out"
+            )
         choose("way to rescan", self.rescan, dict.fromkeys(RESCANS))
         choose("retention", self.retain, dict.fromkeys(RETENTIONS))
         choose("drift policy", self.drift, POLICIES)
         choose("query strategy", self.query, STRATEGIES)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"reading": self.reading.to_json()}
+        return {
+            "method": self.method,
+            "ensemble": self.ensemble,
+            "seed": self.seed,
+            "window": self.window,
+            "retain": self.retain,
+            "drift": self.drift,
+            "query": self.query,
+            "reading": self.reading.to_json(),
+            "scan": self.scan,
+            "candidates": self.candidates,
+            "rescan": self.rescan,
+            "key": list(self.key),
+        }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Settings":
-        return cls(**{**stored, "reading": ReadOptions.from_json(stored["reading"])})
+        return cls(
+            method=stored["method"],
+            ensemble=stored["ensemble"],
+            seed=stored["seed"],
+            window=stored["window"],
+            retain=stored["retain"],
+            drift=stored["drift"],
+            query=stored["query"],
+            reading=ReadOptions.from_json(stored["reading"]),
+            scan=stored.get("scan", False),
+            candidates=stored.get("candidates"),
+            rescan=stored.get("rescan", "auto"),
+            key=tuple(stored.get("key", ())),
+        )
+
+
+def column_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, given or ())))
 
 
 def whole_number(what: str, value: object, least: int) -> int:

@@ -1,56 +1,48 @@
 """The session file: one SQLite database with the settings, the rows and the log of events."""
 
+import glob
 import json
 import os
-import sqlite3
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hilad.archive import MODEL_VERSION
 from hilad.errors import StorageError
-from hilad.scan import ParquetSource
-from hilad.session import memo
-from hilad.session.events import Added, Event, Flushed, Labelled, Scanned, Skipped, Undone
-from hilad.session.log import Log
+from hilad.io import permissions
+from hilad.session import codecs
+from hilad.session.database import Database, checksum
+from hilad.session.events import Decision, Event
+from hilad.session.log import CacheKey, Draft, Log
+from hilad.session.migrations import FORMAT_VERSION, MIGRATIONS, translated
+from hilad.session.pieces import Pieces
 from hilad.session.settings import Settings
-from hilad.table import Rows, Schema
+from hilad.table import ReadOptions, Rows, Schema, settled
 
 APPLICATION_ID = int.from_bytes(b"HiLD")
-FORMAT_VERSION = 1
-WAIT_SECONDS = 120
-PIECE_BYTES = 8 << 20
 
-_KINDS: dict[str, type[Event]] = {
-    "add": Added,
-    "scan": Scanned,
-    "flush": Flushed,
-    "label": Labelled,
-    "skip": Skipped,
-    "undo": Undone,
-}
-_NAMES = {kind: name for name, kind in _KINDS.items()}
-_TABLES = f"""
-    PRAGMA page_size = 16384;
-    PRAGMA application_id = {APPLICATION_ID};
-    PRAGMA user_version = {FORMAT_VERSION};
-    CREATE TABLE meta (name TEXT PRIMARY KEY, body TEXT NOT NULL, crc INTEGER NOT NULL);
-    CREATE TABLE events (
-        number INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL, crc INTEGER NOT NULL
-    );
-    CREATE TABLE pieces (
-        first_id INTEGER PRIMARY KEY, rows INTEGER NOT NULL,
-        crc INTEGER NOT NULL, body BLOB NOT NULL
-    );
-    CREATE TABLE cache (name TEXT PRIMARY KEY, crc INTEGER NOT NULL, body BLOB NOT NULL);
-    CREATE TRIGGER no_edit BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'append only'); END;
-    CREATE TRIGGER no_cut BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'append only'); END;
-"""
+_IS_DECISION = f"kind IN {codecs.DECISIONS}"
+_LOG = (
+    "CREATE TABLE log "
+    "(number INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL, crc INTEGER NOT NULL)",
+    f"CREATE INDEX decisions ON log (number) WHERE {_IS_DECISION}",
+    "CREATE TRIGGER no_edit BEFORE UPDATE ON log BEGIN SELECT RAISE(ABORT, 'append only'); END",
+    "CREATE TRIGGER no_cut BEFORE DELETE ON log BEGIN SELECT RAISE(ABORT, 'append only'); END",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+_OTHER_TABLES = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    "CREATE TABLE meta (name TEXT PRIMARY KEY, body TEXT NOT NULL, crc INTEGER NOT NULL)",
+    "CREATE TABLE pieces (first_id INTEGER PRIMARY KEY, rows INTEGER NOT NULL, "
+    "crc INTEGER NOT NULL, body BLOB NOT NULL)",
+    "CREATE TABLE cache (name TEXT PRIMARY KEY, crc INTEGER NOT NULL, body BLOB NOT NULL)",
+)
+
+Entry = tuple[int, str, dict[str, Any]]  # an event's number, kind and body
 
 
 def is_session_file(path: str | os.PathLike[str]) -> bool:
@@ -63,225 +55,238 @@ def is_session_file(path: str | os.PathLike[str]) -> bool:
     return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:]) == APPLICATION_ID
 
 
-class Store(Log):
-    """It uses a rollback journal, not WAL, so that an acknowledged label is in the file itself."""
+def check_free(path: Path) -> None:
+    """Say at once, and not after a long start, if no session can be made here."""
+    if path.exists():
+        raise _already_exists(path)
+    if not os.access(path.parent, os.W_OK):
+        cause = "its folder cannot be written" if path.parent.is_dir() else "no such folder"
+        raise _cannot_create(path, cause)
 
+
+class Store(Log):
     keeps_rows = True
 
-    def __init__(self, path: Path, shown_as: Path | None = None) -> None:
-        self.path = shown_as or path
-        with self._translated():
-            self._db = sqlite3.connect(
-                f"{path.resolve().as_uri()}?mode=rw",
-                uri=True,
-                timeout=WAIT_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            self._db.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
+    def __init__(self, database: Database) -> None:
+        self._database, self.path = database, database.path
+        self._pieces = Pieces(database, self._upgraded)
+        self._is_current = False  # known to have this release's format, for good
+        self._schema: Schema | None = None
 
     @classmethod
     def open(cls, path: Path) -> "Store":
         if not path.is_file():
             raise StorageError(f"there is no session file {path}; begin one with `hilad start`")
-        store = cls(path)
-        [[application]], [[version]] = (
-            store._ask(f"PRAGMA {p}") for p in ("application_id", "user_version")
-        )
-        if application != APPLICATION_ID:
+        store = cls(database := Database(path))
+        if database.ask("PRAGMA application_id") != [(APPLICATION_ID,)]:
             raise StorageError(f"{path} is not a hilad session file; begin one with `hilad start`")
-        if version > FORMAT_VERSION:
-            raise StorageError(
-                f"{path} has format {version} and this hilad reads up to {FORMAT_VERSION}; "
-                "upgrade hilad to open it"
-            )
+        if store._version() == 1:
+            store._pieces.earlier = store._pieces.end()
+        else:
+            store._pieces.earlier = (store._recall("migrated from 1") or {}).get("rows", 0)
+        if path.stat().st_nlink > 1:  # perhaps its start was killed in the very last step
+            _remove_drafts(path)
         return store
 
     @classmethod
     def create(
-        cls, path: Path, settings: Settings, first: Event | None, schema: Schema | None
+        cls, path: Path, settings: Settings, draft: Draft, sources: Iterable[Path]
     ) -> "Store":
-        """Write the file aside and move it in, so that it appears whole and replaces nothing."""
-        draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
+        """Write the file aside and link it in, so that it appears whole and replaces nothing."""
+        _remove_drafts(path)
+        aside = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
         try:
-            draft.touch(exist_ok=False)
-            store = cls(draft, shown_as=path)
-            try:
-                with store._translated():
-                    store._db.executescript(_TABLES)
-                with store.writing():
-                    store._remember("settings", settings.to_json())
-                    if first is not None:
-                        store.append(1, first, schema)
-            finally:
-                store.close()
-            _put_in_place(draft, path)
+            os.close(permissions.create(aside, sources))
+            with closing(cls(Database(aside, shown_as=path))) as store:
+                store._fill(settings, draft)
+            _put_in_place(aside, path)
         except FileExistsError:
-            raise already_exists(path) from None
+            raise _already_exists(path) from None
         except OSError as error:
-            raise StorageError(
-                f"cannot create {path}: {error.strerror}; choose another --session or path"
-            ) from error
+            raise _cannot_create(path, error.strerror) from error
         finally:
             with suppress(OSError):
-                draft.unlink()
-        return cls(path)
+                aside.unlink()
+        return cls.open(path)
 
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-                problem = f"cannot be written ({error}); earlier labels are safe; free space"
-            elif code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
-                problem = "cannot be written; make it and its folder writable, or copy it elsewhere"
-            elif code == sqlite3.SQLITE_BUSY:
-                problem = "is locked by another program; close that one and retry"
-            elif code == sqlite3.SQLITE_NOTADB:
-                problem = "is not a hilad session file, or is damaged; check the name"
-            elif isinstance(error, sqlite3.ProgrammingError):
-                problem = "was closed; open it again"
-            else:
-                raise self._damaged() from error
-            raise StorageError(f"{self.path} {problem}") from error
+    def _fill(self, settings: Settings, draft: Draft) -> None:
+        for pragma in ("page_size = 16384", "journal_mode = MEMORY"):
+            self._database.ask(f"PRAGMA {pragma}")
+        with self.writing():
+            for statement in (*_OTHER_TABLES, *_LOG):
+                self._database.ask(statement)
+            self._remember("settings", settings.to_json())
+            for entry in draft.events:
+                self.append(*entry)
+            for key, body in draft.entries.items():
+                self._write_cache(key, body)
 
-    def _damaged(self) -> StorageError:
-        return StorageError(f"{self.path} is damaged and was left as it is; restore a copy of it")
+    def close(self) -> None:
+        self._database.close()
 
-    def _ask(self, query: str, *values: object) -> list[Any]:
-        with self._translated():
-            return self._db.execute(query, values).fetchall()
+    # The format
 
-    def _checked(self, body: Any, crc: int) -> Any:
-        if not isinstance(body, str | bytes) or _crc(body) != crc:
-            raise self._damaged()
-        return body
+    def _version(self) -> int:
+        """Asked anew while it is an earlier one, since another program may migrate the file."""
+        if self._is_current:
+            return FORMAT_VERSION
+        [[version]] = self._database.ask("PRAGMA user_version")
+        if version > FORMAT_VERSION:
+            raise self._too_new(f"has format {version} and this hilad reads up to {FORMAT_VERSION}")
+        if version not in (*MIGRATIONS, FORMAT_VERSION):
+            raise self._database.damaged()
+        self._is_current = version == FORMAT_VERSION and not self._database.in_transaction
+        return int(version)
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        self._ask("BEGIN IMMEDIATE")
-        try:
-            yield
-            self._ask("COMMIT")
-        finally:
-            if self._db.in_transaction:
-                self._ask("ROLLBACK")
+    def _too_new(self, sign: str) -> StorageError:
+        return StorageError(f"{self.path} {sign}; upgrade hilad to open it")
+
+    def _migrate(self, version: int) -> None:
+        entries, ask = self._entries("number > ?", 0), self._database.ask
+        # The table changes its name, so that an earlier release that has the file open stops.
+        for statement in (f"DROP TABLE {MIGRATIONS[version].events}", "DELETE FROM cache", *_LOG):
+            ask(statement)
+        for entry in entries:
+            self._insert(*entry)
+        self._pieces.earlier = self._pieces.end()
+        for earlier in range(version, FORMAT_VERSION):
+            facts = {"migration": MIGRATIONS[earlier].name, "rows": self._pieces.end()}
+            self._remember(f"migrated from {earlier}", facts)
+
+    def _upgraded(self, rows: Rows) -> Rows:
+        """Format 1 did not store how a later file spelled its numbers and dates."""
+        schema = self.schema()
+        return rows if schema is None else settled(rows, schema, ReadOptions())
+
+    # Settings and columns
 
     def _remember(self, name: str, value: object) -> None:
         body = json.dumps(value)
-        self._ask("INSERT INTO meta VALUES (?, ?, ?)", name, body, _crc(body))
+        self._database.ask("INSERT INTO meta VALUES (?, ?, ?)", name, body, checksum(body))
 
     def _recall(self, name: str) -> Any:
-        found = self._ask("SELECT body, crc FROM meta WHERE name = ?", name)
-        return json.loads(self._checked(*found[0])) if found else None
+        found = self._database.ask("SELECT body, crc FROM meta WHERE name = ?", name)
+        return json.loads(self._database.checked(*found[0])) if found else None
 
     def settings(self) -> Settings:
         if (stored := self._recall("settings")) is None:
-            raise self._damaged()
+            raise self._database.damaged()
         return Settings.from_json(stored)
 
     def schema(self) -> Schema | None:
-        stored = self._recall("schema")
-        return None if stored is None else Schema.from_json(stored)
+        if self._schema is None and (stored := self._recall("schema")):
+            self._schema = Schema.from_json(stored)
+        return self._schema
+
+    # Events
+
+    def writing(self) -> AbstractContextManager[None]:
+        return self._database.transaction()
 
     def append(self, number: int, event: Event, schema: Schema | None) -> None:
+        if (version := self._version()) < FORMAT_VERSION:
+            self._migrate(version)
         # The schema is stored so that a later release keeps these kinds, whatever it would guess.
-        if schema is not None and not self._ask("SELECT 1 FROM meta WHERE name = 'schema'"):
+        if schema and not self._database.ask("SELECT 1 FROM meta WHERE name = 'schema'"):
             self._remember("schema", schema.to_json())
-        fields = vars(event)
-        if isinstance(event, Added | Scanned):
-            # A scan's pieces are numbered as they are stored, and its event holds their ids.
-            first, rows = self._write_rows(event.rows), event.rows
-            fields = fields | {"first_id": first, "rows": len(rows)}
-            fields |= {"positional": rows.positional, "notes": rows.notes}
-        body = json.dumps(fields, default=ParquetSource.to_json)
-        self._ask(
-            "INSERT INTO events VALUES (?, ?, ?, ?)", number, _NAMES[type(event)], body, _crc(body)
-        )
+        self._insert(number, *codecs.encode(event, self._pieces.append))
 
-    def _write_rows(self, rows: Rows) -> int:
-        last = self._ask("SELECT first_id + rows FROM pieces ORDER BY first_id DESC LIMIT 1")
-        first: int = last[0][0] if last else 0
-        step = max(1, PIECE_BYTES * len(rows) // max(rows.data.nbytes, 1))
-        for start in range(0, len(rows), step):
-            piece = rows.slice(start, start + step)
-            body = piece.to_bytes()
-            self._ask(
-                "INSERT INTO pieces VALUES (?, ?, ?, ?)",
-                first + start,
-                len(piece),
-                _crc(body),
-                body,
-            )
-        return first
+    def _insert(self, number: int, kind: str, fields: codecs.Body) -> None:
+        body = json.dumps(fields, separators=(",", ":"))
+        crc = checksum(f"{number} {kind} {body}")
+        self._database.ask("INSERT INTO log VALUES (?, ?, ?, ?)", number, kind, body, crc)
 
     def events_after(self, number: int) -> Iterator[tuple[int, Event]]:
-        query = "SELECT number, kind, body, crc FROM events WHERE number > ? ORDER BY number"
-        for expected, (found, kind, body, crc) in enumerate(self._ask(query, number), number + 1):
-            if found != expected or kind not in _KINDS:
-                raise self._damaged()
-            fields = json.loads(self._checked(body, crc))
-            if "rows" in fields:
-                stored = (fields.pop(name) for name in ("first_id", "rows", "positional", "notes"))
-                fields["rows"] = self._read_rows(*stored)
-            if fields.get("source"):
-                fields["source"] = ParquetSource.from_json(fields["source"])
-            yield found, _KINDS[kind](**fields)
+        for expected, entry in enumerate(self._entries("number > ?", number), number + 1):
+            if entry[0] != expected:
+                raise self._database.damaged()
+            yield expected, self._decoded(entry)
 
-    def _read_rows(self, first_id: int, rows: int, positional: bool, notes: list[str]) -> Rows:
-        query = (
-            "SELECT body, crc FROM pieces WHERE first_id >= ? AND first_id < ? ORDER BY first_id"
-        )
-        pieces = [
-            Rows.from_bytes(self._checked(*piece))
-            for piece in self._ask(query, first_id, first_id + rows)
-        ]
-        if sum(map(len, pieces)) != rows:
-            raise self._damaged()
-        whole = Rows.concat(pieces) if pieces else Rows((), np.empty((0, 0)))
-        return replace(whole, positional=positional, notes=tuple(notes))
+    def decisions(self, last: int) -> Iterable[tuple[int, Decision]]:
+        if self._database.ask("SELECT count(*) FROM log WHERE number <= ?", last) != [(last,)]:
+            raise self._database.damaged()
+        entries = self._entries(f"{_IS_DECISION} AND number <= ?", last)
+        return ((entry[0], cast(Decision, self._decoded(entry))) for entry in entries)
 
-    def row(self, row: int) -> Rows:
-        query = "SELECT first_id, body, crc FROM pieces WHERE first_id <= ? ORDER BY 1 DESC LIMIT 1"
-        [[first, body, crc]] = self._ask(query, row)
-        return Rows.from_bytes(self._checked(body, crc)).take([row - first])
+    def _entries(self, condition: str, number: int) -> list[Entry]:
+        steady = self._is_current or self._database.in_transaction
+        with nullcontext() if steady else self._database.transaction("DEFERRED"):
+            version = self._version()
+            table = MIGRATIONS[version].events if version in MIGRATIONS else "log"
+            query = f"SELECT number, kind, body, crc FROM {table} WHERE {condition} ORDER BY number"
+            found = self._database.ask(query, number)
+        if not found:
+            return []
+        for at, kind, body, crc in found:
+            self._database.checked(body if version == 1 else f"{at} {kind} {body}", crc)
+        bodies = json.loads(f"[{','.join(body for _, _, body, _ in found)}]")
+        pairs = zip(found, bodies, strict=True)
+        return [(at, *translated(version, kind, body)) for (at, kind, _, _), body in pairs]
 
-    def pieces(self) -> Iterator[Rows]:
-        for [first] in self._ask("SELECT first_id FROM pieces ORDER BY first_id"):
-            [piece] = self._ask("SELECT body, crc FROM pieces WHERE first_id = ?", first)
-            yield Rows.from_bytes(self._checked(*piece))
+    def _decoded(self, entry: Entry) -> Event:
+        try:
+            return codecs.decode(entry[1], entry[2], self._logged_rows)
+        except codecs.UnknownEvent as unknown:
+            raise self._too_new(f"has a {unknown} event that a later hilad wrote") from None
 
-    def memo(self, rows: int, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-        prefix = f"{memo.code_fingerprint()}/{rows}/"
-        for body, crc in self._ask("SELECT body, crc FROM cache WHERE name = ?", prefix + name):
-            if _crc(body) == crc:
-                return memo.from_bytes(body)
-        array = compute()
-        body = memo.to_bytes(array)
+    def _logged_rows(self, position: int, count: int, notes: list[str]) -> Rows:
+        pieces = list(self.rows(position, count)) or [Rows((), np.empty((0, 0)))]
+        return replace(Rows.concat(pieces), notes=tuple(notes))
+
+    def rows(self, position: int, count: int) -> Iterator[Rows]:
+        return self._pieces.read(position, count)
+
+    # The cache
+
+    def cached(self, key: CacheKey) -> bytes | None:
+        found = self._database.ask("SELECT body, crc FROM cache WHERE name = ?", _name(*key))
+        return next((body for body, crc in found if checksum(body) == crc), None)
+
+    def cache(self, key: CacheKey, body: bytes) -> bool:
+        database = self._database
         with suppress(StorageError):  # a cache is never worth an error
-            self._ask("DELETE FROM cache WHERE name NOT LIKE ?", prefix + "%")
-            self._ask(
-                "INSERT OR REPLACE INTO cache VALUES (?, ?, ?)", prefix + name, _crc(body), body
-            )
-        return array
+            if self._version() == FORMAT_VERSION and not database.in_transaction:
+                with database.without_waiting(), database.transaction("EXCLUSIVE"):
+                    self._write_cache(key, body)
+                return True
+        return False
 
-    def close(self) -> None:
-        self._db.close()
+    def _write_cache(self, key: CacheKey, body: bytes) -> None:
+        prefixes = _name(""), _name(key.group, ""), _name(key.group, key.generation, "")
+        self._database.ask(
+            "DELETE FROM cache WHERE instr(name, ?) != 1 "
+            "OR (instr(name, ?) = 1 AND instr(name, ?) != 1)",
+            *prefixes,
+        )
+        query = "INSERT OR REPLACE INTO cache VALUES (?, ?, ?)"
+        self._database.ask(query, _name(*key), checksum(body), body)
 
 
-def already_exists(path: Path) -> StorageError:
+def _name(*parts: str) -> str:
+    return "/".join([f"model {MODEL_VERSION}", *parts])
+
+
+def _already_exists(path: Path) -> StorageError:
     return StorageError(
         f"{path} already exists and is never overwritten; open it, or choose another name"
     )
 
 
-def _crc(body: str | bytes) -> int:
-    return zlib.crc32(body.encode() if isinstance(body, str) else body)
+def _cannot_create(path: Path, cause: str | None) -> StorageError:
+    return StorageError(f"cannot create {path}: {cause}; choose another --session or path")
+
+
+def _remove_drafts(path: Path) -> None:
+    """Those of a start that was killed. Of two that run at once, only one could succeed."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError):
+            draft.unlink()
 
 
 def _put_in_place(draft: Path, path: Path) -> None:
-    # Claiming the name first works on file systems without hard links too.
-    path.touch(exist_ok=False)
-    draft.replace(path)
+    try:
+        path.hardlink_to(draft)
+    except OSError:  # some file systems have no hard links
+        if path.exists():
+            raise FileExistsError from None
+        draft.rename(path)

@@ -25,6 +25,7 @@ from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import CATEGORICAL, Rows
 from hilad.table.schema import Column, Kind, Schema, counted, listing, unknown_column
 from hilad.table.spellings import SAMPLE, settle_spellings, with_options
+from hilad.verdicts import exported_columns
 
 # Up to this many levels are counted exactly, with spellings that look alike merged.
 _FEW_LEVELS = 1000
@@ -42,6 +43,7 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
     if rows.block is not None and rows.positional and rows.names and options == DEFAULTS:
         return _all_numbers(rows.names)
     known, ignored = set(rows.names), set(options.ignore)
+    ignored.update(exported_columns(rows.names))  # what a review made of rows is no evidence
     for names, purpose in ((options.ignore, " to ignore"), (options.types, " to give a kind")):
         for name in names:
             if name not in known:

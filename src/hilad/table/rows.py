@@ -69,7 +69,8 @@ class Rows:
         return self.data if isinstance(self.data, np.ndarray) else None
 
     def __len__(self) -> int:
-        return int(self.data.num_rows if self.block is None else self.data.shape[1])
+        data = self.data
+        return int(data.shape[1] if isinstance(data, np.ndarray) else data.num_rows)
 
     def __repr__(self) -> str:
         return f"<Rows: {len(self):,} of {listing(self.names)}>"

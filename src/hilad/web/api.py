@@ -15,10 +15,11 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException
 
 from hilad.errors import HiladError, StorageError
-from hilad.review import Answer, Desk, Rulebook, Step
+from hilad.exchange.export import export_rows
+from hilad.exchange.rules import rules_sql, why_no_rules
+from hilad.review.desk import Answer, Desk, Step
 from hilad.review.history import Show, by_id, history, standing
-from hilad.workflow.export import export_rows
-from hilad.workflow.rule_text import rules_sql, why_no_rules
+from hilad.review.rulebook import Rulebook
 
 STATIC = Path(__file__).with_name("static")
 

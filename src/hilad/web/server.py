@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 import uvicorn
 
 from hilad.errors import SettingsError
-from hilad.review import Desk
+from hilad.review.desk import Desk
 from hilad.session import Session
 from hilad.web.api import build_api
 from hilad.web.guard import Guard

@@ -10,11 +10,13 @@ from hilad.cli.output import counted
 from hilad.cli.terminal.keys import VERDICTS, Keys, Lines, commands
 from hilad.cli.terminal.screen import Screen
 from hilad.errors import HiladError, InputError
-from hilad.review import Answer, Card, Desk, Rulebook
+from hilad.exchange.export import export_file
+from hilad.exchange.rules import why_no_rules
+from hilad.review.cards import Card
+from hilad.review.desk import Answer, Desk
 from hilad.review.history import by_id, history, standing
+from hilad.review.rulebook import Rulebook
 from hilad.session import Session
-from hilad.workflow.export import export_file
-from hilad.workflow.rule_text import why_no_rules
 
 PROMPT = "a anomaly  n nominal  s skip  u undo  m note  t tag  ? more  q quit"
 NO_DRAFT = Answer(-1, "skip")

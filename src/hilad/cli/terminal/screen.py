@@ -9,7 +9,7 @@ from rich.text import Text
 
 from hilad.cli.output import bars, counted, inert, sparkline
 from hilad.explain import Reason
-from hilad.review import Card
+from hilad.review.cards import Card
 from hilad.review.cells import ListedRow, excerpt
 from hilad.review.history import Entry, Page
 from hilad.rules import Rule
@@ -122,7 +122,8 @@ class Screen:
         self._console.print(table)
 
     def standing(self, entry: Entry) -> None:
-        remarks = "".join(f" ({text})" for text in (entry.tag, entry.note) if text)
+        others = [f"{who}: {note}" for who, note in entry.other_notes]
+        remarks = "".join(f" ({text})" for text in (entry.tag, entry.note, *others) if text)
         told = f"{entry.who} labelled this {entry.verdict}{remarks}; your answer will replace that."
         self.say(told, "yellow")
 

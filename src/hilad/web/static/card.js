@@ -30,6 +30,7 @@ export function drawStanding(standing) {
   announce(byId("standing"), standing && [
     badge(standing.verdict),
     h("span", standing.who && ["by ", h("bdi", standing.who), `, ${when(standing.at)}. `],
+      standing.other_notes.map(([who, note]) => [h("bdi", who), " had noted: “", h("bdi", note), "”. "]),
       "Your answer will replace this."),
   ]);
 }

@@ -56,22 +56,22 @@ function roundedUp(count) {
 }
 
 export function discoveryCurve(points) {
-  const [labelled, found] = points.at(-1);
-  const [across, up] = [roundedUp(labelled), roundedUp(found)];
+  const [answered, found] = points.at(-1);
+  const [across, up] = [roundedUp(answered), roundedUp(found)];
   const [left, right, top, bottom] = [8 + 6 * number(up).length, 308, 6, 126];
   const x = (count) => left + (count / across) * (right - left);
   const y = (count) => bottom - (count / up) * (bottom - top);
-  const path = points.map(([labels, hits]) => `${x(labels)},${y(hits)}`).join(" ");
-  const label = `Discovery curve: ${number(found)} anomalies after ${number(labelled)} labels`;
+  const path = points.map(([answers, hits]) => `${x(answers)},${y(hits)}`).join(" ");
+  const label = `Discovery curve: ${number(found)} anomalies after ${number(answered)} answers`;
   return svg("svg.curve", { viewBox: "0 0 310 144", role: "img", "aria-label": label },
     [0, up / 2, up].map((count) => [
       svg("line", { x1: left, x2: right, y1: y(count), y2: y(count) }),
       svg("text", { x: left - 7, y: y(count) + 3.5, "text-anchor": "end" }, number(count)),
     ]),
     svg("text", { x: x(across / 2), y: 142, "text-anchor": "middle" }, number(across / 2)),
-    svg("text", { x: right, y: 142, "text-anchor": "end" }, `${number(across)} labels`),
+    svg("text", { x: right, y: 142, "text-anchor": "end" }, `${number(across)} answers`),
     svg("line.ideal", { x1: left, y1: bottom, x2: x(up), y2: top }, svg("title", "If every row were an anomaly")),
-    svg("polygon", { points: `${path} ${x(labelled)},${bottom}` }),
+    svg("polygon", { points: `${path} ${x(answered)},${bottom}` }),
     svg("polyline", { points: path }),
-    svg("circle", { cx: x(labelled), cy: y(found), r: 4.5 }));
+    svg("circle", { cx: x(answered), cy: y(found), r: 4.5 }));
 }

@@ -60,7 +60,7 @@ export function openHistory(show = "all", search = "") {
     h("th", { scope: "row" }, rowLink(row.id)),
     h("td", h("div.choice", choice(row, "anomaly"), choice(row, "nominal"))),
     h("td", row.tag && cell(row.tag)),
-    h("td", h("bdi", row.note)),
+    h("td", h("bdi", row.note), row.other_notes.map(([who, note]) => h("p.quiet", h("bdi", who), ": ", h("bdi", note)))),
     h("td.quiet", row.who ? cell(row.who) : "skipped"),
     h("td.quiet", row.at && cell(when(row.at))));
   const list = paged(

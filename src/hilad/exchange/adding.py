@@ -1,0 +1,75 @@
+"""Add a file to a session, reading only the bytes that it has not read before."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from hilad.errors import InputError, SettingsError
+from hilad.io.feeds import Cursor, Delivery, Feed
+from hilad.io.file_feed import FileFeed, read_whole
+from hilad.session import Repeats, Report, Session
+from hilad.session.receiving import Terms
+
+
+def resumed(session: Session, feed: Feed, terms: Terms) -> tuple[Cursor | None, Terms]:
+    """Where a feed goes on, and the terms for what it then delivers."""
+    receipts = session.receipts
+    cursor = feed.resume([receipt.cursor for receipt in receipts if receipt.cursor])
+    after = next((r for r in receipts if cursor and r.cursor is cursor), None)
+    return cursor, replace(terms, after=after, seen=receipts.changed)
+
+
+def add_file(
+    session: Session,
+    path: str | os.PathLike[str],
+    *,
+    everything: bool | None = None,
+    key: Iterable[str] = (),
+    reading: Mapping[str, Any] | None = None,
+) -> Report:
+    """Add a file's new rows, as one step of undo.
+
+    Args:
+        everything: True adds every row, and False none that equals a held one. By default such
+            rows raise `RepeatedRowsError`, unless a key says what they are.
+        key: the columns that name a record, in place of the session's.
+        reading: where this file is to be read otherwise than the first, such as its `sheet`.
+    """
+    if (key := tuple(key)) and everything is not None:
+        raise SettingsError("--key says which rows are new; leave out --all and --only-new")
+    repeats = {None: Repeats.REFUSE, True: Repeats.TAKE, False: Repeats.LEAVE_OUT}[everything]
+    key = () if everything else key or session.settings.key
+    feed = _feed(session, path, reading or {})
+    wanted = Terms(source=feed.source, key=key, repeats=repeats, undoable=True)
+    while True:  # again, if another program adds rows meanwhile
+        cursor, terms = (None, wanted) if everything else resumed(session, feed, wanted)
+        if report := session.receive(read_whole(feed, cursor), terms):
+            return _with_known(report, terms)
+
+
+def changes(session: Session, path: str | os.PathLike[str]) -> Report | None:
+    """What `add_file` would find, or None if the file has nothing new.
+
+    Rows that it would ask about are counted in `alike`.
+    """
+    feed = _feed(session, path, {})
+    cursor, terms = resumed(
+        session, feed, Terms(key=session.settings.key, repeats=Repeats.LEAVE_OUT)
+    )
+    delivery: Delivery = read_whole(feed, cursor)
+    if not delivery.rows:
+        return None
+    found = session.preview(delivery, terms)
+    return found if terms.key else replace(found, known=0, alike=found.known)
+
+
+def _feed(session: Session, path: str | os.PathLike[str], reading: Mapping[str, Any]) -> FileFeed:
+    if session.source:
+        raise InputError("a scan grows by Parquet files; give them to `hilad rescan`")
+    schema = session.schema if session.has_schema else None
+    return FileFeed(path, replace(session.settings.reading, **reading), schema)
+
+
+def _with_known(report: Report, terms: Terms) -> Report:
+    return replace(report, known=report.known + (terms.after.rows if terms.after else 0))

@@ -1,0 +1,37 @@
+"""Keep an output from replacing what a review stands on."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from hilad.errors import InputError, StorageError
+from hilad.io import read_rows
+from hilad.session import Session
+from hilad.session.store import is_session_file
+
+
+def check_destination(session: Session, path: Path, *inputs: Path) -> None:
+    """Refuse to write over a session, a file that this one was read from, or one of `inputs`."""
+    path = path.expanduser()
+    if not path.is_file():
+        return
+    if is_session_file(path):
+        raise StorageError(f"{path} is a session file and is never overwritten; name another")
+    sources = {*inputs, *session.sources}
+    # A source that was moved, or given in Python, is known by its columns.
+    began_with_file = any(receipt.ids[:1] and 0 in receipt.ids[0] for receipt in session.receipts)
+    traced = (began_with_file or session.source) and all(map(Path.exists, sources))
+    if any(source.exists() and source.samefile(path) for source in sources) or (
+        not traced and _has_only_the_columns(session, path)
+    ):
+        raise StorageError(f"{path} is a source of rows and is never overwritten; name another")
+
+
+def _has_only_the_columns(session: Session, path: Path) -> bool:
+    with suppress(InputError):
+        return set(read_rows(path, session.settings.reading).names) == set(session.schema.names)
+    return False
+
+
+def guarded_by(session: Session, *inputs: Path) -> list[Path]:
+    """The files whose permissions an output must not exceed."""
+    return [*inputs, *([session.path] if session.path else session.sources)]

@@ -1,0 +1,149 @@
+"""A frozen model. Sessions, scans, `hilad score` and the estimator all score through one."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hilad import archive
+from hilad.archive import ArchiveError, archived
+from hilad.compute import Floats, Ints
+from hilad.errors import SettingsError, StorageError
+from hilad.features import Derivers, Encoder, Features
+from hilad.io import Source, read_table
+from hilad.io.datasets import Dataset
+from hilad.io.file_feed import FileFeed
+from hilad.io.parquet_dataset import to_scan
+from hilad.io.write import replacing
+from hilad.learners import registry as registry  # makes the learners' classes known to archives
+from hilad.model.fences import Fences
+from hilad.model.passes import scored
+from hilad.table import ReadOptions, Schema, Table, apply_schema
+
+SIGNATURE = b"hilad model\n"
+FORMAT_VERSION = 1
+
+
+class Scored(NamedTuple):
+    ids: Ints
+    table: Table
+    scores: Floats
+
+    def take(self, positions: Ints) -> "Scored":
+        return Scored(self.ids[positions], self.table.take(positions), self.scores[positions])
+
+
+@archived()
+class ScoreRange:
+    """The range of the held rows' scores. Only wild rows need it, so it is found on first use."""
+
+    def __init__(self, scores: Callable[[], Floats]) -> None:
+        self._scores: Callable[[], Floats] | None = scores
+        self._ends = 0.0, 0.0
+
+    def settled(self) -> "ScoreRange":
+        """With no tie left to the learner."""
+        if self._scores:
+            scores, self._scores = self._scores(), None
+            self._ends = float(scores.min()), float(scores.max())
+        return self
+
+    def above(self, excess: Floats) -> Floats:
+        """Scores for wild rows: so high that no tame row from elsewhere comes near."""
+        lowest, highest = self.settled()._ends
+        return highest + 10 * (highest - lowest or 1.0) * excess
+
+
+@archived()
+@dataclass(frozen=True, repr=False)
+class Model:
+    """From a file's cells to scores. Later labels leave it alone, and it holds no session."""
+
+    reading: ReadOptions
+    schema: Schema
+    derivers: Derivers
+    encoder: Encoder
+    fences: Fences
+    scorer: Callable[[Features], Floats]
+    score_range: ScoreRange
+
+    def __repr__(self) -> str:
+        return f"<Model: {len(self.schema.learned):,} columns>"
+
+    def __call__(self, table: Table) -> Floats:
+        """The scores of rows that are typed by `schema`."""
+        scores, excess = self.merits(table)
+        if excess.any():
+            scores[excess > 0] = self.score_range.above(excess[excess > 0])
+        return np.array(scores)
+
+    def merits(self, table: Table) -> Floats:
+        """Shape (2, rows): the learner's score, and how far the row lies beyond the fences."""
+        if not len(table):
+            return np.empty((2, 0))
+        features = self.encoder.encode(self.derivers.derive(table)[0])
+        return np.array([self.scorer(features), self.fences.excess(table)], float)
+
+    def score(self, table: Source, *, executor: Executor | None = None) -> Floats:
+        """One score per row, with columns matched by name. Higher is more anomalous."""
+        batches = self.batches(to_scan(table) or table, executor)
+        return np.concatenate([np.empty(0), *(batch.scores for batch in batches)])
+
+    def batches(
+        self,
+        source: Source | Dataset,
+        executor: Executor | None = None,
+        reading: ReadOptions | None = None,
+    ) -> Iterator[Scored]:
+        """Rows in their own order, with their positions as ids. Files take bounded memory."""
+        if isinstance(source, Dataset):
+            yield from map(Scored._make, scored(source, self, executor))
+            return
+        first = 0
+        for table in self._tables(source, reading or self.reading):
+            yield Scored(np.arange(first, first := first + len(table)), table, self(table))
+
+    def _tables(self, source: Source, reading: ReadOptions) -> Iterable[Table]:
+        if not isinstance(source, str | os.PathLike):
+            return [read_table(source, reading, self.schema)]
+        deliveries = FileFeed(source, reading, self.schema, resumable=False).read()
+        return (apply_schema(self.schema, d.rows) for d in deliveries if d.rows is not None)
+
+    def save(self, path: str | os.PathLike[str], *, no_wider_than: Iterable[Path] = ()) -> None:
+        """Write one file that holds numbers and names, and no code."""
+        self.score_range.settled()
+        try:
+            body = archive.dumps(self)
+        except ArchiveError as error:
+            raise SettingsError(
+                "a model of your own learner cannot be saved; keep the session file instead"
+            ) from error
+        with replacing(Path(path).expanduser(), no_wider_than) as file:
+            file.write(SIGNATURE + FORMAT_VERSION.to_bytes(2) + zlib.crc32(body).to_bytes(4))
+            file.write(body)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Model":
+        try:
+            with Path(path).expanduser().open("rb") as file:
+                if file.read(len(SIGNATURE)) != SIGNATURE:
+                    raise StorageError(f"{path} is no hilad model; check the name")
+                version, crc = int.from_bytes(file.read(2)), int.from_bytes(file.read(4))
+                body = file.read()
+        except OSError as error:
+            raise StorageError(f"cannot read {path}: {error.strerror}") from error
+        if version > FORMAT_VERSION:
+            raise StorageError(f"{path} was saved by a newer hilad; upgrade hilad to load it")
+        damaged = StorageError(f"{path} is damaged; restore a copy of it, or save the model again")
+        try:
+            model: Any = archive.loads(body) if zlib.crc32(body) == crc else None
+        except ArchiveError as error:
+            raise damaged from error
+        if not isinstance(model, Model):
+            raise damaged
+        return model

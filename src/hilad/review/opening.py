@@ -1,0 +1,114 @@
+"""Start a session for a file, or find and resume the one that it has."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hilad.errors import InputError, SettingsError
+from hilad.exchange.labels import Imported, LabelColumns, import_rows, label_column
+from hilad.io import read_rows
+from hilad.io.file_feed import FileFeed, read_whole
+from hilad.io.parquet_dataset import names_many, plain_name, to_scan
+from hilad.session import Session
+from hilad.session.receiving import Read
+from hilad.session.store import check_free, is_session_file
+from hilad.table import ReadOptions, Rows
+
+SUFFIX = ".hilad"
+
+
+def names_a_session(path: Path) -> bool:
+    return path.suffix == SUFFIX or (path.is_file() and is_session_file(path))
+
+
+def session_path(data: Path) -> Path:
+    """Beside the data: claims.csv and claims.csv.gz have claims.hilad."""
+    if names_many(data):
+        return Path(f"{plain_name(data)}{SUFFIX}")
+    return data.parent / (Path(data.name.removesuffix(".gz")).stem + SUFFIX)
+
+
+def start(
+    data: Path,
+    path: Path,
+    settings: Mapping[str, Any],
+    reading: Mapping[str, Any],
+    columns: LabelColumns | None = None,
+    label_file: Path | None = None,
+    executor: Executor | None = None,
+) -> tuple[Session, Imported | None]:
+    """A new session file, with any labels known beforehand. On an error, no file is left."""
+    check_free(path)
+    if columns is None:
+        return Session(data, path=path, executor=executor, **settings, **reading), None
+    if to_scan(data, **{k: settings[k] for k in ("scan", "candidates", "window") if k in settings}):
+        raise SettingsError("a scan starts without labels; give them to `hilad import` after")
+    options, given = ReadOptions(**reading), _read_labels(label_file) if label_file else None
+    feed = FileFeed(data, options)
+    delivery = read_whole(feed)
+    names = delivery.rows.names if delivery.rows else ()
+    # A verdict is no evidence for itself.
+    if (name := label_column(names if given is None else given.names, columns)) in names:
+        options = replace(options, ignore=(*options.ignore, name))
+    imported = []
+
+    def labelling(session: Session) -> None:
+        imported.append(import_rows(session, given, columns))
+
+    read = Read(feed.source, delivery)
+    return Session(read, path=path, starting=labelling, **settings, **vars(options)), imported[0]
+
+
+def _read_labels(path: Path) -> Rows:
+    try:
+        return read_rows(path)
+    except InputError as error:
+        raise InputError(f"{error} (reading flags reach labels through `hilad import`)") from error
+
+
+def resume(
+    path: Path,
+    settings: Mapping[str, Any],
+    reading: Mapping[str, Any],
+) -> Session:
+    """Open a session, unless what is asked for contradicts what it was made with."""
+    wanted, method = ReadOptions(**reading), settings.get("method", "")
+    own = method if ":" in method else None  # only the user names code to import, never the file
+    session = Session.open(path, method=own)
+    if conflict := _conflict(session, settings, {name: vars(wanted)[name] for name in reading}):
+        session.close()
+        raise SettingsError(
+            f"{path} was not made with {conflict}, and a session keeps its settings; "
+            "leave that out to resume, or name a new session with --session"
+        )
+    return session
+
+
+def open_stream(
+    path: Path | None, settings: Mapping[str, Any], reading: Mapping[str, Any], window: int
+) -> Session:
+    """The session at `path`, or a new one with by default this window."""
+    if path and path.exists():
+        return resume(path, settings, reading)
+    return Session(path=path, **{"window": window, **settings}, **reading)
+
+
+def _conflict(session: Session, settings: Mapping[str, Any], reading: dict[str, Any]) -> str | None:
+    made = session.settings
+    columns = {c.name: c for c in session.schema.columns} if len(session.ids) else {}
+    ignored = {*made.reading.ignore, *(name for name, c in columns.items() if not c.learned)}
+    kinds = {**made.reading.types, **{name: c.kind.value for name, c in columns.items()}}
+    for name in reading.pop("ignore", ()):
+        if name not in ignored:
+            return f"--ignore {name}"
+    for name, kind in reading.pop("types", {}).items():
+        if kinds.get(name) != kind:
+            return f"--type {name}={kind}"
+    stored = made.to_json() | vars(made.reading)
+    for name, value in {**settings, **reading}.items():
+        if stored[name] != value:
+            flag = f"--{name.replace('_', '-')}"
+            return " ".join(f"{flag} {each}" for each in (value if name == "key" else [value]))
+    return None

@@ -1,0 +1,72 @@
+"""How far a review has come. Nothing here fits a model."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from hilad.drift import DriftReport
+from hilad.session import Session
+
+RECENT_ANSWERS = 20
+
+
+@dataclass(frozen=True)
+class Status:
+    rows: int  # that have arrived
+    held: int  # fewer than `rows` once a stream has let some go
+    waiting: int  # in the window being filled
+    labelled: int
+    anomalies: int
+    nominals: int
+    skipped: int
+    replaced: int  # by a newer version of their record
+    unreviewed: int  # held, and none of labelled, skipped and replaced
+    answers: int  # human decisions, however many rows each covered
+    curve: list[int]  # anomalies found after each answer
+    recent_labels: int  # this and the next three count answers
+    recent_hits: int
+    recent_hit_rate: float | None  # from 0 to 1; None before the first
+    since_last_hit: int  # since the latest anomaly
+    tags: dict[str, int]  # commonest first
+    notices: list[str]
+    alerts: list[DriftReport]
+
+    def to_dict(self) -> dict[str, Any]:
+        alerts = [alert.to_dict() | {"text": str(alert)} for alert in self.alerts]
+        return vars(self) | {"alerts": alerts}
+
+
+def status(session: Session) -> Status:
+    verdicts, skipped, held = session.labels, session.skipped, session.ids
+    finds, replaced = session.finds, session.replaced
+    hits = [found > 0 for found in finds]
+    recent, anomalies = hits[-RECENT_ANSWERS:], sum(finds)
+    # A stream keeps every labelled row, but may have let the others go.
+    passed = np.setdiff1d(
+        np.append(replaced, np.array(skipped, np.int64)),
+        [v.id for v in verdicts] if len(replaced) else [],
+    )
+    passed_held = int((held.searchsorted(passed, "right") - held.searchsorted(passed)).sum())
+    return Status(
+        rows=session.arrived,
+        held=len(held),
+        waiting=session.waiting,
+        labelled=len(verdicts),
+        anomalies=anomalies,
+        nominals=len(verdicts) - anomalies,
+        skipped=len(skipped),
+        replaced=len(replaced),
+        unreviewed=len(held) - len(verdicts) - passed_held,
+        answers=len(finds),
+        curve=list(accumulate(finds)),
+        recent_labels=len(recent),
+        recent_hits=sum(recent),
+        recent_hit_rate=sum(recent) / len(recent) if recent else None,
+        since_last_hit=[*reversed(hits), True].index(True),
+        tags=dict(Counter(verdict.tag for verdict in verdicts if verdict.tag).most_common()),
+        notices=session.notices,
+        alerts=session.alerts,
+    )

@@ -1,0 +1,144 @@
+"""Events as the session file spells them. These keys are the format, whatever the code's names.
+
+A key whose value is the default is left out. Rows are stored apart, and an event says where.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from hilad.io.datasets import Dataset
+from hilad.io.parquet_dataset import ParquetDataset
+from hilad.session.events import (
+    Added,
+    Event,
+    Flushed,
+    How,
+    Labelled,
+    Scanned,
+    Skipped,
+    Told,
+    Undone,
+)
+from hilad.table import Rows
+
+Body = Mapping[str, Any]
+
+DECISIONS = ("label", "skip", "undo")
+DATASETS: dict[str, type[Dataset]] = {ParquetDataset.kind: ParquetDataset}
+
+
+class UnknownEvent(LookupError):
+    """Of a kind, or with a value, that a later release brought."""
+
+
+def encode(event: Event, store: Callable[[Rows], int]) -> tuple[str, Body]:
+    """The kind and the body. `store` keeps rows, and gives the position of the first."""
+    kind, body = _encode(event)
+    if isinstance(event, Added | Scanned):
+        rows = event.rows
+        body |= {"first": store(rows), "rows": len(rows), "notes": list(rows.notes)}
+    return kind, {key: value for key, value in body.items() if not _is_default(value)}
+
+
+def _is_default(value: object) -> bool:
+    return value is None or value is False or value == []
+
+
+def _encode(event: Event) -> tuple[str, dict[str, Any]]:
+    match event:
+        case Added():
+            return "add", {
+                "origin": event.origin,
+                "source": event.source,
+                "cursor": event.cursor,
+                "continues": event.continues,
+                "left_out": event.left_out or None,
+                "replaces": event.replaces,
+                "undoable": event.undoable,
+                "watched": event.watched,
+            }
+        case Scanned(source=source):
+            return "scan", {
+                "ids": event.ids,
+                "dataset": source and {"kind": source.kind, "parts": source.to_json()},
+                "labels": event.labels,
+                "cause": event.cause,
+                "sampled": event.sampled,
+            }
+        case Flushed():
+            return "flush", {}
+        case Told():
+            return "told", {"window": event.window}
+        case Labelled():
+            return "label", {
+                "ids": event.ids,
+                "anomaly": event.anomaly,
+                "who": event.who,
+                "at": event.at,
+                "how": event.how.value,
+                "covered_by": event.covered_by,
+                "note": event.note,
+                "tag": event.tag,
+                "remarks": event.remarks,
+            }
+        case Skipped():
+            return "skip", {"ids": event.ids, "who": event.who, "at": event.at}
+        case Undone():
+            return "undo", {"action": event.action, "who": event.who, "at": event.at}
+
+
+_HOWS = {how.value: how for how in How}
+
+
+def decode(kind: str, body: Body, stored: Callable[[int, int, list[str]], Rows]) -> Event:
+    """`stored` gives the rows at a position, given their number and their notes."""
+    get = body.get
+    match kind:
+        case "label" if body["how"] in _HOWS:
+            return Labelled(
+                body["ids"],
+                body["anomaly"],
+                body["who"],
+                body["at"],
+                _HOWS[body["how"]],
+                get("covered_by", []),
+                get("note"),
+                get("tag"),
+                get("remarks", []),
+            )
+        case "skip":
+            return Skipped(body["ids"], body["who"], body["at"])
+        case "undo":
+            return Undone(body["action"], body["who"], body["at"])
+        case "add":
+            return Added(
+                stored(body["first"], body["rows"], get("notes", [])),
+                get("origin"),
+                get("source"),
+                get("cursor"),
+                get("continues"),
+                get("left_out", 0),
+                get("replaces", []),
+                get("undoable", False),
+                get("watched", False),
+            )
+        case "scan":
+            return Scanned(
+                stored(body["first"], body["rows"], get("notes", [])),
+                get("ids", []),
+                _dataset(body["dataset"]) if "dataset" in body else None,
+                get("labels"),
+                get("cause"),
+                get("sampled", []),
+            )
+        case "flush":
+            return Flushed()
+        case "told":
+            return Told(body["window"])
+    raise UnknownEvent(kind)
+
+
+def _dataset(stored: Body) -> Dataset:
+    if stored["kind"] not in DATASETS:
+        raise UnknownEvent(stored["kind"])
+    return DATASETS[stored["kind"]].from_json(stored["parts"])

@@ -1,0 +1,159 @@
+"""The verdicts that stand, who gave each and how, and the lessons that they make."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hilad.learners.base import Answer
+from hilad.session.events import Decision, How, Labelled, Skipped, Undone
+
+
+@dataclass
+class Verdict:
+    id: int
+    anomaly: bool
+    who: str
+    at: str  # ISO 8601, in UTC
+    note: str | None  # this reviewer's own
+    tag: str | None
+    action: int  # what `Session.undo` takes
+    how: How = How.ASKED
+    covered_by: int | None = None  # the row whose verdict covers this one
+    other_notes: tuple[tuple[str, str], ...] = ()  # earlier reviewers' names and notes
+
+    @property
+    def all_notes(self) -> str | None:
+        """The reviewer's own note, and below it each earlier one under its author's name."""
+        others = [f"{who}: {note}" for who, note in self.other_notes]
+        return "\n".join(filter(None, [self.note, *others])) or self.note
+
+
+Place = tuple[int, int]  # an action's number, and a position among its rows
+
+
+class Labels:
+    """A pure fold of decisions. Each costs only as much as the rows that it names.
+
+    A row belongs to the lesson of the first action that labelled it, with the verdict that stands
+    now. So a correction makes the model what the corrected history would have given.
+    """
+
+    def __init__(self) -> None:
+        self.actions: dict[int, Labelled | Skipped] = {}  # those that stand
+        self.verdicts: dict[int, Verdict] = {}  # in the order first given
+        self._places: dict[int, list[Place]] = {}
+        self._lessons: list[int] = []
+        self._skips: Counter[int] = Counter()
+
+    @property
+    def skipped(self) -> list[int]:
+        return [row for row in self._skips if row not in self.verdicts]
+
+    @property
+    def last_lesson(self) -> int:
+        return self._lessons[-1] if self._lessons else 0
+
+    @property
+    def lately_imported(self) -> bool:
+        return bool(self._lessons) and self._action(self.last_lesson).how is How.IMPORTED
+
+    def apply(self, number: int, decision: Decision) -> int | None:
+        """Returns the first earlier lesson that changed or went, if any."""
+        if isinstance(decision, Undone):
+            return self._undo(decision.action) if decision.action in self.actions else None
+        self.actions[number] = decision
+        if isinstance(decision, Skipped):
+            self._skips.update(decision.ids)
+            return None
+        self._lessons.append(number)
+        changed = []
+        for index, row in enumerate(decision.ids):
+            earlier = self.verdicts.get(row)
+            verdict = self.verdicts[row] = _verdict(decision, number, index, earlier)
+            self._places.setdefault(row, []).append((number, index))
+            if earlier and earlier.anomaly != verdict.anomaly:
+                changed.append(self._places[row][0][0])
+        return min(changed, default=None)
+
+    def _undo(self, number: int) -> int | None:
+        action = self.actions.pop(number)
+        if isinstance(action, Skipped):
+            self._skips -= Counter(action.ids)
+            return None
+        del self._lessons[bisect_left(self._lessons, number)]
+        changed, moved = [], False
+        for index, row in enumerate(action.ids):
+            places, before = self._places[row], self.verdicts[row]
+            first = places[0][0]
+            places.remove((number, index))
+            if places:
+                self.verdicts[row], moved = self.history(row)[-1], moved or first == number
+            else:
+                del self._places[row], self.verdicts[row]
+            if first == number or self.verdicts[row].anomaly != before.anomaly:
+                changed.append(first)
+        if moved:
+            order = sorted(self._places, key=self._places.__getitem__)
+            self.verdicts = {row: self.verdicts[row] for row in order}
+        return min(changed, default=None)
+
+    def history(self, row: int) -> list[Verdict]:
+        """Each verdict on a row that has not been undone, the one that stands last."""
+        given: list[Verdict] = []
+        for number, index in self._places.get(row, ()):
+            given.append(
+                _verdict(self._action(number), number, index, given[-1] if given else None)
+            )
+        return given
+
+    def lessons_after(self, number: int) -> Iterator[tuple[int, list[Verdict], list[Answer]]]:
+        """Each later lesson's number, verdicts and answers. One that only corrects has none."""
+        for lesson in self._lessons[bisect_right(self._lessons, number) :]:
+            action = self._action(lesson)
+            own = [i for i, row in enumerate(action.ids) if self._places[row][0][0] == lesson]
+            verdicts = [self.verdicts[action.ids[index]] for index in own]
+            groups: dict[int | None, list[bool]] = {}
+            for index, verdict in zip(own, verdicts, strict=True):
+                groups.setdefault(_answer_of(action, index), []).append(verdict.anomaly)
+            finds = sum if action.how is How.IMPORTED else any
+            yield lesson, verdicts, [Answer(len(g), int(finds(g))) for g in groups.values()]
+
+    def finds(self) -> list[int]:
+        """For each answer, in order, how many anomalies its rows hold."""
+        found: dict[object, int] = {}
+        for row, verdict in self.verdicts.items():
+            number, index = self._places[row][0]
+            answer = number, _answer_of(self._action(number), index)
+            found[answer] = found.get(answer, 0) + verdict.anomaly
+        return list(found.values())
+
+    def _action(self, number: int) -> Labelled:
+        action = self.actions[number]
+        assert isinstance(action, Labelled)
+        return action
+
+
+def _answer_of(action: Labelled, index: int) -> int | None:
+    """What the rows of one answer have in common: the row that was judged, if one was."""
+    if action.how in (How.IMPORTED, How.CONDITION):
+        return None
+    lead = action.covered_by[index] if action.covered_by else None
+    return action.ids[index] if lead is None else lead
+
+
+def _verdict(action: Labelled, number: int, index: int, earlier: Verdict | None) -> Verdict:
+    who, at, note, tag = action.who, action.at, action.note, action.tag
+    if action.remarks and (own := action.remarks[index]):
+        who, at = own.get("who", who), own.get("at", at)
+        note, tag = own.get("note", note), own.get("tag", tag)
+    anomaly, others = action.anomaly[index], {}
+    if earlier:
+        others = dict(earlier.other_notes) | {earlier.who: earlier.note or ""}
+        former = others.pop(who, None)
+        note = former or None if note is None else note
+        tag = earlier.tag if tag is None and earlier.anomaly == anomaly else tag
+    lead = action.covered_by[index] if action.covered_by else None
+    how = action.how if lead is None else How.COVERED
+    notes = tuple((name, text) for name, text in others.items() if text) if others else ()
+    return Verdict(action.ids[index], anomaly, who, at, note, tag, number, how, lead, notes)

@@ -1,0 +1,137 @@
+"""Keep a learner in step with the labels, as late as possible, and take it back on undo."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from hilad import archive
+from hilad.archive import ArchiveError
+from hilad.compute import Ints
+from hilad.learners.base import Arrival, Learner, Lesson, Pool, StreamLearner
+from hilad.learners.registry import Factory
+from hilad.session.labels import Labels
+
+RECENT_SNAPSHOTS = 4
+SNAPSHOT_SPACING = 64
+
+Saved = tuple[list[tuple[int, int]], bytes]  # each snapshot's `Progress`, and their archive
+
+
+class Progress(NamedTuple):
+    lesson: int = 0  # the number of the last one taught
+    lessons: int = 0
+
+
+class LearnerCache:
+    """`pool` gives the rows held, and `positions` their places in it by id."""
+
+    def __init__(
+        self,
+        factory: Factory,
+        labels: Labels,
+        pool: Callable[[], Pool],
+        positions: Callable[[list[int]], Ints],
+    ) -> None:
+        self._factory, self._labels, self._pool, self._positions = factory, labels, pool, positions
+        self.unsaved_lessons = 0
+        self.clear()
+
+    def clear(self) -> None:
+        """The rows held have changed, so the learner is to be fitted anew."""
+        self._learner: Learner | None = None
+        self._taught = Progress()
+        self._marks: list[Progress] = []
+        self._snapshots: list[Learner] = []  # one for each mark, unless they are still `_stored`
+        self._stored: bytes | None = None
+
+    def learner(self) -> Learner:
+        """The learner after every lesson that stands."""
+        if self._learner is not None and self._taught.lesson >= self._labels.last_lesson:
+            return self._learner
+        # Taken out while it works, so that a failure leaves no half-taught learner behind.
+        learner, self._learner = self._learner or self._restart(), None
+        for number, verdicts, answers in self._labels.lessons_after(self._taught.lesson):
+            if verdicts:
+                rows = self._positions([verdict.id for verdict in verdicts])
+                learner.study(Lesson(rows, np.array([v.anomaly for v in verdicts]), answers))
+            self._taught = Progress(number, self._taught.lessons + 1)
+            self.unsaved_lessons += 1
+            self._snapshot(learner)
+        self._learner = learner
+        return learner
+
+    def rewind(self, lesson: int) -> None:
+        """A lesson changed or went. With no snapshot before it, the learner is fitted anew."""
+        self._marks = [mark for mark in self._marks if mark.lesson < lesson]
+        del self._snapshots[len(self._marks) :]
+        if lesson <= self._taught.lesson or not self._marks:
+            self._learner = None
+
+    def admit(self, arrival: Arrival) -> None:
+        """Follow a stream's pool as it grows. Call `learner` before it does."""
+        self._marks, self._snapshots = [], []
+        if isinstance(self._learner, StreamLearner):
+            self._learner.admit(arrival)
+        else:
+            self._learner = None
+
+    def retain(self, kept: Ints) -> None:
+        self._marks, self._snapshots = [], []
+        if isinstance(self._learner, StreamLearner):
+            self._learner.retain(self._pool(), kept)
+            self._snapshot(self._learner)
+        else:
+            self._learner = None
+
+    def _restart(self) -> Learner:
+        if self._stored is not None and self._marks:
+            self._snapshots = archive.loads(self._stored, self._given())[: len(self._marks)]
+        self._stored = None
+        if self._marks and (learner := self._snapshots[-1].snapshot()):
+            self._taught = self._marks[-1]
+            return learner
+        learner, self._taught = self._factory(), Progress()
+        learner.pool = self._pool()  # also for a `fit` that does not call its base
+        learner.fit(learner.pool)
+        self._snapshot(learner)
+        return learner
+
+    def _snapshot(self, learner: Learner) -> None:
+        if (snapshot := learner.snapshot()) is None:
+            return
+        self._marks.append(self._taught)
+        self._snapshots.append(snapshot)
+        aged = len(self._marks) - RECENT_SNAPSHOTS - 1
+        if aged > 0 and self._marks[aged].lessons % SNAPSHOT_SPACING:
+            del self._marks[aged], self._snapshots[aged]
+
+    def save(self) -> Saved | None:
+        """The first snapshot and the last few, or None if fitting anew would give the same.
+
+        Raises `ArchiveError` for a user's learner that has carried its model through a stream.
+        """
+        self.unsaved_lessons = 0
+        if self._stored is not None:
+            return [(mark.lesson, mark.lessons) for mark in self._marks], self._stored
+        count = len(self._marks)
+        kept = [at for at in range(count) if at == 0 or at >= count - RECENT_SNAPSHOTS]
+        learners = [self._snapshots[at] for at in kept]
+        try:
+            if learners:
+                marks = [(self._marks[at].lesson, self._marks[at].lessons) for at in kept]
+                return marks, archive.dumps(learners, self._given())
+        except ArchiveError:
+            pass
+        if any(isinstance(x, StreamLearner) and x.pool.stream for x in (self._learner, *learners)):
+            raise ArchiveError("the learner's model cannot be stored")
+        return None
+
+    def restore(self, saved: Saved | None) -> None:
+        """The archive is read only once a ranking is asked for."""
+        self.clear()
+        if saved:
+            self._marks, self._stored = [Progress(*mark) for mark in saved[0]], saved[1]
+
+    def _given(self) -> dict[str, object]:
+        return {"pool": self._pool(), "forest": self._pool().forest}

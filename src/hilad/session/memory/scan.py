@@ -1,0 +1,166 @@
+"""A scan holds, of a dataset that is too large to hold, a uniform sample and each pass's best."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hilad.archive import archived
+from hilad.compute import Floats, Ints, generator
+from hilad.ensembles.growing import grow_isolation
+from hilad.errors import InputError
+from hilad.features import Derivers, Encoder
+from hilad.io.datasets import Dataset
+from hilad.learners.base import Pool
+from hilad.learners.registry import Factory
+from hilad.model import Fences
+from hilad.session.events import Added, RowEvent, Scanned
+from hilad.session.labels import Labels
+from hilad.session.log import Log
+from hilad.session.memory.base import Memory, Prepared
+from hilad.session.ranking import Fitted
+from hilad.session.reports import Report
+from hilad.session.settings import Settings
+from hilad.table import Kind, Rows, Schema, Table, infer_schema
+from hilad.table.profile import profile_of
+from hilad.table.schema import counted, quoted
+
+HEAD_ROWS = 1024
+
+
+@archived()
+@dataclass(frozen=True)
+class Pass:
+    """A `Scanned` event, with the position of its rows in the log."""
+
+    position: int
+    ids: Ints
+    dataset: Dataset
+    labels: int | None  # how many the latest search knew
+    cause: int | None
+    sampled: Ints
+
+
+class Scan(Memory):
+    """Rows only ever join, so one that was offered can be labelled without the dataset.
+
+    The encoding and the forest come from the sample alone: a learner that is fitted anew after a
+    pass sees the same space, with more rows in it.
+    """
+
+    _saved = ("_passes", "_logged")
+
+    def __init__(self, settings: Settings, factory: Factory, labels: Labels, log: Log) -> None:
+        super().__init__(settings, factory, labels, log)
+        self._passes: list[Pass] = []
+        self._rows: list[list[Rows]] = []  # of each pass
+        self._logged = 0
+
+    @property
+    def dataset(self) -> Dataset:
+        return self._passes[-1].dataset
+
+    @property
+    def searched(self) -> int | None:
+        """The number of labels that the latest search knew."""
+        return self._passes[-1].labels
+
+    @property
+    def stand_ins(self) -> Ints:
+        """The sampled ids that no pass has chosen: a uniform sample of all the rows not chosen."""
+        chosen = np.concatenate([each.sampled for each in self._passes])
+        return np.setdiff1d(self._passes[0].ids, chosen)
+
+    @cached_property
+    def ids(self) -> Ints:
+        return np.sort(np.concatenate([each.ids for each in self._passes]))
+
+    @cached_property
+    def table(self) -> Table:
+        assert self.schema
+        rows = Rows.concat([piece.conform(self.schema) for each in self._rows for piece in each])
+        order = np.argsort(np.concatenate([each.ids for each in self._passes]))
+        return self.typed(rows.take(order))
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        sample, seed = self.typed(Rows.concat(self._rows[0])), self._settings.seed
+        derivers = Derivers.plan(sample)
+        table, typical = (derivers.derive(rows)[0] for rows in (self.table, sample))
+        encoder = Encoder(profile_of(typical))
+        features, background = map(encoder.encode, (table, typical))
+        forest = grow_isolation(background.columns, generator(seed, "forest"))
+        pool = Pool(features, background, forest, seed, population=self.arrived)
+        # With the wildest rows among those held, the fences stand as for the whole dataset.
+        fences = Fences.around(self.table, profile_of(self.table))
+        return Fitted(self.ids, table, typical, derivers, encoder, fences, pool, self._weights())
+
+    def _weights(self) -> Floats:
+        weights, stand_ins = np.ones(len(self.ids)), self.stand_ins
+        absent = self.arrived - len(self.ids)
+        weights[np.searchsorted(self.ids, stand_ins)] += absent / max(len(stand_ins), 1)
+        return weights
+
+    def _fetch(self, ids: list[int]) -> Table:
+        return self.typed(self.dataset.take(np.array(ids)))
+
+    def arrivals(self, first: int = 0) -> Iterator[tuple[Ints, Table]]:
+        assert self.schema
+        for partition in self.dataset.partitions():
+            for ids, table in partition.tables(self.schema):
+                if ids[-1] >= first:
+                    later = ids >= first
+                    yield ids[later], table if later.all() else table.take(later)
+
+    def prepare(self, event: RowEvent) -> Prepared:
+        if isinstance(event, Added):
+            raise InputError("a scan grows by Parquet files; give them to `hilad rescan`")
+        if self.schema or not isinstance(event, Scanned):
+            return Prepared(self.schema)
+        assert event.source
+        return Prepared(self._inferred(event.rows, event.source))
+
+    def _inferred(self, sample: Rows, dataset: Dataset) -> Schema:
+        schema = infer_schema(sample, self._settings.reading)
+        if len(sample) == dataset.rows:
+            return schema
+        # A row counter shows only in rows that follow each other.
+        head = dataset.take(np.arange(min(HEAD_ROWS, dataset.rows)))
+        head = Rows.concat([sample.slice(0, 0), head])  # the first file may lack a column
+        pairs = zip(schema.columns, infer_schema(head, self._settings.reading).columns, strict=True)
+        counters = [b if (a.kind, b.kind) == (Kind.NUMBER, Kind.ID) else a for a, b in pairs]
+        return Schema(tuple(counters)) if any(c.learned for c in counters) else schema
+
+    def apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report:
+        if not isinstance(event, Scanned):
+            return Report([], [])
+        first, self.schema = not self._passes, prepared.schema
+        labels = event.labels if first or event.labels is not None else self.searched
+        ids, sampled = (np.array(some, np.int64) for some in (event.ids, event.sampled))
+        dataset = event.source or self.dataset
+        self._passes.append(Pass(self._logged, ids, dataset, labels, event.cause, sampled))
+        self._rows.append([event.rows] if event.ids else [])
+        self._logged, self.arrived = self._logged + len(ids), dataset.rows
+        self._refit()
+        return Report([], [*event.rows.notes, *self._strays()] if first else [])
+
+    def _strays(self) -> Iterator[str]:
+        for column in (c for c in self.table.schema.learned if c.kind.numeric):
+            positions, texts = self.table.strays(column.name)
+            if len(positions):
+                yield (
+                    f"column {quoted(column.name)}: {counted(len(positions), 'sampled cell')} read "
+                    f"as missing, being no {column.kind}, such as "
+                    f"row {self.ids[positions[0]]} {quoted(texts[0].as_py())}"
+                )
+
+    def _take_back(self, action: int) -> None:
+        if self._passes[-1].cause == action == max(self._labels.actions):
+            del self._passes[-1], self._rows[-1]
+            self.arrived = self.dataset.rows
+            self._refit()
+
+    def restore(self, saved: bytes) -> None:
+        super().restore(saved)
+        self._rows = [list(self.log.rows(each.position, len(each.ids))) for each in self._passes]
