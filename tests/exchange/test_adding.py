@@ -12,7 +12,7 @@ from hilad.exchange.adding import add_file, changes
 from hilad.exchange.export import export_rows
 from hilad.review.status import status
 from hilad.session import RepeatedRowsError
-from hilad.session.records import twins
+from hilad.table.hashing import twins
 
 
 def table(rows, seed=0):

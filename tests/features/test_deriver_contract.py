@@ -11,7 +11,7 @@ import hilad
 from hilad import archive
 from hilad.errors import InputError
 from hilad.expr import NoSqlError, parse, to_sql
-from hilad.features import Derivers, Encoder, Role, derivers
+from hilad.features import Context, Derivers, Encoder, Role, derivers
 from hilad.table import Column, Kind, Schema, Table, read_table
 from hilad.table.derived import Coded
 from hilad.table.profile import profile_of
@@ -69,7 +69,7 @@ def added(table):
 
 
 def test_every_planner_is_under_contract():
-    assert all(list(plan(TABLE)) for plan in derivers.PLANNERS)
+    assert all(list(plan(TABLE, Context(), False)) for plan in derivers.PLANNERS)
 
 
 def test_columns_follow_the_given_ones_which_are_not_copied(fresh):
@@ -164,7 +164,7 @@ def test_hour_and_weekday_are_one_feature_each_beside_their_source():
 
 
 def test_rules_reasons_and_conditions_take_any_derived_column(monkeypatch):
-    monkeypatch.setattr(derivers, "PLANNERS", (lambda table: [Steps()],))
+    monkeypatch.setattr(derivers, "PLANNERS", (lambda *_: [Steps()],))
     frame = pd.DataFrame({"amount": np.arange(ROWS) % 100.0, "shop": ["a", "b"] * 200})
     frame.loc[250:260, "amount"] -= 49
     drops = frame["amount"].diff() < -20

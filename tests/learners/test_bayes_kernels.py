@@ -30,7 +30,7 @@ def normal(*shape, seed=0):
 def pool_points():
     pool = Session(normal(600, 5) ** 3, method="unsupervised").evidence().pool
     space, columns = Space(pool), pool.features.columns
-    return Points(space, columns, space.oddness(columns))
+    return Points(space, pool.features, space.oddness(columns))
 
 
 @pytest.fixture(scope="module")

@@ -70,7 +70,9 @@ def _cards(session: "Session", ids: list[int]) -> list[dict[str, Any]]:
         return []
     table, verdicts = session.rows(ids), {v.id: word(v.anomaly) for v in session.labels}
     cards = []
-    for position, (row, score) in enumerate(zip(ids, session.score(table), strict=True)):
+    for position, (row, score) in enumerate(
+        zip(ids, session.score(session.derived_rows(ids)), strict=True)
+    ):
         why = session.explain(row).to_dict()
         for reason in why["reasons"]:
             del reason["distribution"]  # only the page draws it

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Floats
 from hilad.expr.dialect import PORTABLE, identifier
+from hilad.features.clock import Clock
+from hilad.features.context import Context
 from hilad.table import Column, Kind, Table
 from hilad.table.derived import Coded
-from hilad.table.profile import NumberProfile, profile_of
 from hilad.table.schema import Derivation
 from hilad.table.times import DAY
 
@@ -19,47 +20,60 @@ WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")  # as SQL numbers t
 _EPOCH_WEEKDAY = WEEKDAYS.index("Thu")
 
 
+def _derivation(clock: Clock, sql: str, **scale: Any) -> Derivation:
+    """`sql` is for a column of times, of which the value is then a part."""
+    (name, how), *others = clock.parts
+    if how != "time" or others:
+        return Derivation(clock.sources, **scale)
+    return Derivation((name,), {PORTABLE.name: sql.replace("?", identifier(name))}, True, **scale)
+
+
 @archived()
 @dataclass(frozen=True)
 class TimeOfDay:
-    source: str
+    clock: Clock
 
     @property
     def columns(self) -> tuple[Column]:
-        sql = {PORTABLE.name: f"substr(CAST({identifier(self.source)} AS TEXT), 12)"}
-        derivation = Derivation((self.source,), sql, part=True, period=DAY)
-        return (Column(f"time({self.source})", Kind.TIME, clock=True, derivation=derivation),)
+        derivation = _derivation(self.clock, "substr(CAST(? AS TEXT), 12)", period=DAY)
+        return (Column(f"time({self.clock})", Kind.TIME, clock=True, derivation=derivation),)
 
     def derive(self, table: Table) -> tuple[tuple[Floats], Self]:
-        return (table.numbers(self.source) % DAY,), self
+        return (self.clock.times(table) % DAY,), self
 
 
 @archived()
 @dataclass(frozen=True)
 class Weekday:
-    source: str
+    clock: Clock
 
     @property
     def columns(self) -> tuple[Column]:
-        sql = {PORTABLE.name: f"strftime('%w', date({identifier(self.source)}))"}
         # The scale starts on Monday, so that one cut sets the weekend apart.
         scale = {day: (number - 1) % 7 / 6 for number, day in enumerate(WEEKDAYS)}
-        derivation = Derivation((self.source,), sql, part=True, scale=scale)
-        return (Column(f"weekday({self.source})", Kind.CATEGORY, derivation=derivation),)
+        derivation = _derivation(self.clock, "strftime('%w', date(?))", scale=scale)
+        return (Column(f"weekday({self.clock})", Kind.CATEGORY, derivation=derivation),)
 
     def derive(self, table: Table) -> tuple[tuple[Coded], Self]:
-        days = np.floor(table.numbers(self.source) / DAY) + _EPOCH_WEEKDAY
+        days = np.floor(self.clock.times(table) / DAY) + _EPOCH_WEEKDAY
         codes = np.fmax(days - 7 * np.floor(days / 7), -1).astype(np.int32)
         return (Coded(codes, WEEKDAYS),), self
 
 
-def plan_calendar(table: Table) -> Iterator[TimeOfDay | Weekday]:
+def plan_calendar(table: Table, context: Context, stream: bool) -> Iterator[TimeOfDay | Weekday]:
     """Each needs two of its cycles, or it would only repeat the time itself."""
-    times = [column for column in table.schema.learned if column.kind is Kind.TIME]
-    for name, profile in profile_of(table, times).items() if times and len(table) else ():
-        assert isinstance(profile, NumberProfile)
-        days = (profile.above + profile.below) / DAY
-        if days >= 2 and np.any(profile.sample % DAY):
-            yield TimeOfDay(name)
-        if days >= 14:
-            yield Weekday(name)
+    clocks = [Clock(((c.name, "time"),)) for c in table.schema.learned if c.kind is Kind.TIME]
+    if context.clock and context.clock.parts[0][1] not in ("time", "count"):
+        # A time of day that has a column of its own needs no other.
+        dated = tuple(
+            p for p in context.clock.parts if p[1] not in ("time", "hour", "minute", "second")
+        )
+        clocks.append(Clock(dated))
+    for clock in clocks:
+        times = clock.times(table)
+        if len(times := times[~np.isnan(times)]):
+            days = np.ptp(times) / DAY
+            if days >= 2 and np.any(times[:: 1 + len(times) // 1024] % DAY):
+                yield TimeOfDay(clock)
+            if days >= 14:
+                yield Weekday(clock)

@@ -1,12 +1,14 @@
 """Add computed columns to a table, before anything is learned from it."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Protocol, Self
 
 from hilad.archive import archived
 from hilad.features.calendar import plan_calendar
+from hilad.features.context import Context
+from hilad.features.trails import History
 from hilad.table import Column, Schema, Table
 from hilad.table.derived import DerivedTable, Values
 
@@ -14,8 +16,10 @@ from hilad.table.derived import DerivedTable, Values
 class Deriver(Protocol):
     """Computes some columns from given ones. It is immutable and `@archived`.
 
-    It reads only the columns that its own are `derived_from`, and never a label. Rows get the same
-    values however they are cut into chunks, if each chunk goes to the deriver that the last gave.
+    It reads only the columns that its own are `derived_from`, and never a label. One that looks at
+    other rows is a `History`. Any other gives a row the same values whatever rows come with it.
+
+    It may have `stands_for`: given columns that say less than its own, and are not to be encoded.
     """
 
     @property
@@ -26,8 +30,9 @@ class Deriver(Protocol):
         """The values of `columns`, and the deriver after these rows: itself, if it keeps none."""
 
 
-# Each looks at the first rows, and gives the derivers that suit them.
-PLANNERS: tuple[Callable[[Table], Iterable[Deriver]], ...] = (plan_calendar,)
+# Each looks at the first rows and their context, is told whether they begin a stream, and gives
+# the derivers that suit them.
+PLANNERS: tuple[Callable[[Table, Context, bool], Iterable[Deriver]], ...] = (plan_calendar,)
 
 
 @archived()
@@ -37,12 +42,14 @@ class Derivers:
 
     members: tuple[Deriver, ...] = ()
     columns: tuple[tuple[Column, ...], ...] = ()
+    context: Context = field(default_factory=Context)
 
     @classmethod
-    def plan(cls, table: Table) -> "Derivers":
+    def plan(cls, table: Table, context: Context | None = None, stream: bool = False) -> "Derivers":
         """Choose the derivers from the first rows. They have yet to see those rows."""
-        given = table.given
-        return cls.of([deriver for plan in PLANNERS for deriver in plan(given)], given.schema)
+        given, context = table.given, context or Context()
+        members = [deriver for plan in PLANNERS for deriver in plan(given, context, stream)]
+        return replace(cls.of(members, given.schema), context=context)
 
     @classmethod
     def of(cls, members: Sequence[Deriver], schema: Schema) -> "Derivers":
@@ -61,27 +68,69 @@ class Derivers:
         """The given columns that are read."""
         return {name for columns in self.columns for c in columns for name in c.derived_from}
 
+    @property
+    def derived(self) -> list[Column]:
+        """The derived columns, vectors included."""
+        return [column for columns in self.columns for column in columns]
+
+    @property
+    def stands_for(self) -> set[str]:
+        """The given columns that are learned from only through derived ones."""
+        return {name for member in self.members for name in getattr(member, "stands_for", ())}
+
+    @property
+    def unfenced(self) -> set[str]:
+        """Columns in which a far-out or new value is no news: a later time, a new card or series,
+        or a reading that is large only beside other series."""
+        context = self.context
+        names = {*context.entities, *(context.series or ())}
+        names |= self.stands_for if context.series else set()
+        return names | set(context.clock.sources if context.clock and self.histories else ())
+
+    @property
+    def histories(self) -> list[History]:
+        return [member for member in self.members if isinstance(member, History)]
+
     def schema(self, given: Schema) -> Schema:
         """The schema of the tables that `derive` gives."""
-        derived = (column for columns in self.columns for column in columns)
-        return Schema((*given.columns, *derived)) if self.members else given
+        shown = (c for c in self.derived if not (c.derivation and c.derivation.dimensions))
+        return Schema((*given.columns, *shown)) if self.members else given
 
     def derive(self, table: Table) -> tuple[Table, "Derivers"]:
         """The table with the derived columns after its own, and the derivers after its rows."""
-        given = table.given
-        if not self.members:
-            return given, self
-        derived: dict[str, Values] = {}
-        later = []
-        for member, columns in zip(self.members, self.columns, strict=True):
-            values, after = member.derive(given)
-            derived.update(zip((column.name for column in columns), values, strict=True))
-            later.append(after)
+        found = [member.derive(table.given) for member in self.members]
+        later = tuple(after for _, after in found)
         same = all(new is old for new, old in zip(later, self.members, strict=True))
-        derivers = self if same else replace(self, members=tuple(later))
-        return DerivedTable(given, self.schema(given.schema), derived), derivers
+        derivers = self if same else replace(self, members=later)
+        return self._joined(table, [values for values, _ in found]), derivers
+
+    def applied(self, table: Table, history: Iterable[Values] | None = None) -> Table:
+        """`derive` for rows that are only scored. Rows that have their derived columns keep them.
+
+        `history` has the values of the `histories`' columns, if those were worked out elsewhere.
+        """
+        if table is not table.given and table.schema == self.schema(table.given.schema):
+            return table
+        known, given = iter(history or ()), table.given
+
+        def values(member: Deriver) -> Sequence[Values]:
+            if not isinstance(member, History):
+                return member.derive(given)[0]
+            if history is None:
+                return list(member.applied(member.trail(given)))
+            return [next(known) for _ in member.columns]
+
+        return self._joined(table, list(map(values, self.members)))
+
+    def _joined(self, table: Table, found: list[Sequence[Values]]) -> Table:
+        if not self.members:
+            return table.given
+        names = (column.name for column in self.derived)
+        derived = dict(zip(names, (values for each in found for values in each), strict=True))
+        return DerivedTable(table.given, self.schema(table.given.schema), derived)
 
     def only(self, wanted: Collection[Column]) -> "Derivers":
         """Without the derivers that compute none of these columns."""
         kept = [i for i, columns in enumerate(self.columns) if any(c in wanted for c in columns)]
-        return Derivers(tuple(self.members[i] for i in kept), tuple(self.columns[i] for i in kept))
+        members, columns = (tuple(each[i] for i in kept) for each in (self.members, self.columns))
+        return replace(self, members=members, columns=columns)  # type: ignore[arg-type]

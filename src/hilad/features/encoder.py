@@ -1,7 +1,7 @@
 """Encode a typed table as the numbers that ensembles and learners see."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from hilad.archive import archived
 from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
-from hilad.table.profile import LevelProfile, NumberProfile, Profile
+from hilad.features.derivers import Derivers
+from hilad.features.side import Side, SidePlan
+from hilad.table.profile import LevelProfile, NumberProfile, Profile, as_floats
 from hilad.table.schema import Derivation, Kind
 from hilad.table.table import Table
 
@@ -18,6 +20,14 @@ FARTHEST = 1e12  # in units of a column's spread; its square still fits a float3
 MOST_FLAGGED_LEVELS = 16
 COMMON_LEVEL = 0.005
 COMMON_GAPS = 0.01
+SCALINGS: dict[str, np.ufunc] = {
+    "none": np.positive,
+    "log": np.log2,
+    "log1p": np.log1p,
+    "asinh": np.arcsinh,
+}
+FARTHEST_SCALED = 100.0
+LEAST_LOG = 2.0  # a hundredth of the usual is no stranger than a quarter
 
 
 @archived()
@@ -40,6 +50,7 @@ class Feature:
     centre: float = 0.0
     scale: float = 1.0
     level: str | None = None  # of a LEVEL feature; None flags the gaps
+    alarm: float = 0.0  # as in `Derivation`
 
 
 @archived()
@@ -49,6 +60,7 @@ class Features:
 
     columns: Singles  # (features, rows), C-contiguous
     layout: tuple[Feature, ...]
+    side: Side | None = None
 
     def __len__(self) -> int:
         return int(self.columns.shape[1])
@@ -59,10 +71,14 @@ class Features:
         return self.columns.T
 
     def take(self, positions: Ints) -> "Features":
-        return replace(self, columns=self.columns.take(positions, axis=1))
+        side = self.side and self.side._replace(values=self.side.values.take(positions, axis=1))
+        return Features(self.columns.take(positions, axis=1), self.layout, side)
 
     def followed_by(self, later: "Features") -> "Features":
-        return replace(self, columns=np.concatenate([self.columns, later.columns], axis=1))
+        side = self.side
+        if side and later.side:
+            side = side._replace(values=np.concatenate([side.values, later.side.values], axis=1))
+        return Features(np.concatenate([self.columns, later.columns], axis=1), self.layout, side)
 
 
 @archived()
@@ -73,15 +89,19 @@ class Encoder:
     stream its value would make every window look like drift.
     """
 
-    def __init__(self, profile: Profile, *, timeless: bool = False) -> None:
+    def __init__(
+        self, profile: Profile, derivers: Derivers | None = None, *, timeless: bool = False
+    ) -> None:
+        derivers = derivers or Derivers()
         # The parts of a column stay beside it, so that rules name them in the table's order.
-        places = {name: place for place, name in enumerate(profile)}
+        places, muted = {name: place for place, name in enumerate(profile)}, derivers.stands_for
         ordered = sorted(profile.values(), key=lambda each: places[each.column.whole])
-        self._plans = [_plan(each, timeless) for each in ordered]
+        self._plans = [_plan(each, timeless) for each in ordered if each.column.name not in muted]
         if not any(plan.layout for plan in self._plans):
             self._plans = Encoder(profile)._plans  # a clock is all there is
         self.layout = tuple(feature for plan in self._plans for feature in plan.layout)
         self._starts = np.cumsum([0, *(len(plan.layout) for plan in self._plans)]).tolist()
+        self._side = SidePlan.of(derivers, timeless)
 
     def encode(self, table: Table) -> Features:
         columns = np.empty((len(self.layout), len(table)), np.float32)
@@ -92,13 +112,15 @@ class Encoder:
                 self._plans[index].fill(table, columns[start:stop])
 
         in_parallel(fill, len(self._plans), 1 + 500_000 // max(len(table), 1))
-        return Features(columns, self.layout)
+        return Features(columns, self.layout, self._side.encode(table) if self._side else None)
 
 
 def _plan(
     profile: NumberProfile | LevelProfile, timeless: bool
-) -> "_NumberPlan | _LevelPlan | _PlacePlan":
+) -> "_NumberPlan | _LevelPlan | _PlacePlan | _ScaledPlan":
     column = profile.column
+    if column.derivation and column.derivation.scaling:
+        return _ScaledPlan(column.name, column.derivation)
     if column.derivation and (column.derivation.period or column.derivation.scale):
         return _PlacePlan(column.name, column.derivation)
     if isinstance(profile, NumberProfile):
@@ -109,7 +131,7 @@ def _plan(
 @archived()
 class _NumberPlan:
     def __init__(self, name: str, profile: NumberProfile, timeless: bool) -> None:
-        self._name, self._profile = name, profile
+        self._name, self._centre = name, profile.centre
         centre, scale = float(profile.centre), profile.spread
         self.layout: list[Feature] = []
         if not (timeless and profile.kind is Kind.TIME and profile.rising):
@@ -126,7 +148,7 @@ class _NumberPlan:
         values = table.numbers(self._name)
         for feature, into in zip(self.layout, out, strict=True):
             if feature.role is Role.VALUE:
-                numbers, centre = self._profile.as_floats(values)
+                numbers, centre = as_floats(values, self._centre)
                 _standardise(
                     numbers, centre, feature.scale, self._gap, self._bottom, self._top, into
                 )
@@ -148,6 +170,26 @@ class _PlacePlan:
             out[0] = np.array([*(scale[level] for level in levels), 0.5], np.float32)[codes]
         else:
             out[0] = np.fmax(table.numbers(self._name), 0) / self._derivation.period
+
+
+@archived()
+class _ScaledPlan:
+    def __init__(self, name: str, derivation: Derivation) -> None:
+        self._name, self._scaling = name, derivation.scaling
+        self.layout = [Feature(name, Role.VALUE, alarm=derivation.alarm)]
+
+    def fill(self, table: Table, out: Singles) -> None:
+        with np.errstate(all="ignore"):
+            out[0] = table.numbers(self._name)
+            SCALINGS[self._scaling](out[0], out=out[0])
+        _bound(out[0], -LEAST_LOG if self._scaling == "log" else -FARTHEST_SCALED)
+
+
+@kernel
+def _bound(values: Singles, least: float) -> None:
+    for row in range(len(values)):
+        value = values[row]
+        values[row] = min(max(value, least), FARTHEST_SCALED) if value == value else 0
 
 
 @archived()

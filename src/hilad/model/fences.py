@@ -5,7 +5,7 @@ fence stands well beyond each column's values, and a row past one is *wild*. Dis
 moves the fence out beyond it, so a harmless quirk costs one query.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -102,6 +102,9 @@ class Fences:
         """Fence a table's own columns. `profile` may be that of its derived ones as well."""
         names = (column.name for column in table.schema.learned)
         return cls(tuple(_first_fence(name, profile[name], table) for name in names))
+
+    def without(self, names: Collection[str]) -> "Fences":
+        return Fences(tuple(fence for fence in self.fences if fence.name not in names))
 
     def excess(self, table: Table) -> Floats:
         """Per row: 0 if it is tame, or else at least 1, growing by 1 for each tenfold distance."""

@@ -86,7 +86,7 @@ class Model:
         """Shape (2, rows): the learner's score, and how far the row lies beyond the fences."""
         if not len(table):
             return np.empty((2, 0))
-        features = self.encoder.encode(self.derivers.derive(table)[0])
+        features = self.encoder.encode(self.derivers.applied(table))
         return np.array([self.scorer(features), self.fences.excess(table)], float)
 
     def score(self, table: Source, *, executor: Executor | None = None) -> Floats:
@@ -109,6 +109,8 @@ class Model:
             yield Scored(np.arange(first, first := first + len(table)), table, self(table))
 
     def _tables(self, source: Source, reading: ReadOptions) -> Iterable[Table]:
+        if isinstance(source, Table) and source.given.schema == self.schema:
+            return [source]
         if not isinstance(source, str | os.PathLike):
             return [read_table(source, reading, self.schema)]
         deliveries = FileFeed(source, reading, self.schema, resumable=False).read()

@@ -69,7 +69,7 @@ class Rule:
         if not (isinstance(table, Table) and table.given.schema == self._schema):
             table = self._typed(table)
         if not all(column in table.schema.columns for column in condition.columns):
-            table = self._derivers.derive(table)[0]
+            table = self._derivers.applied(table)
         return condition.holds(table)
 
     def _typed(self, source: Source) -> Table:

@@ -13,8 +13,9 @@ import numpy as np
 from hilad.compute import Bools, Ints
 from hilad.errors import InputError
 from hilad.session.memory import Memory
-from hilad.session.records import Fingerprinter, earlier_versions, keyless, sieved, twins
+from hilad.session.records import Fingerprinter, earlier_versions, sieved
 from hilad.table import Kind, Rows, Table
+from hilad.table.hashing import keyless, twins
 from hilad.table.schema import counted, listing, quoted, unknown_column
 
 RECENT_ROWS = 65_536

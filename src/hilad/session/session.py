@@ -17,6 +17,7 @@ from hilad.compute import Floats, Ints
 from hilad.drift import DriftReport
 from hilad.errors import InputError, SettingsError, choose
 from hilad.evidence import Evidence
+from hilad.features import Derivers
 from hilad.io import Source, read_rows
 from hilad.io.datasets import Dataset
 from hilad.io.feeds import Delivery
@@ -72,6 +73,9 @@ class Session:
         retain: which rows a stream keeps, `anomalous` or `newest`.
         drift: which trees a stream replaces, `kl`, `fixed` or `none`.
         key: the column or columns that name a record, so that `add` knows it when it comes again.
+        entity: the columns that name a card, machine or the like. They are found by default.
+        time: the column that says when a row happened. It is found by default.
+        context: whether a row is judged beside its entities' history and its neighbours in time.
         origin: any text that names where the rows came from; see `origins`.
         scan: whether to scan, whatever the size.
         candidates: how many of the best rows a scan takes from each pass.
@@ -95,6 +99,9 @@ class Session:
         retain: str = "anomalous",
         drift: str = "kl",
         key: str | Iterable[str] | None = None,
+        entity: str | Iterable[str] | None = None,
+        time: str | None = None,
+        context: bool = True,
         origin: str | None = None,
         scan: bool | None = None,
         candidates: int | None = None,
@@ -120,6 +127,9 @@ class Session:
             candidates=candidates,
             rescan=rescan,
             key=column_names(key),
+            entity=column_names(entity),
+            time=time,
+            context=bool(context),
         )
         if path is not None:
             check_free(path := Path(path))
@@ -237,8 +247,7 @@ class Session:
         """Why a row stands out, in the table's own columns and units."""
         from hilad.explain import explain_row
 
-        cells, evidence = self.rows(row), self.evidence()
-        return explain_row(evidence, int(row), evidence.derivers.derive(cells)[0])
+        return explain_row(self.evidence(), int(row), self.derived_rows(row))
 
     def rules(self, kind: str = "best") -> "list[Rule]":
         """Short rules for the anomalies found so far; none until one is labelled."""
@@ -431,6 +440,16 @@ class Session:
         """Rows by id, also those that a stream offered and has since let go."""
         memory = self._memory
         return memory.rows(memory.check(as_ids(ids)))
+
+    def derived_rows(self, ids: Ids) -> Table:
+        """`rows`, with the derived columns."""
+        memory = self._memory
+        return memory.derived_rows(memory.check(as_ids(ids)))
+
+    @property
+    def derivers(self) -> Derivers:
+        """`derivers.context` has the time and the entities, and `derivers.derived` the columns."""
+        return self._memory.fitted.derivers
 
     def row(self, row: int) -> dict[str, Any]:
         """One row's cells, by column."""

@@ -7,8 +7,9 @@ from typing import Any
 
 from hilad.drift import POLICIES
 from hilad.errors import SettingsError, choose
+from hilad.features import Context, find_context
 from hilad.queries import STRATEGIES
-from hilad.table import ReadOptions
+from hilad.table import ReadOptions, Table
 
 RETENTIONS = ("anomalous", "newest")
 RESCANS = ("auto", "manual")
@@ -28,6 +29,9 @@ class Settings:
     candidates: int | None = None
     rescan: str = "auto"
     key: tuple[str, ...] = ()
+    entity: tuple[str, ...] = ()
+    time: str | None = None
+    context: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", whole_number("the seed", self.seed, least=0))
@@ -42,6 +46,8 @@ class Settings:
             raise SettingsError(
                 "a scan's rows stay in their files, so it has no key; leave that out"
             )
+        if not self.context and (self.entity or self.time is not None):
+            raise SettingsError("--no-context judges each row alone; leave out --entity and --time")
         choose("way to rescan", self.rescan, dict.fromkeys(RESCANS))
         choose("retention", self.retain, dict.fromkeys(RETENTIONS))
         choose("drift policy", self.drift, POLICIES)
@@ -61,6 +67,9 @@ class Settings:
             "candidates": self.candidates,
             "rescan": self.rescan,
             "key": list(self.key),
+            "entity": list(self.entity),
+            "time": self.time,
+            "context": self.context,
         }
 
     @classmethod
@@ -78,7 +87,13 @@ class Settings:
             candidates=stored.get("candidates"),
             rescan=stored.get("rescan", "auto"),
             key=tuple(stored.get("key", ())),
+            entity=tuple(stored.get("entity", ())),
+            time=stored.get("time"),
+            context=stored.get("context", False),  # a review of format 1 goes on as it began
         )
+
+    def context_of(self, table: Table) -> Context:
+        return find_context(table, self.entity, self.time) if self.context else Context()
 
 
 def column_names(given: str | Iterable[str] | None) -> tuple[str, ...]:

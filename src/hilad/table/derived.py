@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hilad.archive import archived
-from hilad.compute import Floats, Ints
+from hilad.compute import Ints
 from hilad.errors import InputError
 from hilad.table import arrow
 from hilad.table.rows import as_positions
@@ -23,7 +23,7 @@ class Coded(NamedTuple):
     levels: tuple[str, ...]
 
 
-Values = Floats | Coded
+Values = NDArray[np.floating[Any]] | Coded  # numbers, a category, or (rows, dimensions) vectors
 
 
 @archived()
@@ -49,6 +49,10 @@ class DerivedTable(Table):
         values = self._derived.get(name)
         return values if isinstance(values, np.ndarray) else super().numbers(name)
 
+    def values(self, name: str) -> Values:
+        """What a deriver gave for a column or for vectors."""
+        return self._derived[name]
+
     def categories(self, name: str) -> tuple[NDArray[np.int32], list[str]]:
         if (values := self._derived.get(name)) is None:
             return self._given.categories(name)
@@ -59,7 +63,8 @@ class DerivedTable(Table):
         return self._coded[name]
 
     def row(self, position: int) -> dict[str, Any]:
-        derived = {n: _value(self.schema[n], v, position) for n, v in self._derived.items()}
+        columns = self.schema.columns[len(self._given.schema.columns) :]
+        derived = {c.name: _value(c, self._derived[c.name], position) for c in columns}
         return self._given.row(position) | derived
 
     def take(self, positions: ArrayLike) -> "DerivedTable":

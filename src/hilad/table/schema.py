@@ -38,6 +38,12 @@ class Derivation:
         period: the numbers run from 0 up to this, and then start again.
         scale: all the levels, if they are ordered, each with its place from 0 to 1. They are listed
             in this order, and `sql` gives a level's number in it, as text.
+        scaling: how the numbers become a feature of about unit spread, whatever the first rows
+            were: `none`, `log`, `log1p` or `asinh`. A gap then becomes 0.
+        alarm: if above 0, the feature is high just where a row is suspicious, in standard
+            deviations. The highest such feature has this share in the default learner's prior.
+        dimensions: each value is a vector of this length and at most unit norm. It is no column of
+            the table: only a learner's likeness between rows takes it in.
     """
 
     sources: tuple[str, ...]
@@ -45,6 +51,9 @@ class Derivation:
     part: bool = False
     period: float = 0.0
     scale: dict[str, float] = field(default_factory=dict, hash=False)
+    scaling: str = ""
+    alarm: float = 0.0
+    dimensions: int = 0
 
 
 @archived()

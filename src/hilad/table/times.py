@@ -29,7 +29,7 @@ _ORDER_SAMPLE = 4096
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
-_MONTHS = {
+MONTHS = {
     name[:length]: str(number)
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, 9)
@@ -93,8 +93,8 @@ def _date(text: str, order: str | None) -> float:
         y, m, d, hour, zone = found.groups()
         return _midnight(y, m, d) + _clock(f"{hour}:0") - _offset(zone.upper())
     for pattern in _WITH_MONTH_NAME:
-        if (found := pattern.fullmatch(text)) and found["m"] in _MONTHS:
-            return _midnight(found["y"], _MONTHS[found["m"]], found["d"])
+        if (found := pattern.fullmatch(text)) and found["m"] in MONTHS:
+            return _midnight(found["y"], MONTHS[found["m"]], found["d"])
     return np.nan
 
 
@@ -139,7 +139,7 @@ def seconds_in(cells: Cells) -> Floats:
     return np.where(arrow.flags(pc.is_null(cells)), np.nan, whole + rest / ticks)
 
 
-def _from_epoch(counts: Floats) -> Floats:
+def from_epoch(counts: Floats) -> Floats:
     """Seconds, milli-, micro- or nanoseconds, told apart by size: right from 1973 to 5138."""
     thousands = np.searchsorted([1e11, 1e14, 1e17], np.abs(counts), side="right")
     plausible = (np.abs(counts) >= 1e8) & np.isfinite(counts)
@@ -208,7 +208,7 @@ def read_times(cells: Cells, column: Column) -> Floats:
         counts &= ~arrow.matches(texts, r"\..*\.") if counts.any() else False
         if counts.any() and (values := plain_numbers(arrow.only(texts, counts))) is not None:
             others = read_times(arrow.only(texts, ~counts), column)
-            return np.where(counts, _from_epoch(values), others)
+            return np.where(counts, from_epoch(values), others)
     return _written_times(_split(texts), column)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hilad.archive import archived
-from hilad.compute import Floats, Singles, fast_kernel, kernel
+from hilad.compute import Floats, Ints, Singles, fast_kernel, kernel
 from hilad.learners.bayes.linalg import TILE, add_gaps, product, transposed
 from hilad.learners.bayes.space import Space
 
@@ -15,6 +15,11 @@ HEIGHTS = (5.0, 6.5)
 RATES = (2.2, 1.2)
 SLOPES = (1.0, 0.6, 1.0, 0.06, 0.1, 0.7)
 SHARED = len(HEIGHTS) + len(RATES) + len(SLOPES)
+LINK = (4.0, 2.0)  # the height and rate of an entity's term
+VECTOR = (4.0, 0.5, 12.0)  # those of a vector's kernel, and the slope of its trend
+SHARED_DOUBT = 0.5  # prior standard deviations of the logarithms in `Covariance.stretch`
+RELEVANCE_DOUBT = 1.7
+SIDE_DOUBT = 0.8
 
 
 @archived()
@@ -27,34 +32,66 @@ class Kernel(NamedTuple):
 
 
 @archived()
-class Covariance:
-    """A local kernel in each view, plus a linear trend.
+class Link(NamedTuple):
+    """height / (1 + rate * time apart)^2 between two rows of one entity, and else 0."""
 
-    `stretch` holds the logarithms of factors on the heights, the rates, the slopes, and then on
-    each feature's weight in the ranked view.
+    row: int  # of a point: the entity's code. Its time is in the next.
+    height: float
+    rate: float
+
+
+@archived()
+class Covariance:
+    """A local kernel in each view and for each vector, a link for each entity, and a linear trend.
+
+    `stretch` holds the logarithms of factors on the heights, the rates, the slopes, each feature's
+    weight in the ranked view, and then on the constants of each link and each vector.
     """
 
     def __init__(self, space: Space, stretch: Floats | None = None) -> None:
-        width, self._blocks = space.width, space.blocks
-        self.stretch = np.zeros(SHARED + width) if stretch is None else stretch
-        heights, rates, slopes, relevance = np.split(np.exp(self.stretch), [2, 4, SHARED])
+        width, self._blocks, self._side = space.width, space.blocks, space.side
+        sizes = [SHARED, width, len(LINK) * space.entities + len(VECTOR) * len(space.vectors)]
+        self.doubts = np.repeat([SHARED_DOUBT, RELEVANCE_DOUBT, SIDE_DOUBT], sizes)
+        self.stretch = np.zeros(sum(sizes)) if stretch is None else stretch
+        edges = [2, 4, SHARED, SHARED + width, SHARED + width + len(LINK) * space.entities]
+        heights, rates, slopes, relevance, links, vectors = np.split(np.exp(self.stretch), edges)
         heights, rates = heights * HEIGHTS, rates * RATES / (4 * space.varying)
-        self.kernels = (
+        self.kernels = [
             Kernel(slice(0, width), heights[0], (rates[0] * relevance).astype(np.float32)),
             Kernel(slice(width, 2 * width), heights[1], np.full(width, rates[1], np.float32)),
-        )
+        ]
         slopes = slopes * SLOPES
         slopes[:3] /= space.varying
-        self.slopes = np.repeat(slopes, self._blocks).astype(np.float32)
+        self.slopes = np.zeros(space.size, np.float32)
+        self.slopes[self._own] = np.repeat(slopes, self._blocks)
+        row = space.side.start
+        self.links = [
+            Link(row + 2 * entity, *factors * LINK)
+            for entity, factors in enumerate(links.reshape(-1, len(LINK)))
+        ]
+        row += 2 * space.entities
+        for size, factors in zip(space.vectors, vectors.reshape(-1, len(VECTOR)), strict=True):
+            (height, rate, slope), view = factors * VECTOR, slice(row, row := row + size)
+            self.kernels.append(Kernel(view, height, np.full(size, rate / size**0.5, np.float32)))
+            self.slopes[view] = slope
+
+    @property
+    def _own(self) -> Ints:
+        """The rows of a point that are not its side."""
+        return np.delete(np.arange(len(self.slopes)), self._side)
 
     def __call__(self, some: Singles, others: Singles) -> Singles:
         out = product(transposed(some) * self.slopes, others)
         for view, height, weights in self.kernels:
             _add_kernels(out, transposed(some[view]), others[view], weights, height)
+        for row, height, rate in self.links:
+            _add_links(out, some[row : row + 2], others[row : row + 2], height, rate)
         return out
 
     def variances(self, points: Singles) -> Singles:
-        heights = np.float32(sum(term.height for term in self.kernels))
+        heights = np.float32(
+            sum([k.height for k in self.kernels] + [link.height for link in self.links])
+        )
         return np.asarray(product(self.slopes[None], points * points)[0] + heights)
 
     def trend(self, anchors: Singles, amounts: Singles) -> Singles:
@@ -62,7 +99,7 @@ class Covariance:
         return product(amounts[None], transposed(anchors)) * self.slopes
 
     def local(self, some: Singles, others: Singles) -> Singles:
-        """The covariance without its linear part."""
+        """The covariance without its linear part and its links."""
         out = np.zeros((some.shape[1], others.shape[1]), np.float32)
         for view, height, weights in self.kernels:
             _add_kernels(out, transposed(some[view]), others[view], weights, height)
@@ -74,6 +111,14 @@ class Covariance:
             scaled = amounts * np.float32(height)
             _sum_kernels(into, transposed(anchors[view]), points[view], weights, scaled)
 
+    def add_linked(
+        self, into: Singles, anchors: Singles, amounts: Singles, points: Singles
+    ) -> None:
+        """The same for the links."""
+        for row, height, rate in self.links:
+            heights = amounts * np.float32(height)
+            _sum_links(into, anchors[row : row + 2], points[row : row + 2], heights, rate)
+
     def gradient(self, points: Singles, pull: Singles) -> Floats:
         """The gradient of `sum(pull * self(points, points))` with respect to `stretch`."""
         heights, rates = zip(
@@ -81,8 +126,48 @@ class Covariance:
             strict=True,
         )
         each = (product(points, pull) * points).sum(axis=1) * self.slopes
-        slopes = np.add.reduceat(each, np.cumsum([0, *self._blocks[:-1]]))
-        return np.concatenate([heights, np.sum(rates, axis=1), slopes, rates[0]])
+        slopes = np.add.reduceat(each[self._own], np.cumsum([0, *self._blocks[:-1]]))
+        links = [
+            _link_gradient(points[row : row + 2], h, rate, pull) for row, h, rate in self.links
+        ]
+        vectors = [
+            (heights[k], rates[k].sum(), each[self.kernels[k].view].sum())
+            for k in range(2, len(self.kernels))
+        ]
+        shared = heights[:2], np.sum(rates[:2], axis=1), slopes
+        return np.concatenate([*shared, rates[0], *links, *vectors])
+
+
+@kernel
+def _add_link(
+    into: Singles, code: float, time: float, others: Singles, height: float, rate: float
+) -> None:
+    codes, times = others[0], others[1]
+    one, own, at = np.float32(1), np.float32(code), np.float32(time)
+    top, pace = np.float32(height), np.float32(rate)
+    for j in range(len(into)):
+        apart = one + pace * abs(times[j] - at)
+        into[j] += top / (apart * apart) if codes[j] == own else np.float32(0)
+
+
+@kernel
+def _add_links(out: Singles, some: Singles, others: Singles, height: float, rate: float) -> None:
+    for i in range(len(out)):
+        _add_link(out[i], some[0, i], some[1, i], others, height, rate)
+
+
+@kernel
+def _sum_links(out: Singles, some: Singles, others: Singles, heights: Singles, rate: float) -> None:
+    for i in range(len(heights)):
+        _add_link(out, some[0, i], some[1, i], others, np.float64(heights[i]), rate)
+
+
+def _link_gradient(link: Singles, height: float, rate: float, pull: Singles) -> Floats:
+    """With respect to the logarithms of the height and the rate."""
+    some, others = np.nonzero(link[0][:, None] == link[0])
+    apart = rate * np.abs(link[1, some] - link[1, others]).astype(np.float64)
+    terms = pull[some, others] * height / (1 + apart) ** 2
+    return np.array([terms.sum(), np.sum(terms * -2 * apart / (1 + apart))])
 
 
 @kernel

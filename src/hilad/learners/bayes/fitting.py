@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hilad.compute import Bools, Ints, Singles, highest
-from hilad.learners.bayes.covariance import SHARED, Covariance
+from hilad.learners.bayes.covariance import Covariance
 from hilad.learners.bayes.linalg import product, transposed
 from hilad.learners.bayes.posterior import Posterior
 from hilad.learners.bayes.sites import Sites, factorise, reconsider
@@ -14,8 +14,6 @@ from hilad.learners.bayes.space import Space, prior_mean
 MOST_KEPT = 1024  # verdicts in the posterior: half evenly spaced, half those that surprise
 MOST_STUDIED = 256  # verdicts that the covariance's settings are learned from
 STEPS = 4
-SHARED_DOUBT = 0.5  # prior standard deviations of the logarithms in `Covariance.stretch`
-RELEVANCE_DOUBT = 1.7
 CAUTION = 0.5  # stands in for the evidence's curvature, as a share of its cost term
 
 
@@ -44,7 +42,7 @@ def _spaced(count: int, most: int) -> Ints:
 def _study(space: Space, points: Singles, anomaly: Bools) -> tuple[Covariance, Sites | None]:
     """Climb the evidence for the covariance's settings, improving the sites on the way."""
     covariance, sites, prior = Covariance(space), None, prior_mean(points)
-    stiffness = np.repeat([SHARED_DOUBT**-2, RELEVANCE_DOUBT**-2], [SHARED, space.width])
+    stiffness = covariance.doubts**-2
     for _ in range(STEPS if len(anomaly) else 0):
         factor = factorise(covariance(points, points), prior, anomaly, sites)
         root = factor.inverse_root()

@@ -17,7 +17,7 @@ from hilad.learners.bayes.points import Points
 from hilad.learners.bayes.posterior import Mean, Posterior
 from hilad.learners.bayes.scout import Scout
 from hilad.learners.bayes.shortlist import Shortlist, choose
-from hilad.learners.bayes.space import Space, in_blocks
+from hilad.learners.bayes.space import Space, in_blocks, side_of
 
 
 @archived("_pool_points", "_posterior", "_shortlist", "_scout", "_scores")
@@ -107,12 +107,12 @@ class Bayes(StreamLearner):
         if self._pool_points is None:
             columns = self.pool.features.columns
             oddness = self.pool.memo("oddness", lambda: self._space.oddness(columns))
-            self._pool_points = Points(self._space, columns, oddness)
+            self._pool_points = Points(self._space, self.pool.features, oddness)
         return self._pool_points
 
     def _hold(self, pool: Pool, oddness: Singles) -> None:
         """Other rows in the same space: the posterior stands."""
-        self.pool, self._pool_points = pool, Points(self._space, pool.features.columns, oddness)
+        self.pool, self._pool_points = pool, Points(self._space, pool.features, oddness)
         self._pace = self._pace._replace(listed=self._pace.told)
         self._shortlist = self._scout = self._scores = None
 
@@ -152,7 +152,8 @@ class BayesScorer:
 
         def fill(block: slice) -> None:
             columns = features.columns[:, block]
-            scores[block] = self.mean(self.space.points(columns, self.space.oddness(columns)))
+            oddness, side = self.space.oddness(columns), side_of(features, block)
+            scores[block] = self.mean(self.space.points(columns, oddness, side))
 
         in_blocks(fill, len(features))
         return scores

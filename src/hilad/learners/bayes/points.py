@@ -6,22 +6,26 @@ from functools import cached_property
 import numpy as np
 
 from hilad.compute import Ints, Singles
-from hilad.learners.bayes.space import BLOCK_ROWS, Space, in_blocks
+from hilad.features import Features
+from hilad.learners.bayes.space import BLOCK_ROWS, Space, in_blocks, side_of
 
 MOST_HELD = 2**24  # numbers. Beyond that, points are made again whenever they are needed.
 
 
 class Points:
-    def __init__(self, space: Space, columns: Singles, oddness: Singles) -> None:
-        self.space, self.columns, self.oddness = space, columns, oddness
+    def __init__(self, space: Space, features: Features, oddness: Singles) -> None:
+        self.space, self.features, self.oddness = space, features, oddness
         self.suspicion: Singles = oddness[-1]
-        self._small = len(self) * sum(space.blocks) <= MOST_HELD
+        self._small = len(self) * space.size <= MOST_HELD
 
     def __len__(self) -> int:
         return len(self.suspicion)
 
     def take(self, rows: Ints) -> Singles:
-        return self.space.points(self.columns.take(rows, axis=1), self.oddness.take(rows, axis=1))
+        some = self.features.take(rows)
+        return self.space.points(
+            some.columns, self.oddness.take(rows, axis=1), side_of(some, slice(None))
+        )
 
     def apply(self, function: Callable[[Singles], Singles]) -> Singles:
         """One number for each row, from a function of points."""
@@ -39,4 +43,5 @@ class Points:
         return [self._block(slice(start, start + BLOCK_ROWS)) for start in starts]
 
     def _block(self, block: slice) -> Singles:
-        return self.space.points(self.columns[:, block], self.oddness[:, block])
+        columns, side = self.features.columns[:, block], side_of(self.features, block)
+        return self.space.points(columns, self.oddness[:, block], side)

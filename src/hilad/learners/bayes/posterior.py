@@ -23,20 +23,25 @@ class Mean:
     trend: Singles
     anchors: Singles
     amounts: Singles
+    linked: bool = True
 
     def __call__(self, points: Singles) -> Singles:
         out = prior_mean(points) + product(self.trend, points).ravel()
         self.covariance.add_local(out, self.anchors, self.amounts, points)
+        if self.linked:
+            self.covariance.add_linked(out, self.anchors, self.amounts, points)
         return out
 
     def sketch(self, most: int) -> "Mean":
-        """The closest mean that greedy choice finds with at most this many anchors."""
+        """The closest mean without links that greedy choice finds with at most so many anchors."""
         if len(self.amounts) <= most:
-            return self
+            return replace(self, linked=False)
         local = self.covariance.local(self.anchors, self.anchors)
         chosen, basis, heights = _pursue(local, product(self.amounts[None], local)[0], most)
         amounts = solve_transposed(basis.T[chosen], heights)
-        return replace(self, anchors=self.anchors.take(chosen, axis=1), amounts=amounts)
+        return replace(
+            self, anchors=self.anchors.take(chosen, axis=1), amounts=amounts, linked=False
+        )
 
 
 class Posterior:

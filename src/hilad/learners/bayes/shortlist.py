@@ -19,7 +19,7 @@ def choose(points: Points, mean: Mean, unlabelled: Bools) -> Ints:
     """Positions, ascending. A sketch of the mean screens the pool, so that one pass is cheap."""
     if np.count_nonzero(unlabelled) <= SIZE:
         return np.flatnonzero(unlabelled)
-    sketch = mean.sketch(max(FEWEST_ANCHORS, SKETCH_WORK // points.columns.size))
+    sketch = mean.sketch(max(FEWEST_ANCHORS, SKETCH_WORK // points.features.columns.size))
     screened = highest(points.apply(sketch), SCREENED, unlabelled)
     odd = highest(points.suspicion, int(ODD_SHARE * SIZE), unlabelled)
     likely = highest(mean(points.take(screened)), SIZE - len(odd), ~np.isin(screened, odd))

@@ -7,6 +7,7 @@ import numpy as np
 from hilad.archive import archived
 from hilad.compute import Singles, generator, in_parallel
 from hilad.ensembles.forest import THREAD_ROWS
+from hilad.features import Features
 from hilad.learners.base import Pool
 from hilad.learners.bayes.detectors import COUNT, Detectors
 from hilad.learners.bayes.views import Views
@@ -14,6 +15,7 @@ from hilad.learners.bayes.views import Views
 SAMPLE_ROWS = 4096
 BLOCK_ROWS = THREAD_ROWS  # so few that routing them starts no threads of its own
 FARTHEST_WHITE = 12.0  # whitened values level off towards this
+LOUDEST = 8.0  # of an alarm, in standard deviations
 USUAL_SIZE = 0.8  # of a normal score
 FLOOR, SLOPE = -3.2, 0.9  # the prior mean of the latent score, as a line in the suspicion
 
@@ -21,16 +23,21 @@ FLOOR, SLOPE = -3.2, 0.9  # the prior mean of the latent score, as a line in the
 @archived()
 class Space:
     """A point is a column of these blocks: the ranked view, the whitened view, the sizes of the
-    ranked view, the detectors' scores, the suspicion that they add up to, and a 1."""
+    ranked view, any `Side` of the features, the detectors' scores, the suspicion that they add up
+    to, and a 1."""
 
     def __init__(self, pool: Pool) -> None:
-        rows = len(pool.background)
+        rows, side = len(pool.background), pool.background.side
         picks = generator(pool.seed, "bayes").choice(rows, min(rows, SAMPLE_ROWS), replace=False)
         sample = pool.background.columns.take(picks, axis=1)
         self._views = Views(sample)
         self._detectors = Detectors(sample, self._views, pool.forest, pool.population or rows)
+        self._alarms = np.array([feature.alarm for feature in pool.background.layout], np.float32)
         self.width, self.varying = len(sample), self._views.varying
         self.blocks = (self.width, self.width, self.width, COUNT - 1, 1, 1)
+        self.entities, self.vectors = (side.entities, side.vectors) if side else (0, ())
+        self.side = slice(3 * self.width, 3 * self.width + 2 * self.entities + sum(self.vectors))
+        self.size = self.side.stop + COUNT + 1
 
     def oddness(self, columns: Singles) -> Singles:
         """The detectors' scores. They are the costly part of a point, so callers keep them."""
@@ -40,20 +47,29 @@ class Space:
             out[:, block] = self._detectors(columns[:, block].copy())
 
         in_blocks(fill, columns.shape[1])
+        if share := self._alarms.max():
+            alarm = columns[self._alarms > 0].max(axis=0).clip(-LOUDEST, LOUDEST)
+            out[-1] = (1 - share) * out[-1] + share * alarm
         return out
 
-    def points(self, columns: Singles, oddness: Singles) -> Singles:
+    def points(self, columns: Singles, oddness: Singles, side: Singles | None = None) -> Singles:
         columns, width = np.ascontiguousarray(columns), self.width
-        out = np.empty((sum(self.blocks), columns.shape[1]), np.float32)
+        out = np.empty((self.size, columns.shape[1]), np.float32)
         out[:width] = self._views.ranked(columns)
         white = self._views.whiten_standard(self._views.standard(columns))
         np.divide(white, 1 + np.abs(white) / FARTHEST_WHITE, out=out[width : 2 * width])
         np.subtract(np.abs(out[:width]), USUAL_SIZE, out=out[2 * width : 3 * width])
-        out[3 * width : -2] = oddness[:-1]
+        if side is not None:
+            out[self.side] = side
+        out[self.side.stop : -2] = oddness[:-1]
         # A smooth max(vote, 0): of two ordinary rows, the duller is no less likely an anomaly.
         out[-2] = (oddness[-1] + np.sqrt(np.square(oddness[-1]) + 0.5)) / 2
         out[-1] = 1
         return out
+
+
+def side_of(features: Features, rows: slice) -> Singles | None:
+    return features.side.values[:, rows] if features.side else None
 
 
 def prior_mean(points: Singles) -> Singles:

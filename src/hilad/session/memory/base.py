@@ -100,6 +100,12 @@ class Memory(ABC):
         both = Table.concat([self.table.take(self.positions(held)), self._fetch(absent)])
         return both.take([places[row] for row in ids])
 
+    def derived_rows(self, ids: list[int]) -> Table:
+        """Those that are no longer held get theirs anew, from what history is still known."""
+        if self.absent(ids):
+            return self.fitted.derivers.applied(self.rows(ids))
+        return self.fitted.table.take(self.positions(ids))
+
     def _fetch(self, ids: list[int]) -> Table:
         """Rows within reach that are not held. The ids ascend."""
         raise KeyError(ids)

@@ -56,12 +56,15 @@ class Batch(Memory):
 
     @cached_property
     def fitted(self) -> Fitted:
-        table, derivers = Derivers.plan(self.table).derive(self.table)
+        table, derivers = Derivers.plan(self.table, self._settings.context_of(self.table)).derive(
+            self.table
+        )
         profile, seed = profile_of(table), self._settings.seed
-        features = (encoder := Encoder(profile)).encode(table)
+        features = (encoder := Encoder(profile, derivers)).encode(table)
         forest = grow_isolation(features.columns, generator(seed, "forest"))
         pool = Pool(features, features, forest, seed, memo=partial(self._memo, self._adds[-4]))
-        return Fitted(self.ids, table, table, derivers, encoder, self._fenced(profile), pool)
+        fences = self._fenced(profile).without(derivers.unfenced)
+        return Fitted(self.ids, table, table, derivers, encoder, fences, pool)
 
     def _fenced(self, profile: Profile | None = None) -> Fences:
         """Around the first rows, and then moved by each later add."""

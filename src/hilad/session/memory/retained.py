@@ -21,9 +21,11 @@ class Retained:
     """The first window fixes the encoding. A reservoir remembers what is typical."""
 
     def __init__(self, first: Table, settings: Settings) -> None:
-        self.table, self._derivers = Derivers.plan(first).derive(first)
+        planned = Derivers.plan(first, settings.context_of(first), stream=True)
+        self.table, self._derivers = planned.derive(first)
         self.ids, self._seed, profile = np.arange(len(first)), settings.seed, profile_of(self.table)
-        self._fences, self._encoder = Fences.around(first, profile), Encoder(profile, timeless=True)
+        self._fences = Fences.around(first, profile).without(planned.unfenced)
+        self._encoder = Encoder(profile, planned, timeless=True)
         self._features = self._encoder.encode(self.table)
         self.monitor = Monitor(self.table, self._features, settings.seed, settings.drift)
         self._typical, self._tickets = self.table.take(self.ids[:0]), np.empty(0)
@@ -45,7 +47,7 @@ class Retained:
 
     def take_back(self, table: Table, ids: list[int]) -> Features:
         """Hold again rows that were let go. `keep` then puts them in order."""
-        return self._append(self._derivers.derive(table)[0], np.array(ids))
+        return self._append(self._derivers.applied(table), np.array(ids))
 
     def keep(self, positions: Ints) -> None:
         self.ids, self.table = self.ids[positions], self.table.take(positions)
