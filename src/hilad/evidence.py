@@ -34,5 +34,5 @@ class Evidence:
         """Those that the learner sees, in the order of its features, and those they stand for."""
         names = dict.fromkeys(feature.column for feature in self.pool.features.layout)
         hidden = self.derivers.stands_for
-        names |= dict.fromkeys(c.name for c in self.table.schema.learned if c.name in hidden)
+        names |= dict.fromkeys(c.name for c in self.table.schema.encoded if c.name in hidden)
         return [self.table.schema[name] for name in names]

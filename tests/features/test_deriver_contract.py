@@ -69,7 +69,8 @@ def added(table):
 
 
 def test_every_planner_is_under_contract():
-    assert all(list(plan(TABLE, Context(), False)) for plan in derivers.PLANNERS)
+    elsewhere = {derivers.plan_text, derivers.plan_vectors}  # in test_text.py
+    assert all(list(plan(TABLE, Context(), False)) for plan in {*derivers.PLANNERS} - elsewhere)
 
 
 def test_columns_follow_the_given_ones_which_are_not_copied(fresh):

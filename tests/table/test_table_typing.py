@@ -214,7 +214,7 @@ SENTENCES = [f"called the claimant about item {n} again" for n in range(ROWS)]
 def test_kinds(name, cells, kind):
     described = typed(cells, name).describe()[0]
     assert described["kind"] == kind
-    assert described["learned"] == (kind not in ("id", "text"))
+    assert described["learned"] == (kind != "id" and "ignored" not in described["why"])
     assert described["why"]
 
 
@@ -265,7 +265,8 @@ def test_what_cannot_be_learned_from_is_refused():
     with pytest.raises(InputError, match="did you mean 'amount'"):
         typed([1.0], "amount", ignore=["Amuont"])
     with pytest.raises(InputError, match="nothing to learn from"):
-        read_table({"story": SENTENCES})
+        read_table({"claim_id": [f"C-{100_000 + n}" for n in range(50)]})
+    assert read_table({"story": SENTENCES}).schema["story"].learned
     with pytest.raises(InputError, match="no rows"):
         read_table(np.empty((0, 3)))
     assert read_table({"n": range(50)}).schema["n"].learned

@@ -114,10 +114,10 @@ def _named(
 
 def _fingerprints(schema: Schema, given: Rows, near: Table) -> tuple[Ints, Ints] | None:
     """Of the labels' cells and of ours, if the labels come with their rows, as an export does."""
-    if not all(column.name in given.names for column in schema.learned):
+    if not all(column.name in given.names for column in schema.needed):
         return None
-    ids = (c.name for c in schema.columns if c.kind is Kind.ID and c.name in given.names)
-    of = Fingerprinter((), (*ids, *(column.name for column in schema.learned)))
+    telling = (c.name for c in schema.columns if c.kind is Kind.ID or c.learned)
+    of = Fingerprinter((), tuple(name for name in telling if name in given.names))
     return of(apply_schema(schema, given))[1:].view(np.int64), of(near)[1:].view(np.int64)
 
 

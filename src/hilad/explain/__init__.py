@@ -9,6 +9,7 @@ from hilad.explain.lessons import Lessons
 from hilad.explain.norms import Norms
 from hilad.explain.surprises import Expectation, alone, together
 from hilad.explain.wording import Finding, Wording
+from hilad.explain.words import telling_words
 from hilad.table import Table
 
 __all__ = ["Explanation", "Reason", "Similar", "explain_row"]
@@ -31,7 +32,10 @@ def explain_row(evidence: Evidence, row_id: int, row: Table) -> Explanation:
         expectations = together(norms, point, distances)
         findings = _findings(norms, alone(norms, numbers[:, 0], point), expectations, lessons)
         reasons = tuple(map(Wording(norms, row).reason, findings))
-    return Explanation(row_id, reasons, lessons.similar)
+    words = telling_words(evidence, row_id, row)
+    cells = row.given.row(0) if words else {}
+    terms = {name: tuple(cells[name][slice(*span)] for span in words[name]) for name in words}
+    return Explanation(row_id, reasons, lessons.similar, words, terms)
 
 
 def _findings(

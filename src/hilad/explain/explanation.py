@@ -1,9 +1,12 @@
 """What `Session.explain` returns."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from hilad.table.schema import quoted
+
 Cause = Literal["value", "gap", "combination", "labels"]
+Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,7 @@ class Reason:
     distribution: dict[str, Any]
 
     def __str__(self) -> str:
-        text = f"{self.column} is {self.shown} ({self.typical})"
-        return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+        return _printable(f"{self.column} is {self.shown} ({self.typical})")
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,19 @@ class Similar:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why a row stands out, strongest reason first, and the labelled rows most like it."""
+    """Why a row stands out, strongest reason first, and the labelled rows most like it.
+
+    Attributes:
+        words: for each text that has any, where its telling words start and stop, counted in
+            characters of the cell as `Table.row` shows it. The spans ascend and do not touch.
+        terms: those words themselves.
+    """
 
     id: int
     reasons: tuple[Reason, ...]
     similar: tuple[Similar, ...]
+    words: dict[str, tuple[Span, ...]] = field(default_factory=dict, hash=False)
+    terms: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
 
     @property
     def columns(self) -> list[str]:
@@ -53,6 +63,8 @@ class Explanation:
 
     def __str__(self) -> str:
         lines = [f"row {self.id}", *(f"  {reason}" for reason in self.reasons)]
+        for name, terms in self.terms.items():
+            lines.append(_printable(f"  telling words in {name}: {', '.join(map(quoted, terms))}"))
         if self.similar:
             rows = (f"{s.id} ({'anomaly' if s.anomaly else 'nominal'})" for s in self.similar)
             lines.append(f"  most like the labelled rows {', '.join(rows)}")
@@ -63,4 +75,10 @@ class Explanation:
             "id": self.id,
             "reasons": [asdict(reason) | {"text": str(reason)} for reason in self.reasons],
             "similar": [asdict(row) for row in self.similar],
+            "words": {name: list(map(list, spans)) for name, spans in self.words.items()},
+            "terms": {name: list(terms) for name, terms in self.terms.items()},
         }
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

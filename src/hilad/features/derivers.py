@@ -8,7 +8,9 @@ from typing import Protocol, Self
 from hilad.archive import archived
 from hilad.features.calendar import plan_calendar
 from hilad.features.context import Context
+from hilad.features.text import plan_text
 from hilad.features.trails import History
+from hilad.features.vectors import plan_vectors
 from hilad.table import Column, Schema, Table
 from hilad.table.derived import DerivedTable, Values
 
@@ -32,7 +34,11 @@ class Deriver(Protocol):
 
 # Each looks at the first rows and their context, is told whether they begin a stream, and gives
 # the derivers that suit them.
-PLANNERS: tuple[Callable[[Table, Context, bool], Iterable[Deriver]], ...] = (plan_calendar,)
+PLANNERS: tuple[Callable[[Table, Context, bool], Iterable[Deriver]], ...] = (
+    plan_calendar,
+    plan_text,
+    plan_vectors,
+)
 
 
 @archived()

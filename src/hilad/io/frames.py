@@ -14,6 +14,7 @@ from hilad.errors import InputError
 from hilad.io.values import distinct_names, from_values, named_columns
 from hilad.table import arrow, limits
 from hilad.table.arrow import Cells
+from hilad.table.lists import LONG
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.rows import CATEGORICAL, Rows
 from hilad.table.times import seconds_in
@@ -82,6 +83,8 @@ def _from_vector(vector: Any) -> Cells:
             unit = "ns" if np.datetime_data(vector.dtype)[0] == "ns" else "us"
             stamps = vector.astype(f"{vector.dtype.kind}8[{unit}]")
             return plain(arrow.from_numpy(stamps, np.isnat(stamps)))
+    elif isinstance(vector, np.ndarray) and vector.ndim == 2 and not np.ma.isMaskedArray(vector):
+        return from_values(list(vector))
     elif _is_pandas(vector):
         if isinstance(vector.dtype, np.dtype) and vector.dtype != object:
             return _from_vector(vector.to_numpy())
@@ -215,4 +218,27 @@ def plain(cells: Cells) -> Cells:
     dated = (types.is_timestamp, types.is_date, types.is_time, types.is_decimal128)
     if any(test(kind) for test in simple + dated):
         return arrow.valid(cells)
+    if (numbers := _number_lists(cells)) is not None:
+        return numbers
     return from_values(cells.to_pylist())
+
+
+def _number_lists(cells: Cells) -> Cells | None:
+    """Long lists of numbers stay numbers: as text they would take far more time and room."""
+    kind, types = cells.type, pa.types
+    if not (types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)):
+        return None
+    if not (types.is_floating(kind.value_type) or types.is_integer(kind.value_type)):
+        return None
+    cells.validate(full=True)
+    parts = [
+        arrow.from_lists(
+            plain(part.flatten()),
+            arrow.to_numpy(pc.cast(pc.list_value_length(part), pa.int64()), np.int64, 0),
+            arrow.flags(pc.is_null(part)),
+        )
+        for part in arrow.chunks(cells)
+    ]
+    count = sum(len(part.values) for part in parts)
+    long = count and count >= LONG * (len(cells) - cells.null_count)
+    return pa.chunked_array(parts) if long else None

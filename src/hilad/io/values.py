@@ -11,16 +11,23 @@ import pyarrow as pa
 
 from hilad.table import arrow, limits
 from hilad.table.arrow import Cells
+from hilad.table.lists import LONG
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.schema import listing
 
+_LISTS = (list, tuple, np.ndarray)
 _NOTHING = type(None)
 _MISSING_TYPES = ("NAType", "NaTType", "MaskedConstant")
 
 
 def from_values(values: Sequence[Any]) -> Cells:
-    """One column: booleans, whole numbers or floats if all its values are, and else text."""
+    """One column: booleans, whole numbers or floats if all its values are, and else text.
+
+    Long lists of numbers stay lists.
+    """
     types = set(map(type, values))
+    if not types.isdisjoint(_LISTS) and (lists := _number_lists(values)) is not None:
+        return lists
     if not types <= {_NOTHING, str, bool, int, float}:
         values = list(map(_plain, values))
         types = set(map(type, values))
@@ -42,6 +49,25 @@ def from_values(values: Sequence[Any]) -> Cells:
     fractions = [value if type(value) is float else None for value in values]
     padded = arrow.among_texts(from_values(fractions)).to_pylist()
     return arrow.from_texts([p or as_text(value) for p, value in zip(padded, values, strict=True)])
+
+
+def _number_lists(values: Sequence[Any]) -> Cells | None:
+    gaps = np.array([type(value) not in _LISTS for value in values], np.bool_)
+    if any(as_text(values[at]) is not None for at in np.flatnonzero(gaps).tolist()):
+        return None
+    try:
+        sizes = np.array([len(v) if type(v) in _LISTS else 0 for v in values], np.int64)
+        if sizes.sum() < LONG * np.count_nonzero(~gaps):
+            return None
+        arrays = [np.asarray(values[at]) for at in np.flatnonzero(sizes).tolist()]
+    except (TypeError, ValueError):  # an array with no length, or lists within lists
+        return None
+    if any(array.ndim != 1 or array.dtype.kind not in "fi" for array in arrays):
+        return None
+    numbers = np.concatenate(arrays)
+    if numbers.dtype.kind == "f":
+        numbers = numbers.astype(np.float32 if numbers.itemsize <= 4 else np.float64, copy=False)
+    return arrow.from_lists(arrow.from_numpy(numbers), sizes, gaps)
 
 
 def _plain(value: Any) -> Any:

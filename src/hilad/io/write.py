@@ -118,9 +118,9 @@ def _write_csv(pieces: Iterator[Any], stream: Any, delimiter: str) -> None:
 
 def _field(cells: Cells) -> Cells:
     cells = plain(cells)
-    if not arrow.is_text(cells):
+    if not (arrow.is_text(cells) or arrow.is_list(cells)):
         return arrow.as_text(cells)
-    texts = guarded(cells)
+    texts = guarded(arrow.as_text(cells))
     # Semicolons and tabs are quoted too: some spreadsheets split at them.
     if not arrow.mentions(texts, b'",;\t\r\n'):
         return texts

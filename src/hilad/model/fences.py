@@ -100,7 +100,7 @@ class Fences:
     @classmethod
     def around(cls, table: Table, profile: Profile) -> "Fences":
         """Fence a table's own columns. `profile` may be that of its derived ones as well."""
-        names = (column.name for column in table.schema.learned)
+        names = (column.name for column in table.schema.encoded)
         return cls(tuple(_first_fence(name, profile[name], table) for name in names))
 
     def without(self, names: Collection[str]) -> "Fences":

@@ -49,14 +49,16 @@ class CardMaker:
         explanation, cells, copies = session.explain(row), session.rows(row), session.copies(row)
         similar, telling = [other.id for other in explanation.similar], explanation.columns
         names = list(dict.fromkeys([*telling, *cells.schema.names]))
-        held, values, entity = session.evidence(), cells.row(0), self._entity
+        held, values, entity = session.evidence(), session.derived_rows(row).row(0), self._entity
         if self._typical[0] is not held.typical:
             self._typical = held.typical, typical_cells(held.typical)
         typical = self._typical[1]
         keys = (c.name for c in cells.schema.columns if c.kind is Kind.ID and c.name != entity)
         around = None
         if entity is not None and entity in cells.schema:
-            around = timeline(held, entity, row, cells, telling, verdicts)
+            around = timeline(
+                held, entity, row, cells, [n for n in telling if n in cells.schema], verdicts
+            )
         return Card(
             id=row,
             key=next((excerpt(values[name]) for name in keys), None),
@@ -64,6 +66,8 @@ class CardMaker:
             copies=Copies(len(copies), max(copies, default=None)),
             reasons=explanation.reasons,
             columns=[Cell(n, text_of(values[n]), typical.get(n), n in telling) for n in names],
-            similar=listed(similar, session.rows(similar), names, verdicts) if similar else [],
+            similar=listed(similar, session.derived_rows(similar), names, verdicts)
+            if similar
+            else [],
             entity=around,
         )

@@ -81,6 +81,17 @@ def is_text(cells: Cells) -> bool:
     return bool(cells.type == pa.string())
 
 
+def is_list(cells: Cells) -> bool:
+    return bool(pa.types.is_list(cells.type))
+
+
+def from_lists(values: Cells, sizes: NDArray[np.int64], gaps: NDArray[np.bool_]) -> Cells:
+    """Lists of these sizes, which are 0 for the gaps."""
+    offsets = np.append(0, np.cumsum(sizes)).astype(np.int32)
+    buffers = [_bits(~gaps) if gaps.any() else None, pa.py_buffer(offsets)]
+    return pa.Array.from_buffers(pa.list_(values.type), len(sizes), buffers, children=[values])
+
+
 def valid(cells: Cells) -> Cells:
     """Cells that keep Arrow's rules, which some writers do not. Raises if they are past mending."""
     try:
@@ -120,6 +131,15 @@ def text_bytes(part: Cells) -> memoryview:
     return memoryview(data)[edges[part.offset] : edges[-1]]
 
 
+def utf8(texts: Cells) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """A copy of one chunk's texts end to end, and the edges between them, for a kernel."""
+    if not len(texts):
+        return np.empty(0, np.uint8), np.zeros(1, np.int64)
+    edges = np.frombuffer(texts.buffers()[1], np.int32, texts.offset + len(texts) + 1)
+    edges = edges[texts.offset :]
+    return np.array(text_bytes(texts), np.uint8), edges.astype(np.int64) - edges[0]
+
+
 def mentions(cells: Cells, pieces: bytes | tuple[bytes, ...]) -> bool:
     """Whether the texts hold one of these characters or words. Far quicker than by cell."""
     texts = (bytes(text_bytes(part)) for part in chunks(cells))
@@ -144,6 +164,9 @@ def as_text(cells: Cells) -> Cells:
     """Any cells as text that reads back to the same values. NaN becomes null."""
     if is_text(cells):
         return cells
+    if is_list(cells):
+        parts = [_lists_as_text(part) for part in chunks(cells)]
+        return parts[0] if len(parts) == 1 else pa.chunked_array(parts, pa.string())
     if pa.types.is_floating(cells.type):
         cells = only(cells, ~np.isnan(floats(cells)))
     zone = "Z" if getattr(cells.type, "tz", None) else ""
@@ -153,6 +176,13 @@ def as_text(cells: Cells) -> Cells:
     if pa.types.is_timestamp(cells.type) or pa.types.is_time(cells.type):
         return pc.replace_substring_regex(texts, r"(\.0+)?$", zone)
     return texts
+
+
+def _lists_as_text(part: Cells) -> Cells:
+    numbers = pc.fill_null(as_text(part.flatten()), text_scalar("null"))
+    sizes = to_numpy(pc.list_value_length(part), np.int32, 0).astype(np.int64)
+    inner = pc.binary_join(from_lists(numbers, sizes, flags(pc.is_null(part))), text_scalar(", "))
+    return pc.binary_join_element_wise(text_scalar("["), inner, text_scalar("]"), text_scalar(""))
 
 
 def among_texts(cells: Cells) -> Cells:
@@ -165,7 +195,7 @@ def among_texts(cells: Cells) -> Cells:
 
 def encode(cells: Cells) -> tuple[NDArray[np.int32], Cells]:
     """Codes, with -1 for null, and the distinct values in order of first appearance."""
-    coded = chunks(pc.dictionary_encode(cells))
+    coded = chunks(pc.dictionary_encode(as_text(cells) if is_list(cells) else cells))
     if not coded:
         return np.empty(0, np.int32), pa.nulls(0, cells.type)
     codes = pa.chunked_array([part.indices for part in coded])

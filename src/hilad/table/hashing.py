@@ -46,9 +46,12 @@ def column_hashes(table: Table, name: str, exact: bool) -> Hashes:
     """Spreadsheets and pandas change a number's last digits on saving. Unless `exact`, numbers are
     rounded to 34 bits on two grids: those that straddle an edge of one meet on the other."""
     column = table.schema[name]
+    if column.kind is Kind.VECTOR:
+        lists = table.lists(name)
+        return _fnv((lists.numbers + np.float32(0)).view(np.uint8), 4 * lists.edges)
     if not column.kind.numeric:
         codes, levels = table.categories(name)
-        return np.append(_text_hashes(arrow.from_texts(levels)), np.uint64(1))[codes]
+        return np.append(text_hashes(arrow.from_texts(levels)), np.uint64(1))[codes]
     numbers = table.numbers(name)
     values = np.where(np.isnan(numbers), np.nan, numbers + 0.0)  # one NaN, and one zero
     hashes: Hashes = values.view(np.uint64)[None]
@@ -60,17 +63,13 @@ def column_hashes(table: Table, name: str, exact: bool) -> Hashes:
             np.uint64
         )
     if len((strays := table.strays(name))[0]):
-        hashes[:, strays[0]] = _text_hashes(arrow.whole(strays[1]))
+        hashes[:, strays[0]] = text_hashes(arrow.whole(strays[1]))
     return hashes
 
 
-def _text_hashes(texts: arrow.Cells) -> Hashes:
+def text_hashes(texts: arrow.Cells) -> Hashes:
     """Python's own hash differs from one process to the next, and these are cached."""
-    if not len(texts):
-        return np.empty(0, np.uint64)
-    edges = np.frombuffer(texts.buffers()[1], np.int32, texts.offset + len(texts) + 1)
-    data = np.array(arrow.text_bytes(texts), np.uint8)
-    return _fnv(data, edges[texts.offset :].astype(np.int64) - edges[texts.offset])
+    return _fnv(*arrow.utf8(texts))
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from hilad.errors import InputError
-from hilad.table import arrow, durations, numbers, times, words
+from hilad.table import arrow, durations, lists, numbers, times, words
 from hilad.table.arrow import Cells
 from hilad.table.identifiers import (
     COUNTER,
@@ -22,8 +22,18 @@ from hilad.table.identifiers import (
     says,
 )
 from hilad.table.options import DEFAULTS, ReadOptions
+from hilad.table.prose import Prose
 from hilad.table.rows import CATEGORICAL, Rows
-from hilad.table.schema import Column, Kind, Schema, counted, listing, unknown_column
+from hilad.table.schema import (
+    MOST_TEXTS,
+    SET_BY_OPTION,
+    Column,
+    Kind,
+    Schema,
+    counted,
+    listing,
+    unknown_column,
+)
 from hilad.table.spellings import SAMPLE, settle_spellings, with_options
 from hilad.verdicts import exported_columns
 
@@ -64,14 +74,28 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
     if not any(column.learned for column in columns):
         columns = [_counter_as_number(column) for column in columns]
     if samples:
+        columns = _with_few_texts(columns, samples)
         columns = settle_spellings(columns, rows, samples, options)
     schema = Schema(tuple(with_options(column, options) for column in columns))
     if not schema.learned:
         raise InputError(
-            f"nothing to learn from: each column is ignored, an id or free text "
-            f"({listing(rows.names)}); ignore fewer, or set a kind with --type COLUMN=category"
+            f"nothing to learn from: each column is ignored or an id "
+            f"({listing(rows.names)}); ignore fewer, or set a kind with --type COLUMN=category "
+            "or --type COLUMN=text"
         )
     return schema
+
+
+def _with_few_texts(columns: list[Column], samples: list[Cells]) -> list[Column]:
+    """Each text costs as much as many numbers, so only the longest are learned from."""
+    texts = [
+        (sum(len(arrow.text_bytes(part)) for part in arrow.chunks(sample)), column.name)
+        for column, sample in zip(columns, samples, strict=True)
+        if column.kind is Kind.TEXT and column.learned and column.why != SET_BY_OPTION
+    ]
+    spare = {name for _, name in sorted(texts, key=lambda text: -text[0])[MOST_TEXTS:]}
+    why = f"text, of which the {MOST_TEXTS} longest columns count unless you set its type"
+    return [replace(c, ignored=True, why=why) if c.name in spare else c for c in columns]
 
 
 @lru_cache(maxsize=8)
@@ -95,6 +119,10 @@ def _counter_as_number(column: Column) -> Column:
 
 
 def _column(name: str, cells: Cells, sample: Cells, given: Kind | None, bare: bool) -> Column:
+    if given in (None, Kind.VECTOR) and (vector := _as_vector(name, cells, sample, bool(given))):
+        return vector
+    if arrow.is_list(cells):
+        cells, sample = arrow.as_text(cells), arrow.as_text(sample)
     if arrow.is_text(cells):
         column = _from_text(name, cells, sample, given)
     elif cells.type == "bool":
@@ -107,10 +135,22 @@ def _column(name: str, cells: Cells, sample: Cells, given: Kind | None, bare: bo
         column = _stored_number(name)
     if given:
         numbered = column.kind is Kind.NUMBER and not given.numeric
-        return replace(column, kind=given, numbered=numbered, why="set by the types option")
+        return replace(column, kind=given, numbered=numbered, why=SET_BY_OPTION)
     if column.kind is Kind.NUMBER and not (bare or column.unit or column.duration):
         return as_identifier(column, cells, sample) or column
     return column
+
+
+def _as_vector(name: str, cells: Cells, sample: Cells, given: bool) -> Column | None:
+    if not (
+        given or arrow.is_list(cells) or (arrow.is_text(cells) and arrow.mentions(sample, b"["))
+    ):
+        return None
+    if arrow.is_text(sample):
+        sample = sample.filter(arrow.from_numpy(~words.gaps(sample)))
+    return lists.as_vector(
+        name, (sample if sample.null_count < len(sample) else cells).drop_null(), given
+    )
 
 
 def _mostly(texts: list[str], fits: list[bool]) -> bool:
@@ -165,9 +205,8 @@ def _as_measurement(column: Column, texts: list[str]) -> Column:
     unit = numbers.usual_unit(read)
     if sum(number.unit in ("", unit) for number in read) * 2 > len(texts):
         return Column(column.name, Kind.NUMBER, unit=unit, why="numbers, with many other cells")
-    return replace(
-        column, kind=Kind.TEXT, why="numbers in several units; give one to learn from them"
-    )
+    why = "numbers in several units; give one to learn from them"
+    return replace(column, kind=Kind.TEXT, ignored=True, why=why)
 
 
 def _as_number(name: str, texts: list[str], given: bool) -> Column | None:
@@ -205,8 +244,8 @@ def _as_words(name: str, cells: Cells, texts: list[str]) -> Column:
     column = Column(
         name, Kind.CATEGORY, keeps_na=two_letter_codes or not _REGIONS.isdisjoint(texts)
     )
-    length = np.mean([max(len(text.split()), len(text) / 20) for text in texts])
-    if length >= 3 and says(_TEXT_NAME, name):
+    prose = Prose.of(texts)
+    if prose.length >= 3 and says(_TEXT_NAME, name):
         return replace(column, kind=Kind.TEXT, why="free text, by its name")
     codes, distinct = arrow.encode(cells)
     present = np.append(~words.level_gaps(distinct, column), False)
@@ -217,10 +256,16 @@ def _as_words(name: str, cells: Cells, texts: list[str]) -> Column:
         if pair := _boolean_words(levels):
             return Column(name, Kind.BOOLEAN, words=pair, why=f"{pair[1]} or {pair[0]}")
     share, enough = count / filled, filled >= ENOUGH_ROWS
-    if share > 0.5 and length >= (3 if enough and share > SELDOM else 6):
-        return replace(column, kind=Kind.TEXT, why="free text: several words that seldom repeat")
+    long = share > 0.5 and prose.length >= (3 if enough and share > SELDOM else 6)
     if share > SELDOM and says(ID_NAME, name):
         return replace(column, kind=Kind.ID, why=NAMED)
+    if long and prose.wordy:
+        return replace(column, kind=Kind.TEXT, why="free text: several words that seldom repeat")
+    if share > 0.5 and (enough or long) and prose.technical:
+        why = "short texts, such as paths or commands, that seldom repeat"
+        return replace(column, kind=Kind.TEXT, why=why)
+    if long:
+        return replace(column, kind=Kind.ID, why="long codes that seldom repeat")
     if share > 0.95 and (enough or says(SERIAL_NAME, name)):
         return replace(column, kind=Kind.ID, why=_ALL_DIFFERENT)
     return replace(column, why=counted(count, "level"))

@@ -63,8 +63,8 @@ Profile = dict[str, NumberProfile | LevelProfile]
 
 
 def profile_of(table: Table, only: Sequence[Column] | None = None) -> Profile:
-    """Profile the learned columns, or `only` some, of a table that has at least one row."""
-    columns = table.schema.learned if only is None else only
+    """Profile the encoded columns, or `only` some, of a table that has at least one row."""
+    columns = table.schema.encoded if only is None else only
     picks = generator(0, "profile").choice(len(table), min(len(table), SAMPLE_ROWS), replace=False)
     picks.sort()
     found: Profile = {}

@@ -149,13 +149,13 @@ class Rows:
         """These rows with the columns of `like`, in its order.
 
         Columns are matched by name, or by position if they have none. Only those that a schema
-        does not learn from may be missing, or any if the rows are sparse. Extra ones are left
+        does not need may be missing, or any if the rows are sparse. Extra ones are left
         out, with a note.
         """
         names = like.names
         if self.names == names:
             return self
-        needed = tuple(c.name for c in like.learned) if isinstance(like, Schema) else names
+        needed = tuple(c.name for c in like.needed) if isinstance(like, Schema) else names
         own = self._renamed(
             self._by_position(names, needed) if self.positional else self.names_like(names)
         )
@@ -173,6 +173,9 @@ class Rows:
             table = own.to_arrow()
             data = pa.Table.from_arrays([_column_or_gaps(table, name) for name in names], names)
         rows, known = replace(own, names=names, data=data), set(names)
+        learned = like.learned if isinstance(like, Schema) and not self.sparse else ()
+        if absent := [column.name for column in learned if column.name not in positions]:
+            rows = rows.noting(f"these rows lack the text {listing(absent)}; read as gaps")
         if extra := [name for name in own.names if name not in known]:
             return rows.noting(f"left out {listing(extra)}: the first rows had no such column")
         return rows

@@ -10,6 +10,9 @@ from typing import Any
 from hilad.archive import archived
 from hilad.errors import InputError
 
+MOST_TEXTS = 4  # columns that are learned from as text, unless the user names more
+SET_BY_OPTION = "set by the types option"
+
 
 @archived()
 class Kind(StrEnum):
@@ -19,6 +22,7 @@ class Kind(StrEnum):
     TIME = "time"
     ID = "id"
     TEXT = "text"
+    VECTOR = "vector"
 
     @property
     def numeric(self) -> bool:
@@ -70,6 +74,7 @@ class Column:
         words: false and true as the cells spell them, if they are text.
         keeps_na: `NA` is a level, such as Namibia, and no gap.
         numbered: the levels are numbers, so that 7.0 is 7.
+        length: how many numbers a vector's lists have, or 0 if they differ.
         why: the reason for the kind, as the analyst is told.
     """
 
@@ -86,6 +91,7 @@ class Column:
     numbered: bool = False
     why: str = field(default="", compare=False)
     derivation: Derivation | None = None
+    length: int = 0
 
     @property
     def derived_from(self) -> tuple[str, ...]:
@@ -99,8 +105,13 @@ class Column:
 
     @property
     def learned(self) -> bool:
-        """Ids, free text and ignored columns are shown but not learned from."""
-        return not self.ignored and self.kind not in (Kind.ID, Kind.TEXT)
+        """Ids and ignored columns are shown but not learned from."""
+        return not self.ignored and self.kind is not Kind.ID
+
+    @property
+    def encoded(self) -> bool:
+        """Whether it is learned from as it is. Texts and vectors count through derived columns."""
+        return self.learned and self.kind not in (Kind.TEXT, Kind.VECTOR)
 
 
 @archived()
@@ -111,6 +122,15 @@ class Schema:
     @cached_property
     def learned(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.learned)
+
+    @cached_property
+    def encoded(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.encoded)
+
+    @cached_property
+    def needed(self) -> tuple[Column, ...]:
+        """What later rows must have: all that is learned from, except texts beside others."""
+        return tuple(c for c in self.learned if c.kind is not Kind.TEXT) or self.learned
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -152,6 +172,8 @@ class Schema:
 def _column_to_json(column: Column) -> dict[str, Any]:
     stored = vars(column) | {"kind": column.kind.value, "words": list(column.words)}
     del stored["derivation"]
+    if not column.length:
+        del stored["length"]
     if derivation := column.derivation:
         stored["derivation"] = vars(derivation) | {"sources": list(derivation.sources)}
     return stored

@@ -13,6 +13,7 @@ from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints
 from hilad.errors import InputError
 from hilad.table import arrow, words
+from hilad.table.lists import Lists, read_lists
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.rows import Rows, as_positions
 from hilad.table.schema import Column, Kind, Schema, counted, quoted
@@ -37,6 +38,8 @@ class Table:
         self._exact = exact
         # Coded on first use, so levels are only ever those of the rows held.
         self._coded: dict[str, tuple[NDArray[np.int32], list[str]]] = {}
+        self._texts: dict[str, tuple[NDArray[np.int32], arrow.Cells]] = {}
+        self._lists: dict[str, Lists] = {}
 
     def __len__(self) -> int:
         return int(self.block.shape[1])
@@ -71,6 +74,18 @@ class Table:
         if name not in self._coded:
             self._coded[name] = words.read_levels(self._cells(name), self.schema[name])
         return self._coded[name]
+
+    def texts(self, name: str) -> tuple[NDArray[np.int32], arrow.Cells]:
+        """`categories` of a given column, with the levels as one Arrow array."""
+        if name not in self._texts:
+            self._texts[name] = words.read_texts(self._cells(name), self.schema[name])
+        return self._texts[name]
+
+    def lists(self, name: str) -> Lists:
+        """A column of vectors as numbers."""
+        if name not in self._lists:
+            self._lists[name] = read_lists(self._cells(name), self.schema[name].length)
+        return self._lists[name]
 
     def _cells(self, name: str) -> arrow.Cells:
         return self.rows.cells(self.schema.position(name))
@@ -126,13 +141,21 @@ class Table:
         mask = np.ones(len(self), np.bool_)
         mask[position] = False
         few: Ints | None = None
-        for c in self.schema.learned:
-            values = self.numbers(c.name) if c.kind.numeric else self.categories(c.name)[0]
+        for c in sorted(self.schema.learned, key=lambda c: not c.encoded):
+            if few is not None and not len(few):
+                break
+            if c.kind is Kind.VECTOR:
+                few = self.lists(c.name).equal(
+                    position, np.flatnonzero(mask) if few is None else few
+                )
+                continue
+            coded = self.categories if c.encoded else self.texts
+            values = self.numbers(c.name) if c.kind.numeric else coded(c.name)[0]
             if few is None:
                 mask &= _equal(values, values[position])
                 if np.count_nonzero(mask) * 16 < len(mask):
                     few = np.flatnonzero(mask)
-            elif len(few):
+            else:
                 few = few[_equal(values[few], values[position])]
         return np.flatnonzero(mask) if few is None else few
 
@@ -141,6 +164,8 @@ class Table:
         return pa.Table.from_arrays(list(map(self._typed, self.schema.columns)), self.schema.names)
 
     def _typed(self, column: Column) -> arrow.Cells:
+        if column.kind is Kind.VECTOR:
+            return self._cells(column.name)
         if not column.kind.numeric:
             codes, levels = self.categories(column.name)
             return arrow.from_texts(levels).take(arrow.from_numpy(codes, codes < 0))
@@ -155,6 +180,9 @@ class Table:
 
     def strays(self, name: str) -> tuple[Ints, arrow.Cells]:
         """Positions and texts of the cells that do not fit their column and count as gaps."""
+        if self.schema[name].kind is Kind.VECTOR:
+            positions = np.flatnonzero(~self.lists(name).good & ~self.lists(name).gaps)
+            return positions, arrow.as_text(arrow.take(self._cells(name), positions))
         if name not in self.schema.numeric or self.block is self.rows.data:
             return np.empty(0, np.int64), arrow.from_texts([])
         unread = np.flatnonzero(np.isnan(self.numbers(name)))
@@ -172,8 +200,11 @@ class Table:
         notes = list(self.rows.notes)
         if self.block is self.rows.data:
             return notes
-        for name, values in zip(self.schema.numeric, self.block, strict=True):
-            if self.schema[name].ignored or not np.isnan(values).any():
+        for column in self.schema.learned:
+            name, what = column.name, str(column.kind)
+            if column.kind is Kind.VECTOR:
+                what = f"list of {counted(column.length, 'number') if column.length else 'numbers'}"
+            elif not (column.kind.numeric and np.isnan(self.numbers(name)).any()):
                 continue
             positions, texts = self.strays(name)
             shown = zip(positions, texts[:_STRAYS_SHOWN].to_pylist(), strict=False)
@@ -181,7 +212,7 @@ class Table:
                 more = ", …" * (len(positions) > _STRAYS_SHOWN)
                 notes.append(
                     f"column {quoted(name)}: {counted(len(positions), 'cell')} read as missing, "
-                    f"being no {self.schema[name].kind}: {cells}{more}"
+                    f"being no {what}: {cells}{more}"
                 )
         return notes
 
@@ -195,6 +226,8 @@ class Table:
     def _described(self, column: Column) -> dict[str, Any]:
         if column.kind.numeric:
             unread = int(np.count_nonzero(np.isnan(self.numbers(column.name))))
+        elif column.kind is Kind.VECTOR:
+            unread = int(np.count_nonzero(~self.lists(column.name).good))
         else:
             unread = self._level_gaps(column)
         strays = len(self.strays(column.name)[0]) if unread else 0

@@ -65,6 +65,12 @@ def level(text: str | None, column: Column) -> str | None:
 
 def read_levels(cells: Cells, column: Column) -> tuple[NDArray[np.int32], list[str]]:
     """`level` for each cell, as codes (-1 for a gap) and levels in order of first appearance."""
+    codes, levels = read_texts(cells, column)
+    return codes, levels.to_pylist()
+
+
+def read_texts(cells: Cells, column: Column) -> tuple[NDArray[np.int32], Cells]:
+    """The same with the levels as one Arrow array, which is quicker where they are many."""
     codes, distinct = arrow.encode(cells if cells.null_count < len(cells) else arrow.as_text(cells))
     texts = arrow.as_text(distinct)
     if bytes(arrow.text_bytes(texts)).isascii():
@@ -77,7 +83,7 @@ def read_levels(cells: Cells, column: Column) -> tuple[NDArray[np.int32], list[s
     if levels.null_count or not levels.equals(texts):
         merged, levels = arrow.encode(levels)
         codes = np.append(merged, np.int32(-1))[codes]
-    return np.require(codes, requirements="W"), levels.to_pylist()
+    return np.require(codes, requirements="W"), levels
 
 
 def by_distinct(texts: Cells, read: Callable[[str], float]) -> Floats:

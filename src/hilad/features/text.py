@@ -1,0 +1,265 @@
+"""Learn from free text: how rare its words are, how it is written, and what it is like."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from hilad.archive import archived
+from hilad.compute import Bools, Floats, Ints, Singles, generator, in_parallel
+from hilad.features import text_tokens
+from hilad.features.context import Context
+from hilad.features.reduction import Sparse, neighbour_distances
+from hilad.features.text_counts import Counts
+from hilad.features.text_space import TextSpace
+from hilad.features.text_templates import Templates
+from hilad.features.text_tokens import Bags, Tokens, bags, tokenise
+from hilad.table import Column, Kind, Table, arrow
+from hilad.table.derived import Coded, Values
+from hilad.table.hashing import Hashes, text_hashes
+from hilad.table.prose import Prose
+from hilad.table.schema import MOST_TEXTS, SET_BY_OPTION, Derivation
+
+COUNTED = 32_768, 1 << 22  # at most so many rows, and about so many bytes, give the word counts
+STUDIED = 4096, 1 << 20  # and so many different texts the vectors' axes and the templates
+REFERENCES = 512
+BLOCK_BYTES = 1 << 21
+RARE = 1.5  # a word is rare if fewer than this many other counted rows hold it
+GROUPED = 0.8  # of the rows: so many must share their template with several others
+SEVERAL = 5
+COLLAPSE = 3  # a category is text if it has this many levels to a template
+FEWEST_TEMPLATES = 3
+MANY_TEXTS, SENTENCE = 50, 6  # or if it has so many levels, of so many words
+
+# In the order in which they are kept.
+MEASURES = {
+    "rarity": "rarity of words in {}",
+    "digits": "share of digits in {}",
+    "length": "length of {}",
+    "distance": "distance of {} from its nearest texts",
+    "symbols": "share of symbols in {}",
+    "capitals": "share of capitals in {}",
+    "rare": "share of rare words in {}",
+}
+FEWEST = 2
+ROOM = 12
+
+
+class Texts(NamedTuple):
+    """A column as each row's place among its different texts, or -1 for a gap."""
+
+    codes: Ints
+    distinct: arrow.Cells
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> "Texts":
+        codes, distinct = table.texts(name)
+        return cls(codes.astype(np.int64), distinct)
+
+    @property
+    def rows(self) -> Ints:
+        """How many hold each text."""
+        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
+
+    def sample(self, most: int, most_bytes: int) -> "Texts":
+        """Some of the rows that are no gaps, with their texts in random order."""
+        filled = self.codes[self.codes >= 0]
+        usual = len(arrow.text_bytes(self.distinct)) / max(len(self.distinct), 1)
+        size = min(len(filled), most, int(most_bytes / max(usual, 1)) + 64)
+        drawn = generator(0, "texts").choice(filled, size, replace=False)
+        codes, chosen = arrow.encode(arrow.from_numpy(drawn))
+        return Texts(codes.astype(np.int64), self.distinct.take(chosen))
+
+    def blocks(self) -> list[slice]:
+        sizes = np.cumsum(arrow.to_numpy(pc.binary_length(self.distinct), np.int32, 0) + 64)
+        cuts = np.flatnonzero(np.diff(sizes // BLOCK_BYTES)) + 1
+        return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(sizes)])]
+
+
+def holders(bag: Bags, rows: Ints) -> Floats:
+    """How many rows hold each word, given how many hold each text."""
+    return np.bincount(bag.places, np.repeat(rows, np.diff(bag.edges)), len(bag.words)).astype(
+        float
+    )
+
+
+@archived()
+@dataclass(frozen=True, eq=False)
+class Wording:
+    """The measures and the vector of one column of text.
+
+    On a stream the rows go by the counts from before them, and are then counted too.
+    """
+
+    source: str
+    measures: tuple[str, ...]
+    words: Counts
+    counted: Counts  # the first rows' texts, whose words do not count as their own company
+    space: TextSpace
+    references: Singles
+    stream: bool = False
+    started: bool = False  # the first rows, which are counted already, have been derived
+    stands_for: tuple[str, ...] = ()
+
+    @classmethod
+    def fit(cls, name: str, texts: Texts, stream: bool) -> "Wording":
+        sample = texts.sample(*COUNTED)
+        bag, rows = bags(tokenise(sample.distinct)), sample.rows
+        words = Counts.of(bag.words, holders(bag, rows), rows.sum())
+        counted = Counts.of(text_hashes(sample.distinct), np.ones(len(rows)), rows.sum())
+        tokens = tokenise(sample.distinct[: STUDIED[0]])
+        space = TextSpace.fit(tokens, bag := bags(tokens))
+        references = space.vectors(tokens, bag)[sample.codes[:REFERENCES]]
+        return cls(name, tuple(MEASURES), words, counted, space, references, stream)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        plain = Derivation((self.source,))
+        vector = replace(plain, dimensions=self.space.dimensions)
+        names = (MEASURES[measure].format(self.source) for measure in self.measures)
+        return (
+            *(Column(name, Kind.NUMBER, derivation=plain) for name in names),
+            Column(f"vector of {self.source}", Kind.NUMBER, derivation=vector),
+        )
+
+    def derive(self, table: Table) -> tuple[list[Values], Self]:
+        texts = Texts.of(table, self.source)
+        blocks, rows, counting = texts.blocks(), texts.rows, self.stream and self.started
+        # A gap's code picks the last place.
+        measured = np.full((len(self.measures), len(rows) + 1), np.nan)
+        vectors = np.zeros((len(rows) + 1, self.space.dimensions), np.float32)
+        news: dict[int, tuple[Hashes, Floats]] = {}
+
+        def fill(first: int, last: int) -> None:
+            for block in blocks[first:last]:
+                bag = bags(tokens := tokenise(some := texts.distinct[block]))
+                vectors[block] = self.space.vectors(tokens, bag)
+                measured[:, block] = self._measured(some, tokens, bag, vectors[block])
+                if counting:
+                    news[block.start] = bag.words, holders(bag, rows[block])
+
+        in_parallel(fill, len(blocks), 1)
+        values: list[Values] = [*measured.take(texts.codes, axis=1), vectors[texts.codes]]
+        if not counting:
+            return values, replace(self, started=True) if self.stream else self
+        keys, counts = map(np.concatenate, zip(*(news[b.start] for b in blocks), strict=True))
+        return values, replace(self, words=self.words.after(keys, counts, int(rows.sum())))
+
+    def is_counted(self, texts: arrow.Cells) -> Bools:
+        return self.counted[text_hashes(texts)] > 0
+
+    def is_rare(self, others: Floats) -> Bools:
+        """Given how many other rows hold each word."""
+        return others < RARE * self.words.rows * self.words.unit
+
+    def _measured(self, texts: arrow.Cells, tokens: Tokens, bag: Bags, vectors: Singles) -> Floats:
+        counts, sizes = self.words[bag.words], np.fmax(np.diff(bag.edges), 1)
+        each = [m for c in (counts, counts - 1) for m in (self.words.rarity(c), self.is_rare(c))]
+        ones = Sparse(np.ones(len(bag.places), np.float32), bag.places, bag.edges)
+        sums = ones.times(np.column_stack(each).astype(np.float32)).T
+        means = np.where(self.is_counted(texts), sums[2:], sums[:2]) / sizes
+        length = tokens.characters.sum(axis=1)
+        shares = tokens.characters.T / np.fmax(length, 1)
+        found = {
+            "rarity": means[0],
+            "rare": means[1],
+            "length": length,
+            "digits": shares[text_tokens.DIGIT],
+            "capitals": shares[text_tokens.CAPITAL],
+            "symbols": shares[text_tokens.SYMBOL],
+        }
+        if "distance" in self.measures:
+            found["distance"] = neighbour_distances(vectors, self.references)
+        return np.array([found[measure] for measure in self.measures], np.float64).round(3)
+
+
+@archived()
+@dataclass(frozen=True, eq=False)
+class Templating:
+    """A message's template, and how rare that is. A stream's counts move as in `Wording`."""
+
+    source: str
+    templates: Templates
+    counts: Counts
+    stream: bool = False
+    started: bool = False
+
+    @classmethod
+    def fit(cls, name: str, texts: Texts, stream: bool) -> "Templating | None":
+        """None unless templates group the rows."""
+        sample = texts.sample(*STUDIED)
+        templates = Templates.fit(sample.distinct)
+        _, rows = _tally(templates(sample.distinct), sample.rows)
+        if len(rows) < 2 or rows[rows >= SEVERAL].sum() < GROUPED * rows.sum():
+            return None
+        sample = texts.sample(*COUNTED)
+        keys, rows = _tally(templates(sample.distinct), sample.rows)
+        return cls(name, templates, Counts.of(keys, rows, rows.sum()), stream)
+
+    @property
+    def columns(self) -> tuple[Column, Column]:
+        derivation = Derivation((self.source,))
+        return (
+            Column(f"template of {self.source}", Kind.CATEGORY, derivation=derivation),
+            Column(f"rarity of template of {self.source}", Kind.NUMBER, derivation=derivation),
+        )
+
+    def derive(self, table: Table) -> tuple[list[Values], Self]:
+        texts = Texts.of(table, self.source)
+        keys, rows = _tally(coded := self.templates(texts.distinct), texts.rows)
+        codes = np.append(coded.codes, np.int32(-1))[texts.codes]
+        rarities = self.counts.rarity(np.fmax(self.counts[keys], 1)).round(3)
+        values: list[Values] = [Coded(codes, coded.levels), np.append(rarities, np.nan)[codes]]
+        if not (self.stream and self.started):
+            return values, replace(self, started=True) if self.stream else self
+        return values, replace(self, counts=self.counts.after(keys, rows, int(rows.sum())))
+
+
+def _tally(templates: Coded, rows: Ints) -> tuple[Hashes, Floats]:
+    keys = text_hashes(arrow.from_texts(templates.levels))
+    return keys, np.bincount(templates.codes, rows, len(keys)).astype(float)
+
+
+def plan_text(table: Table, context: Context, stream: bool) -> Iterator[Wording | Templating]:
+    """The more other columns there are, the fewer measures a text gets, lest it drown them."""
+    learned = table.schema.learned
+    texts = [column for column in learned if column.kind is Kind.TEXT]
+    categories = (
+        c for c in learned if c.name not in (context.series or ()) and _is_wordy(table, c)
+    )
+    measures, planned = max(FEWEST, ROOM - (len(learned) - 1)), 0
+    for column in chain(texts, categories):
+        if column.kind is not Kind.TEXT and planned >= MOST_TEXTS:
+            return
+        cells = Texts.of(table, column.name)
+        templating = Templating.fit(column.name, cells, stream)
+        templates = len(templating.counts.keys) if templating else len(cells.distinct)
+        collapses = FEWEST_TEMPLATES <= templates <= len(cells.distinct) / COLLAPSE
+        if column.kind is Kind.TEXT or collapses or _has_many_texts(cells):
+            wording, planned = Wording.fit(column.name, cells, stream), planned + 1
+            stands_for = (column.name,) if collapses else ()
+            yield replace(wording, measures=wording.measures[:measures], stands_for=stands_for)
+            # Where each level is its own template, the category says it all.
+            if templating and (collapses or column.kind is Kind.TEXT):
+                yield templating
+
+
+def _is_wordy(table: Table, column: Column) -> bool:
+    if column.kind is not Kind.CATEGORY or column.numbered or column.why == SET_BY_OPTION:
+        return False
+    levels = table.categories(column.name)[1]
+    if len(levels) < COLLAPSE * FEWEST_TEMPLATES:
+        return False
+    prose = Prose.of(levels[:: 1 + len(levels) // 256])
+    return prose.technical or (prose.wordy and prose.length >= 3)
+
+
+def _has_many_texts(cells: Texts) -> bool:
+    """Whether a wordy category holds messages or requests, rather than the names of things."""
+    if len(cells.distinct) < MANY_TEXTS:
+        return False
+    prose = Prose.of(arrow.sample(cells.distinct, 256).to_pylist())
+    return prose.technical or prose.length >= SENTENCE
