@@ -70,6 +70,7 @@ def added(table):
 
 def test_every_planner_is_under_contract():
     elsewhere = {derivers.plan_text, derivers.plan_vectors}  # in test_text.py
+    elsewhere |= {derivers.plan_series}  # in test_series.py
     assert all(list(plan(TABLE, Context(), False)) for plan in {*derivers.PLANNERS} - elsewhere)
 
 

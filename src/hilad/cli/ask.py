@@ -40,7 +40,8 @@ def next_(
             for card in cards:
                 _show(card)
                 say("")
-            say(f"Answer with:  {command('label', path, cards[0]['id'])} anomaly   (or nominal)")
+            answer = f"{command('label', path, cards[0]['id'])} anomaly"
+            say(f"Answer with:  {answer}{' --episode' * bool(cards[0]['episode'])}   (or nominal)")
         else:
             say("No row is left to review." if len(session.ids) else "No row to review yet.")
             tell_waiting(session, path)
@@ -66,6 +67,8 @@ def explain(
 
 
 def _cards(session: "Session", ids: list[int]) -> list[dict[str, Any]]:
+    from hilad.review.series import episode_ends
+
     if not ids:
         return []
     table, verdicts = session.rows(ids), {v.id: word(v.anomaly) for v in session.labels}
@@ -77,7 +80,9 @@ def _cards(session: "Session", ids: list[int]) -> list[dict[str, Any]]:
         for reason in why["reasons"]:
             del reason["distribution"]  # only the page draws it
         card = {"id": row, "score": score, "verdict": verdicts.get(row), "row": table.row(position)}
-        cards.append(card | why | {"copies": len(session.copies(row))})
+        ends = episode_ends(session, row)
+        episode = ends and {"ids": session.episode(row)} | ends._asdict()
+        cards.append(card | why | {"copies": len(session.copies(row)), "episode": episode})
     return cards
 
 
@@ -92,6 +97,11 @@ def _show(card: dict[str, Any]) -> None:
     if card["copies"]:
         copies = counted(card["copies"], "exact copy", "exact copies")
         say(f"  It has {copies}; label --copies answers for all.")
+    if (episode := card["episode"]) and (count := len(episode["ids"])) > 1:
+        ends = (
+            f"row {episode['first']} ({episode['start']}) to {episode['last']} ({episode['end']})"
+        )
+        say(f"  Its episode has {count:,} readings, from {ends}; label --episode answers for all.")
     cells = list(card["row"].items())
     say("")
     print_table(["  column", "value"], ([f"  {n}", v] for n, v in cells[:MOST_CELLS_SHOWN]))

@@ -48,6 +48,18 @@ def evaluate(
         str | None,
         flag("--anomaly", "VALUE", "The label of an anomaly, if not anomaly, 1 or true.", "Data"),
     ] = None,
+    incident: Annotated[
+        str | None,
+        flag("--incident", "COLUMN", "Answer by episode, and count these incidents.", "Data"),
+    ] = None,
+    entity: Annotated[
+        list[str] | None,
+        flag("--entity", "COLUMN", "Names a card, machine or series. Repeats.", "Data"),
+    ] = None,
+    time: Annotated[str | None, flag("--time", "COLUMN", "When a row happened.", "Data")] = None,
+    no_context: Annotated[
+        bool, typer.Option("--no-context", help="Judge each row alone.", rich_help_panel="Data")
+    ] = False,
     scores: Annotated[
         Path | None,
         flag("--scores", "FILE", "Learn from other detectors' scores, one a column.", "Data"),
@@ -124,7 +136,7 @@ def evaluate(
             precomputed=scores is not None,
             stream=stream,
             window=window,
-            terms=terms,
+            terms=terms | {"entity": entity, "time": time, "context": not no_context},
         )
         datasets = comparison.Sources(
             label=label,
@@ -133,6 +145,7 @@ def evaluate(
             scores=scores,
             downsample=downsample,
             data_dir=data_dir,
+            incident=incident,
         ).load(data or ())
         plan = [(each, protocol) for each in datasets for protocol in wanted.protocols(each)]
         if out:
@@ -145,10 +158,8 @@ def evaluate(
             say("The demo table is synthetic: insurance claims, with planted frauds.", "")
         header, rows = summary.summary_table(summary.summarise(runs))
         print_table(header, rows, right=header[2:])
-        say(
-            "",
-            "@N: percent of all anomalies found in N queries. area: percent of the ideal curve's.",
-        )
+        found = f"@N: percent of all {runs[0].unit} found in N queries."
+        say("", f"{found} area: percent of the ideal curve's.")
         if wanted.seeds > 1:
             say(f"Means of {wanted.seeds} seeds, with their 95% confidence intervals.")
     written = outputs.write_outputs(out, datasets, runs) if out else []

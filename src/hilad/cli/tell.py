@@ -1,4 +1,4 @@
-"""`hilad label`, `skip` and `undo`: answer for rows. None of them fits a model to a batch."""
+"""`hilad label`, `skip` and `undo`: answer for rows. Only `--episode` fits a model to a batch."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -31,6 +31,9 @@ def label(
     tag: Tag = None,
     who: Who = None,
     copies: Copies = False,
+    episode: Annotated[
+        bool, typer.Option("--episode", help="In a series, also the rest of the rows' episodes.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Give or change verdicts. They are on disk before the command ends.
@@ -44,7 +47,9 @@ def label(
     answers = _answers(words)
     with Session.open(path) as session:
         ids, verdicts = zip(*answers, strict=True)
-        step = session.label(ids, verdicts, copies=copies, note=note, tag=tag, who=who, how="asked")
+        step = session.label(
+            ids, verdicts, copies=copies, episodes=episode, note=note, tag=tag, who=who, how="asked"
+        )
         answers += [(v.id, v.anomaly) for v in session.labels if v.action == step]
         groups = {
             name: [r for r, a in dict(answers).items() if a == v] for name, v in _VERDICTS.items()

@@ -1,19 +1,21 @@
 """The simulated analyst, who answers from the ground truth through `Session`'s public methods."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from hilad.compute import generator
+from hilad.errors import SettingsError
 from hilad.evaluation.labelled import Labelled, labelled, read_options
 from hilad.evaluation.protocol import BUDGET, PER_WINDOW, Protocol
 from hilad.evaluation.run import Run, Window, area_of, found_curve
 from hilad.io import Source
 from hilad.learners.registry import Factory, method_name
 from hilad.session import Session
+from hilad.session.settings import column_names
 
 # Called after each batch of answers, with the session and that batch's ids.
 Observer = Callable[[Session, list[int]], object]
@@ -35,6 +37,10 @@ def evaluate(
     window: int | None = None,
     per_window: int = PER_WINDOW,
     drift: str = "kl",
+    incident: Any = None,
+    entity: str | Iterable[str] | None = None,
+    time: str | None = None,
+    context: bool = True,
     **reading: Any,
 ) -> Run:
     """Review a table with known labels as the analyst, and measure how soon anomalies are found.
@@ -50,6 +56,9 @@ def evaluate(
         downsample: first drop anomalies at random until they are this share of the rows.
         window: makes a stream, with `per_window` queries after each window of this many rows.
             Leftover budget goes to the rows retained at its end.
+        incident: the column, or one value per row, that names each anomaly's incident. A verdict
+            then covers its row's episode, and the rates and the area count incidents.
+        entity, time, context: as for `Session`.
         reading: `ignore`, `types` and the other fields of `hilad.table.ReadOptions`.
     """
     protocol = Protocol(
@@ -63,8 +72,11 @@ def evaluate(
         window=window,
         per_window=per_window,
         drift=drift,
+        entity=column_names(entity),
+        time=time,
+        context=context,
     )
-    data = labelled("the table", table, truth, anomaly, read_options(reading))
+    data = labelled("the table", table, truth, anomaly, read_options(reading), incident)
     return simulate(data if downsample is None else data.downsampled(downsample), protocol)
 
 
@@ -73,14 +85,17 @@ def simulate(
 ) -> Run:
     if protocol.window and data.scanned:
         data = replace(data, rows=data.taken(data.ids), scanned=None)
-    started = time.perf_counter()
+    started = perf_counter()
     analyst = _Analyst(data, protocol, observer)
     windows = analyst.follow_stream(protocol.window) if protocol.window else []
     stream_queries = len(analyst.asked) if protocol.window else None
     analyst.ask(protocol.budget)
-    seconds = time.perf_counter() - started
+    seconds = perf_counter() - started
     session, asked = analyst.session, np.array(analyst.asked, np.int64)
-    found = found_curve(data.truth[asked], protocol.budget)
+    found, sought = (
+        found_curve(data.finds(asked), protocol.budget),
+        data.incidents or data.anomalies,
+    )
     final = None
     if scores:
         holds_all = not (protocol.window or data.scanned)
@@ -93,22 +108,27 @@ def simulate(
         anomalies=data.anomalies,
         budget=protocol.budget,
         queried=data.ids[asked].tolist(),
-        discovery_rate=(100 * found / data.anomalies).tolist(),
-        area=area_of(found, data.anomalies),
+        discovery_rate=(100 * found / sought).tolist(),
+        area=area_of(found, sought),
         seconds=seconds,
         settings=protocol.settings(),
         windows=windows,
         stream_queries=stream_queries,
         scores=final,
+        incidents=data.incidents,
     )
 
 
 class _Analyst:
     def __init__(self, data: Labelled, protocol: Protocol, observer: Observer | None) -> None:
+        for name in (*protocol.entity, protocol.time):
+            if name in data.reading.ignore:
+                raise SettingsError(f"column {name!r} is ignored, so it is no entity or time")
         self._rows, self._protocol, self._observer = data.rows, protocol, observer
         # Drawn per row, so that every method meets the same mistakes.
         wrong = generator(protocol.seed, "flip").random(len(data.truth)) < protocol.flip
         self._answers = data.truth ^ wrong
+        self._by_episode = data.incident is not None
         self.asked: list[int] = []
         self.session = Session(
             None if protocol.window else data.scanned or data.rows,
@@ -118,6 +138,9 @@ class _Analyst:
             query=protocol.query,
             window=protocol.window,
             drift=protocol.drift,
+            entity=protocol.entity,
+            time=protocol.time,
+            context=protocol.context,
             **vars(data.reading),
         )
 
@@ -128,8 +151,9 @@ class _Analyst:
             ids = self.session.next(min(self._protocol.batch, stop - len(self.asked)))
             if not ids:
                 return
+            verdicts = self._answers[ids].tolist()
             self.session.label(
-                ids, self._answers[ids].tolist(), who="simulated analyst", how="asked"
+                ids, verdicts, episodes=self._by_episode, who="simulated analyst", how="asked"
             )
             self.asked += ids
             if self._observer:

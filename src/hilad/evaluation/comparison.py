@@ -36,6 +36,7 @@ class Sources:
     scores: Path | None
     downsample: float | None
     data_dir: Folder
+    incident: str | None = None
 
     def load(self, given: Sequence[str]) -> list[Labelled]:
         """With nothing given: the file of scores, if there is one, or else the demo table."""
@@ -53,6 +54,8 @@ class Sources:
         return list(loaded.values())
 
     def _load(self, source: str, scores: Path | None) -> Labelled:
+        if self.incident and source in (*paper_sets(), "demo"):
+            raise SettingsError(f"{source} has no incidents; leave out --incident")
         if source in paper_sets():
             data = replace(load_paper_set(source, self.data_dir), reading=self.reading)
         elif source == "demo":
@@ -60,16 +63,16 @@ class Sources:
             data = Labelled("demo", read_rows(demo.table), demo.truth, self.reading)
         elif names_many(source):
             name = plain_name(Path(source)).name
-            data = labelled(name, source, self.label, self.anomaly, self.reading)
+            data = labelled(name, source, self.label, self.anomaly, self.reading, self.incident)
         elif Path(source).suffix or Path(source).exists():
             name = Path(source.removesuffix(".gz")).stem
-            data = labelled(name, source, self.label, self.anomaly, self.reading)
+            data = labelled(name, source, self.label, self.anomaly, self.reading, self.incident)
         else:
             raise InputError(
                 f"there is no file or data set {source!r}; give a file's path, or one of: "
                 f"paper, demo, {', '.join(paper_sets())}"
             )
-        return data.scored_by(scores, self.reading, self.label) if scores else data
+        return data.scored_by(scores, self.reading, self.label, self.incident) if scores else data
 
 
 @dataclass(frozen=True, kw_only=True)

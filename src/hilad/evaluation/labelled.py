@@ -19,6 +19,8 @@ from hilad.table import ReadOptions, Rows, Table, arrow
 from hilad.table.schema import listing, unknown_column
 from hilad.verdicts import PLAIN_VALUES, spelling
 
+NO_INCIDENT = ("", "nan", "none", "<na>")  # an empty cell, as files and data frames spell it
+
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
@@ -31,6 +33,7 @@ class Labelled:
     window: int | None = None  # the paper's
     classes: Ints | None = field(default=None, repr=False)  # in the original data
     scanned: Path | None = None  # Parquet that is read in pieces; `rows` then has one column
+    incident: Ints | None = field(default=None, repr=False)  # each row's, by number, or -1
 
     def __post_init__(self) -> None:
         if len(self.truth) != len(self.rows):
@@ -47,6 +50,18 @@ class Labelled:
     @property
     def anomalies(self) -> int:
         return int(np.count_nonzero(self.truth))
+
+    @property
+    def incidents(self) -> int | None:
+        return None if self.incident is None else len(np.unique(self.incident[self.incident >= 0]))
+
+    def finds(self, asked: Ints) -> Bools:
+        """Which queries found an anomaly or, where there are incidents, a new one of those."""
+        if self.incident is None:
+            return self.truth[asked]
+        first = np.zeros(len(asked), bool)
+        first[np.unique(self.incident[asked], return_index=True)[1]] = True
+        return first & (self.incident[asked] >= 0)
 
     @property
     def ids(self) -> Ints:
@@ -75,6 +90,7 @@ class Labelled:
             truth=self.truth[keep],
             source_rows=self.ids[keep],
             classes=None if self.classes is None else self.classes[keep],
+            incident=None if self.incident is None else self.incident[keep],
         )
 
     def supply(self, *, packed: bool) -> "Supply":
@@ -85,7 +101,7 @@ class Labelled:
         rest = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "rows"}
         return partial(_unpacked, pa.compress(cells, "zstd", asbytes=True), len(cells), rest)
 
-    def scored_by(self, scores: Source, reading: ReadOptions, label: str) -> "Labelled":
+    def scored_by(self, scores: Source, reading: ReadOptions, *truths: str | None) -> "Labelled":
         """The same truth, with other detectors' scores in place of the table."""
         rows = read_rows(scores, reading)
         if len(rows) != len(self.rows):
@@ -93,7 +109,7 @@ class Labelled:
                 f"the scores have {len(rows):,} rows but {self.name} has {len(self.rows):,}; "
                 "give one row of scores for each, in the same order"
             )
-        ignore = tuple(name for name in (*reading.ignore, label) if name in rows.names)
+        ignore = tuple(name for name in rows.names if name in (*reading.ignore, *truths))
         types = {name: kind for name, kind in reading.types.items() if name in rows.names}
         reading = replace(reading, ignore=ignore, types=types)
         return replace(self, rows=rows, reading=reading, scanned=None)
@@ -107,32 +123,56 @@ def _unpacked(packed: bytes, size: int, rest: dict[str, Any]) -> Labelled:
 
 
 def labelled(
-    name: str, table: Source, truth: Any, anomaly: object, reading: ReadOptions
+    name: str,
+    table: Source,
+    truth: Any,
+    anomaly: object,
+    reading: ReadOptions,
+    incident: Any = None,
 ) -> Labelled:
-    """`truth` is one label per row, or the name of their column, which is then not learned from."""
+    """`truth` is one label per row, or the name of their column, which is then not learned from.
+
+    So is `incident`, which names the incident that each anomaly is part of.
+    """
     if source := to_scan(table):
         rows = _column(source, truth if isinstance(truth, str) else None)
     else:
         rows = read_rows(table, reading)
     if not len(rows):
         raise InputError(f"{name} has no rows; give at least one")
-    codes: NDArray[np.integer[Any]]
-    if isinstance(truth, str):
-        if truth not in rows.names:
-            raise unknown_column(truth, rows.names, " to take the labels from (--label)")
-        codes, found = arrow.encode(arrow.as_text(rows.cells(rows.names.index(truth))))
-        values, where = [*found.to_pylist(), ""], f"column {truth!r}"  # a gap's code is -1
-        reading = replace(reading, ignore=(*reading.ignore, truth))
-    else:
-        given = np.asarray(truth)
-        if given.ndim != 1 and given.shape[1:] != (1,):
-            raise InputError("the truth is one label per row, or the name of their column")
-        given = given.astype(str) if given.dtype == object else given
-        found, codes = np.unique(given.ravel(), return_inverse=True)
-        values, where = list(map(str, found.tolist())), "the truth"
+    named = [column for column in (truth, incident) if isinstance(column, str)]
+    reading = replace(reading, ignore=tuple(dict.fromkeys([*reading.ignore, *named])))
     scanned = Path(str(table)).expanduser().absolute() if source else None
-    truth = _is_anomaly(codes, values, anomaly, where)
-    return Labelled(name, rows, truth, reading, scanned=scanned)
+    where = f"column {truth!r}" if isinstance(truth, str) else "the truth"
+    marks = _is_anomaly(*_coded(rows, truth, "truth", "labels from (--label)"), anomaly, where)
+    data = Labelled(name, rows, marks, reading, scanned=scanned)
+    if incident is None:
+        return data
+    rows = _column(source, incident) if source and isinstance(incident, str) else rows
+    codes, values = _coded(rows, incident, "incident", "incidents from (--incident)")
+    if len(codes) != len(marks):
+        raise InputError(f"got {len(codes):,} incidents for {len(marks):,} rows; give one for each")
+    known = np.array([value.strip().lower() not in NO_INCIDENT for value in values])[codes] & marks
+    if not known.any():
+        raise InputError("no anomaly is part of an incident; name the right column with --incident")
+    return replace(data, incident=np.where(known, codes, -1).astype(np.int64))
+
+
+def _coded(
+    rows: Rows, given: Any, what: str, purpose: str
+) -> tuple[NDArray[np.integer[Any]], list[str]]:
+    """A column by name, or one value per row, as codes and their texts."""
+    if isinstance(given, str):
+        if given not in rows.names:
+            raise unknown_column(given, rows.names, f" to take the {purpose}")
+        codes, found = arrow.encode(arrow.as_text(rows.cells(rows.names.index(given))))
+        return codes, [*found.to_pylist(), ""]  # a gap's code is -1
+    values = np.asarray(given)
+    if values.ndim != 1 and values.shape[1:] != (1,):
+        raise InputError(f"the {what} is one label per row, or the name of their column")
+    values = values.astype(str) if values.dtype == object else values
+    levels, inverse = np.unique(values.ravel(), return_inverse=True)
+    return inverse, list(map(str, levels.tolist()))
 
 
 def _column(dataset: Dataset, name: str | None) -> Rows:

@@ -122,7 +122,7 @@ def draw_discovery(
     longest = max(summaries, key=lambda summary: summary.first.budget)
     run = longest.first
     budget = budget or run.budget
-    ideal = np.r_[0, 100 * ideal_curve(run.anomalies, budget) / run.anomalies]
+    ideal = np.r_[0, 100 * ideal_curve(run.sought, budget) / run.sought]
     for rank, summary in enumerate(summaries):
         rates, pen = np.pad(summary.rates[:, :budget], ((0, 0), (1, 0))), pens[summary.label]
         mean, queries = rates.mean(axis=0), np.arange(rates.shape[1])
@@ -156,7 +156,7 @@ def discovery_figure(summaries: Sequence[Summary], formats: Iterable[str]) -> di
     pens, groups = pens_for(summary.label for summary in summaries), by_dataset(summaries)
     if len(groups) == 1:
         run = summaries[0].first
-        groups = {f"{run.dataset}: {run.anomalies:,} anomalies in {run.rows:,} rows": [*summaries]}
+        groups = {f"{run.dataset}: {run.sought:,} {run.unit} in {run.rows:,} rows": [*summaries]}
     return panels(
         groups,
         lambda axes, group: draw_discovery(axes, group, pens),

@@ -8,7 +8,7 @@ from hilad.drift import POLICIES
 from hilad.errors import SettingsError, choose
 from hilad.learners.registry import Factory, learner_factory
 from hilad.queries import STRATEGIES
-from hilad.session.settings import whole_number
+from hilad.session.settings import column_names, whole_number
 
 BUDGET = 300
 LARGEST_BUDGET = 10_000_000  # a curve has an entry for each query
@@ -28,6 +28,9 @@ class Protocol:
     window: int | None = None  # makes it a stream
     per_window: int = PER_WINDOW
     drift: str = "kl"
+    entity: tuple[str, ...] = ()
+    time: str | None = None
+    context: bool = True
 
     def __post_init__(self) -> None:
         counts = {"budget": "the budget", "batch": "the batch", "per_window": "queries per window"}
@@ -36,6 +39,7 @@ class Protocol:
         for name, what in counts.items():
             object.__setattr__(self, name, whole_number(what, getattr(self, name), least=1))
         object.__setattr__(self, "seed", whole_number("the seed", self.seed, least=0))
+        object.__setattr__(self, "entity", column_names(self.entity))
         if self.budget > LARGEST_BUDGET:
             raise SettingsError(f"the budget can be at most {LARGEST_BUDGET:,}; give a smaller one")
         if not isinstance(self.flip, Real) or not 0 <= self.flip <= 1:
@@ -47,4 +51,7 @@ class Protocol:
     def settings(self) -> dict[str, Any]:
         names = ["ensemble", "batch", "query", "flip"]
         names += ["window", "per_window", "drift"] if self.window else []
-        return {name: getattr(self, name) for name in names}
+        overruled = {"entity": list(self.entity), "time": self.time}
+        given: dict[str, Any] = {name: value for name, value in overruled.items() if value}
+        given |= {} if self.context else {"context": False}
+        return {name: getattr(self, name) for name in names} | given

@@ -54,6 +54,20 @@ class Run:
     """How many queries were made while the stream ran. The rest went to its final memory."""
     scores: Floats | None = field(compare=False)
     """Every row's score under the final model."""
+    incidents: int | None = None
+    """How many there are, if they were given. The rates and the area then count those."""
+
+    @property
+    def sought(self) -> int:
+        return self.incidents or self.anomalies
+
+    @property
+    def unit(self) -> str:
+        return "incidents" if self.incidents else "anomalies"
+
+    @property
+    def incident_area(self) -> float | None:
+        return self.area if self.incidents else None
 
     @property
     def final_rate(self) -> float:
@@ -67,6 +81,7 @@ class Run:
         """Everything but the scores, as plain values."""
         shown = {name: value for name, value in vars(self).items() if name != "scores"}
         return shown | {
+            "incident_area": self.incident_area,
             "windows": [vars(window) for window in self.windows],
             "final_rate": self.final_rate,
             "stream_end_rate": self.stream_end_rate,
@@ -74,12 +89,12 @@ class Run:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Run":
-        plain = {f.name: stored[f.name] for f in fields(cls) if f.name != "scores"}
+        plain = {f.name: stored[f.name] for f in fields(cls) if f.name in stored}
         plain["windows"] = [Window(**window) for window in stored["windows"]]
         return cls(**plain, scores=None)
 
     def __repr__(self) -> str:
         return (
-            f"<Run: {self.method} found {self.final_rate:.1f}% of {self.anomalies:,} anomalies "
+            f"<Run: {self.method} found {self.final_rate:.1f}% of {self.sought:,} {self.unit} "
             f"in {len(self.queried):,} queries, area {self.area:.1f}>"
         )

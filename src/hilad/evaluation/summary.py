@@ -106,15 +106,20 @@ def summary_table(summaries: Sequence[Summary]) -> Listing:
     checkpoints = [queries for queries in CHECKPOINTS if queries < max(budgets)][-3:]
     records = [_record(summary, checkpoints, len(budgets) > 1) for summary in summaries]
     if len(by_dataset(summaries)) > 1:
+        area = _area_heading(summaries[0].first)
         for label in dict.fromkeys(summary.label for summary in summaries):
             areas = np.mean([each.areas for each in summaries if each.label == label], axis=0)
-            records.append({"data set": "mean", "method": label, "area": with_interval(areas)})
+            records.append({"data set": "mean", "method": label, area: with_interval(areas)})
     return Listing.of(records)
+
+
+def _area_heading(run: Run) -> str:
+    return "incident area" if run.incidents else "area"
 
 
 def _record(summary: Summary, checkpoints: list[int], budgets_differ: bool) -> dict[str, str]:
     run = summary.first
-    record = {"data set": run.dataset, "method": summary.label, "anomalies": f"{run.anomalies:,}"}
+    record = {"data set": run.dataset, "method": summary.label, run.unit: f"{run.sought:,}"}
     if budgets_differ:
         record["budget"] = f"{run.budget:,}"
     for queries in checkpoints:
@@ -123,4 +128,4 @@ def _record(summary: Summary, checkpoints: list[int], budgets_differ: bool) -> d
         record["@stream end"] = summary.found(run.stream_queries)
     record["@budget" if budgets_differ else f"@{run.budget}"] = summary.found(run.budget)
     seconds = np.median([each.seconds for each in summary.runs])
-    return record | {"area": with_interval(summary.areas), "seconds": f"{seconds:.2f}"}
+    return record | {_area_heading(run): with_interval(summary.areas), "seconds": f"{seconds:.2f}"}

@@ -8,6 +8,7 @@ from typing import Protocol, Self
 from hilad.archive import archived
 from hilad.features.calendar import plan_calendar
 from hilad.features.context import Context
+from hilad.features.series import plan_series
 from hilad.features.text import plan_text
 from hilad.features.trails import History
 from hilad.features.vectors import plan_vectors
@@ -38,6 +39,7 @@ PLANNERS: tuple[Callable[[Table, Context, bool], Iterable[Deriver]], ...] = (
     plan_calendar,
     plan_text,
     plan_vectors,
+    plan_series,
 )
 
 

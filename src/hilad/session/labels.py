@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from hilad.learners.base import Answer
@@ -21,6 +21,11 @@ class Verdict:
     how: How = How.ASKED
     covered_by: int | None = None  # the row whose verdict covers this one
     other_notes: tuple[tuple[str, str], ...] = ()  # earlier reviewers' names and notes
+
+    @property
+    def lead(self) -> int:
+        """The row that was judged: this one, or the one that covers it."""
+        return self.id if self.covered_by is None else self.covered_by
 
     @property
     def all_notes(self) -> str | None:
@@ -107,17 +112,44 @@ class Labels:
             )
         return given
 
-    def lessons_after(self, number: int) -> Iterator[tuple[int, list[Verdict], list[Answer]]]:
-        """Each later lesson's number, verdicts and answers. One that only corrects has none."""
+    def lessons_after(
+        self, number: int, telling: Callable[[list[int]], list[int]] = list
+    ) -> Iterator[tuple[int, list[Verdict], list[Answer]]]:
+        """Each later lesson's number, verdicts and answers. One that only corrects has none.
+
+        `telling` picks the ids worth teaching from those that one verdict covers.
+        """
         for lesson in self._lessons[bisect_right(self._lessons, number) :]:
             action = self._action(lesson)
             own = [i for i, row in enumerate(action.ids) if self._places[row][0][0] == lesson]
+            own = self._worth_teaching(action, own, telling)
             verdicts = [self.verdicts[action.ids[index]] for index in own]
             groups: dict[int | None, list[bool]] = {}
             for index, verdict in zip(own, verdicts, strict=True):
                 groups.setdefault(_answer_of(action, index), []).append(verdict.anomaly)
             finds = sum if action.how is How.IMPORTED else any
             yield lesson, verdicts, [Answer(len(g), int(finds(g))) for g in groups.values()]
+
+    def _worth_teaching(
+        self, action: Labelled, own: list[int], telling: Callable[[list[int]], list[int]]
+    ) -> list[int]:
+        if not action.covered_by:
+            return own
+        covers: dict[object, list[int]] = {}
+        for index in own:
+            verdict = self.verdicts[action.ids[index]]  # one corrected since stands apart
+            covers.setdefault((_answer_of(action, index), verdict.anomaly), []).append(verdict.id)
+        chosen = {row for ids in covers.values() for row in telling(ids)}
+        return [index for index in own if action.ids[index] in chosen]
+
+    def latest_answers(self) -> Iterator[tuple[int, ...]]:
+        """The ids of each answer to a row that was shown, from the last one back."""
+        for lesson in reversed(self._lessons):
+            action = self._action(lesson)
+            groups: dict[int | None, list[int]] = {}
+            for index, row in enumerate(action.ids if _answer_of(action, 0) is not None else ()):
+                groups.setdefault(_answer_of(action, index), []).append(row)
+            yield from map(tuple, reversed(groups.values()))
 
     def finds(self) -> list[int]:
         """For each answer, in order, how many anomalies its rows hold."""

@@ -24,7 +24,8 @@ class Progress(NamedTuple):
 
 
 class LearnerCache:
-    """`pool` gives the rows held, and `positions` their places in it by id."""
+    """`pool` gives the rows held, and `positions` their places in it by id. `telling` picks the
+    ids worth teaching from those that one verdict covers."""
 
     def __init__(
         self,
@@ -32,9 +33,10 @@ class LearnerCache:
         labels: Labels,
         pool: Callable[[], Pool],
         positions: Callable[[list[int]], Ints],
+        telling: Callable[[list[int]], list[int]],
     ) -> None:
         self._factory, self._labels, self._pool, self._positions = factory, labels, pool, positions
-        self.unsaved_lessons = 0
+        self._telling, self.unsaved_lessons = telling, 0
         self.clear()
 
     def clear(self) -> None:
@@ -51,7 +53,8 @@ class LearnerCache:
             return self._learner
         # Taken out while it works, so that a failure leaves no half-taught learner behind.
         learner, self._learner = self._learner or self._restart(), None
-        for number, verdicts, answers in self._labels.lessons_after(self._taught.lesson):
+        lessons = self._labels.lessons_after(self._taught.lesson, self._telling)
+        for number, verdicts, answers in lessons:
             if verdicts:
                 rows = self._positions([verdict.id for verdict in verdicts])
                 learner.study(Lesson(rows, np.array([v.anomaly for v in verdicts]), answers))

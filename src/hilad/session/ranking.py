@@ -1,6 +1,7 @@
 """Rank rows: wild ones first, then as the learner and the query strategy say."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from hilad.features import Derivers, Encoder
 from hilad.learners.base import Learner, Pool
 from hilad.model import Fences, Model, ScoreRange
 from hilad.queries import SHORTLIST, STRATEGIES
+from hilad.session.answers import MOST_ASKED
+from hilad.session.deferral import Deferral
+from hilad.session.episodes import Episodes, free_part
 from hilad.session.labels import Labels
 from hilad.table import ReadOptions, Table
 
@@ -27,6 +31,10 @@ class Fitted:
     fences: Fences
     pool: Pool
     weights: Floats | None = None  # how many rows each stands for, where some are a sample
+
+    @cached_property
+    def episodes(self) -> Episodes | None:
+        return Episodes.of(self.table, self.derivers)
 
 
 class Ranking:
@@ -81,8 +89,50 @@ class Ranking:
             self._dismissed = dismissed
         return self._wild
 
+    def episode(self, row: int) -> Ints:
+        """Positions in order of time. A labelled row's episode is what its verdict covers."""
+        episodes, ids, verdicts = self._held.episodes, self._held.ids, self._labels.verdicts
+        if episodes is None:
+            return np.array([row])
+        if given := verdicts.get(int(ids[row])):
+            step = (verdicts[other] for other in self._labels.actions[given.action].ids)
+            same = [v.id for v in step if (v.action, v.lead) == (given.action, given.lead)]
+            return next(run for run in episodes.runs(ids.searchsorted(same)) if row in run)
+        rows = episodes.extent(row)
+        return free_part(rows, row, self.verdicts[rows] == UNLABELLED)
+
+    @cached_property
+    def _deferral(self) -> Deferral | None:
+        held = self._held
+        return Deferral(held.episodes, held.ids, self._labels) if held.episodes else None
+
     def queue(self, learner: Learner, count: int, query: str) -> Ints:
-        first, allowed = self._suspects[:0], self.allowed
+        if self._deferral is None:
+            return self._ranked(learner, count, query, self.allowed)
+        ages = self._deferral.ages(self.verdicts == UNLABELLED)
+        waiting, allowed = np.flatnonzero(self.allowed & (ages >= 0)), self.allowed & (ages < 0)
+        if len(waiting) and len(rival := self._ranked(learner, 1, "top", allowed)):
+            wild = waiting[np.isin(waiting, self.wild()[0])]
+            allowed[wild] = allowed[self._deferral.separate(waiting, ages, rival[0])] = True
+        rows = self._one_an_episode(learner, count, query, allowed)
+        rest = self.allowed.copy()
+        rest[rows] = False
+        return np.concatenate([rows, self._ranked(learner, count - len(rows), query, rest)])
+
+    def _one_an_episode(self, learner: Learner, count: int, query: str, allowed: Bools) -> Ints:
+        """Each place in a batch goes to another episode. A long list is for export, not review."""
+        if not 1 < count <= MOST_ASKED:
+            return self._ranked(learner, count, query, allowed)
+        chosen: list[int] = []
+        while len(rows := self._ranked(learner, count - len(chosen), query, allowed)):
+            for row in rows.tolist():
+                if allowed[row]:
+                    chosen.append(row)
+                    allowed[self.episode(row)] = False
+        return np.array(chosen, np.int64)
+
+    def _ranked(self, learner: Learner, count: int, query: str, allowed: Bools) -> Ints:
+        first = self._suspects[:0]
         if len(self._suspects):
             wild, excess = self.wild()
             first = wild[top(excess, count, allowed[wild])]

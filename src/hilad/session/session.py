@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -37,6 +38,7 @@ from hilad.session.answers import (
     as_remarks,
     provenance,
 )
+from hilad.session.episodes import Episodes
 from hilad.session.events import Flushed, Labelled, Skipped, Told, Undone
 from hilad.session.labels import Verdict
 from hilad.session.log import Draft, Log
@@ -219,6 +221,21 @@ class Session:
         memory.offer(ids)
         return ids
 
+    def episode(self, row: int) -> list[int]:
+        """The ids that one verdict on a row should cover, ascending. Outside a series, its own.
+
+        It stops short of labelled rows. A labelled row's episode is what its verdict covers.
+        """
+        memory, ids = self._memory, as_ids(row)
+        if memory.absent(memory.check(ids)):
+            return ids
+        return sorted(memory.ids[memory.ranking.episode(int(memory.positions(ids)[0]))].tolist())
+
+    @property
+    def episodes(self) -> Episodes | None:
+        """The series of the rows held, if they are any. It holds until the rows next change."""
+        return self._memory.fitted.episodes
+
     def scores(self) -> Floats:
         """The score of every row held, in the order of `ids`."""
         memory = self._memory
@@ -268,6 +285,7 @@ class Session:
         anomaly: Answers,
         *,
         copies: bool = False,
+        episodes: bool = False,
         note: str | None = None,
         tag: str | None = None,
         who: str | None = None,
@@ -280,18 +298,19 @@ class Session:
 
         Args:
             copies: let each verdict cover its row's unlabelled exact copies too.
+            episodes: let each verdict cover its row's `episode` too.
             how: `asked` if each row was judged on its own, or `imported` for labels known before,
                 which count as one answer. By default a list of over 100 verdicts is imported.
             remarks: gives rows, by id, a `note`, `tag`, `who` or `at` of their own.
         """
         answers, stamp = as_answers(ids, anomaly), _stamp(who)
         way, covered_by = provenance(list(answers), anomaly, how)
-        if copies:
+        for covered in compress((self.copies, self.episode), (copies, episodes)):
             leads = dict(zip(answers, covered_by or [None] * len(answers), strict=True))
             for row, lead in list(leads.items()):
-                for copy in self.copies(row):
-                    answers.setdefault(copy, answers[row])
-                    leads.setdefault(copy, row if lead is None else lead)
+                for other in covered(row):
+                    answers.setdefault(other, answers[row])
+                    leads.setdefault(other, row if lead is None else lead)
             covered_by = list(leads.values())
         shared = as_remark("a note", note), as_remark("a tag", tag)
         own = [as_remarks(remarks.get(row, {})) for row in answers] if remarks else []

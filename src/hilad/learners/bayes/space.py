@@ -15,7 +15,7 @@ from hilad.learners.bayes.views import Views
 SAMPLE_ROWS = 4096
 BLOCK_ROWS = THREAD_ROWS  # so few that routing them starts no threads of its own
 FARTHEST_WHITE = 12.0  # whitened values level off towards this
-LOUDEST = 8.0  # of an alarm, in standard deviations
+LOUDEST = 30.0  # of an alarm, in standard deviations
 USUAL_SIZE = 0.8  # of a normal score
 FLOOR, SLOPE = -3.2, 0.9  # the prior mean of the latent score, as a line in the suspicion
 

@@ -44,7 +44,7 @@ class Memory(ABC):
         self.schema = log.schema()
         self.arrived = 0  # how many rows there are, held or not, which is the next one's id
         self.replaced: Ints = np.empty(0, np.int64)  # rows of which a newer version has come
-        self.learners = LearnerCache(factory, labels, self._pool, self.positions)
+        self.learners = LearnerCache(factory, labels, self._pool, self.positions, self._telling)
         self._ranking: Ranking | None = None
 
     # The rows
@@ -186,6 +186,12 @@ class Memory(ABC):
 
     def _pool(self) -> Pool:
         return self.fitted.pool
+
+    def _telling(self, ids: list[int]) -> list[int]:
+        """Most rows of an episode look ordinary, and would only mislead the learner."""
+        if not (episodes := self.fitted.episodes):
+            return ids
+        return list(self.ids[episodes.telling(self.positions(ids))].tolist())
 
     @property
     def learner(self) -> Learner:
