@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from itertools import islice
 from threading import Event
@@ -33,21 +33,24 @@ class Progress:
 
 
 def run(
-    tasks: Sequence[Callable[[], T]], executor: Executor | None, progress: Progress | None = None
+    tasks: Iterable[Callable[[], T]],
+    executor: Executor | None,
+    progress: Progress | None = None,
+    ahead: int = TASKS_AHEAD,
 ) -> Iterator[T]:
     """Each task's result, in order. Only so many are under way or wait to be taken."""
-    results = (task() for task in tasks) if executor is None else _submitted(tasks, executor)
+    results = (task() for task in tasks) if executor is None else _submitted(tasks, executor, ahead)
     for done, result in enumerate(results, 1):
         yield result
         if progress:
             progress.reached(done)
 
 
-def _submitted(tasks: Sequence[Callable[[], T]], executor: Executor) -> Iterator[T]:
+def _submitted(tasks: Iterable[Callable[[], T]], executor: Executor, ahead: int) -> Iterator[T]:
     futures = map(executor.submit, tasks)
     pending: deque[Future[T]] = deque()
     try:
-        pending.extend(islice(futures, TASKS_AHEAD))
+        pending.extend(islice(futures, ahead))
         while pending:
             yield pending.popleft().result()
             pending.extend(islice(futures, 1))

@@ -9,7 +9,7 @@ import pytest
 
 import hilad
 from hilad import archive
-from hilad.errors import InputError
+from hilad.exchange.rules import rules_sql
 from hilad.expr import NoSqlError, parse, to_sql
 from hilad.features import Context, Derivers, Encoder, Role, derivers
 from hilad.table import Column, Kind, Schema, Table, read_table
@@ -71,6 +71,7 @@ def added(table):
 def test_every_planner_is_under_contract():
     elsewhere = {derivers.plan_text, derivers.plan_vectors}  # in test_text.py
     elsewhere |= {derivers.plan_series}  # in test_series.py
+    elsewhere.add(derivers.plan_entities)  # in test_history.py
     assert all(list(plan(TABLE, Context(), False)) for plan in {*derivers.PLANNERS} - elsewhere)
 
 
@@ -176,8 +177,7 @@ def test_rules_reasons_and_conditions_take_any_derived_column(monkeypatch):
     assert rule.matches(frame[["amount"]])[1:].tolist() == drops[1:].tolist()
     assert session.explain(250).reasons[0].column == "step"
     assert rule.to_dict()["sql"] is None
-    with pytest.raises(InputError, match="SQL cannot compute 'step'"):
-        rule.sql()
+    assert rule.sql() is None and "Left out" in rules_sql(session, [rule])
     table = session.evidence().table
     condition = parse("band = 'from 50'", table.schema)
     assert condition.holds(table).tolist() == (frame["amount"] >= 50).tolist()

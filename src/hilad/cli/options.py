@@ -147,6 +147,16 @@ with_settings = gathered(
         str, "--drift", "POLICY", "The trees that a stream replaces: kl (default), fixed or none."
     ),
     key=_setting(list[str], "--key", "COLUMN", f"{KEY_HELP} Repeats."),
+    entity=_setting(
+        list[str], "--entity", "COLUMN", "Names a card, machine or user. Repeats. Default: found."
+    ),
+    time=_setting(str, "--time", "COLUMN", "Says when a row happened. Default: found."),
+    context=_setting(
+        bool,
+        "--context/--no-context",
+        "",
+        "Judge a row beside its history, as by default, or alone.",
+    ),
     scan=_setting(
         bool,
         "--scan/--no-scan",

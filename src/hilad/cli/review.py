@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @with_settings
 @with_reading
 def review(
-    context: typer.Context,
+    resources: typer.Context,
     reading: Given,
     settings: Given,
     data: Annotated[
@@ -36,10 +36,6 @@ def review(
         typer.Option(
             "--session", metavar="FILE", help="Where it is kept. Default: DATA's name with .hilad."
         ),
-    ] = None,
-    entity: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="Show the other rows of the same card or machine."),
     ] = None,
     terminal: Annotated[
         bool, typer.Option("--terminal", help="Review in the terminal, as over SSH.")
@@ -63,6 +59,7 @@ def review(
     """
     from hilad.review import opening
 
+    entity = next(iter(settings.get("entity", ())), None)
     if data and opening.names_a_session(data):
         if path and path.resolve() != data.resolve():
             raise SettingsError(f"{data} is a session already; leave out --session")
@@ -76,15 +73,18 @@ def review(
         with Session(demo_table().table, path=path, **settings, **reading) as session:
             kept = f"Labels go to {path}." if path else "Add --session FILE to keep your labels."
             say(f"This is a demo table of synthetic insurance claims. {kept}")
-            _hand_over(session, "demo", entity or "policy_id", terminal, port, browser)
+            _hand_over(session, "demo", entity, terminal, port, browser)
         return
     assert path
-    executor = context.with_resource(workers(1, scheduler))
+    executor = resources.with_resource(workers(1, scheduler))
     if data and not path.exists():
         session, _ = opening.start(data, path, settings, reading, executor=executor)
         tell_started(session, path)
     else:
-        session = opening.resume(path, settings, reading)
+        # A session keeps the entities that it learns from, but its card can show any other's rows.
+        session = opening.resume(
+            path, {k: v for k, v in settings.items() if k != "entity"}, reading
+        )
         session.scanner.executor = executor
         say(f"Resuming {path}, with {counted(len(session.labels), 'label')}.")
         if data and session.source:

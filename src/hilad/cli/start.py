@@ -1,7 +1,7 @@
 """`hilad start`: make a session, and tell how its table was read."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -70,6 +70,7 @@ def start(
                     "session": path,
                     "rows": session.arrived,
                     "columns": session.table.describe() if len(session.ids) else [],
+                    "context": context_of(session) if len(session.ids) else None,
                     "notices": session.notices,
                     "imported": imported and imported.to_dict(),
                 }
@@ -103,8 +104,36 @@ def tell_started(session: "Session", path: Path) -> None:
     )
     if rest := len(columns) - len(listed):
         say(f"{counted(rest, 'column')} of plain numbers, all learned from, not listed.")
+    _tell_context(context_of(session))
     say("", *(f"Note: {notice}" for notice in session.notices))
     say(
         "To read a column otherwise, start a new session with --ignore COLUMN or",
         "--type COLUMN=KIND (number, category, boolean, time, id or text).",
     )
+
+
+def context_of(session: "Session") -> dict[str, Any]:
+    derivers = session.derivers
+    context, given = derivers.context, session.schema
+    return {
+        "time": list(context.clock.sources) if context.clock else [],
+        "entities": list(context.entities),
+        "series": None if context.series is None else list(context.series),
+        "derived": list(derivers.schema(given).names[len(given.names) :]),
+    }
+
+
+def _tell_context(found: dict[str, Any]) -> None:
+    series = found["series"]
+    lines = {
+        "Time": ", ".join(found["time"]),
+        "Entities": ", ".join(found["entities"]),
+        "Series": series is not None
+        and (f"one for each {' and '.join(series)}" if series else "one"),
+    }
+    if told := [f"{name + ':':<10}{text}" for name, text in lines.items() if text]:
+        say("", *told)
+    if found["derived"]:
+        say("", "Derived and learned from:", *(f"  {name}" for name in found["derived"]))
+    if found["entities"] or series is not None:
+        say("--entity and --time choose other columns, and --no-context judges each row alone.")

@@ -1,6 +1,6 @@
 """Watch window after window, and keep the isolation forest fit for the latest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,12 +66,17 @@ class Monitor:
         self._constant = np.flatnonzero(np.ptp(features.columns, axis=1) == 0)
         self._constants = features.columns[self._constant, :1]
 
-    def check(self, table: Table, features: Features, window: int) -> DriftReport:
-        """Test a window against the reference, then replace trees as the policy says."""
+    def check(
+        self, table: Table, features: Features, window: int, only: Iterable[str] | None = None
+    ) -> DriftReport:
+        """Test a window against the reference, then replace trees as the policy says.
+
+        Given `only` some columns, it is drift just if one of those moved.
+        """
         known, rows = len(self._reference), len(table)
         self.leaves = self.forest.route(features.columns)
         drifted = self._test(features) if min(known, rows) >= FEWEST_TESTED else self._born[:0]
-        names = dict.fromkeys(feature.column for feature in features.layout)
+        names = dict.fromkeys((f.column for f in features.layout) if only is None else only)
         columns = moved_columns(self._reference, table, names) if len(drifted) else ()
         # A first window cut short is no basis for the rest of the stream.
         outgrown = known < SAMPLE_ROWS and rows >= 2 * known
@@ -82,7 +87,9 @@ class Monitor:
                 self._regrow(trees, features, window)
             if trees or len(stale):
                 self._refer_to(table, features, window)
-        return DriftReport(window, bool(len(drifted)), tuple(trees), columns)
+        return DriftReport(
+            window, bool(len(drifted) if only is None else columns), tuple(trees), columns
+        )
 
     def _regrow(self, trees: list[int], features: Features, window: int) -> None:
         rng = generator(self._seed, "forest", window)

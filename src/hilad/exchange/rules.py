@@ -19,7 +19,9 @@ def why_no_rules(session: Session) -> str:
 
 def rules_sql(session: Session, rules: "Sequence[Rule]", table: str = "data") -> str:
     """One SELECT, for DuckDB and SQLite, of the rows of `table` that any rule covers."""
-    conditions = "\n   OR ".join(f"({rule.sql()})" for rule in rules)
+    conditions = "\n   OR ".join(f"({rule.sql()})" for rule in rules if rule.sql())
     remark = "" if rules else f"-- No rules: {why_no_rules(session)}.\n"
+    for rule in (rule for rule in rules if not rule.sql()):
+        remark += f"-- Left out, as SQL cannot compute its columns: {' '.join(str(rule).split())}\n"
     name = table.replace('"', '""')
     return f'{remark}SELECT * FROM "{name}"\nWHERE {conditions or "1 = 0"};\n'

@@ -12,6 +12,7 @@ from hilad.explain.norms import Norms, Points
 SIMILAR_ROWS = 3
 ALIKE, ALIKE_SHARE = 0.5, 0.2  # two scores are alike within this much, plus this share of them
 MOST_TAUGHT = 3.5  # a value that is wild by itself stays ahead
+LEAD = 2.5
 FEWEST_DISMISSALS = 3
 
 
@@ -48,6 +49,12 @@ class Lessons(NamedTuple):
             strengths = _enrichment(anomalies, int(np.sum(anomaly & other)), usual)
             precision = anomalies / np.maximum(anomalies + nominals, 1)
             strengths *= np.sqrt(precision * kin / sum(row.closeness for row in similar))
+        # A find at the same card or terminal counts, however unlike the two rows are.
+        led = norms.entities & (anomalies > 0)
+        strengths[led] = np.maximum(
+            strengths, LEAD * anomalies / np.maximum(anomalies + nominals / 4, 1)
+        )[led]
+        strengths[: len(norms.gauges)][norms.gauges & np.isnan(point.scores[:, 0])] = 0
         return cls(anomalies, nominals, strengths, similar)
 
     @property
@@ -61,7 +68,7 @@ def _alike(points: Points, point: Points) -> Bools:
     close = abs(points.scores - point.scores) <= ALIKE + ALIKE_SHARE * abs(point.scores)
     gaps = np.isnan(point.scores[:, 0])
     close[gaps] = np.isnan(points.scores[gaps])
-    return np.vstack([close, points.codes == point.codes])
+    return np.vstack([close, (points.codes == point.codes) & (point.codes >= 0)])
 
 
 def _enrichment(hits: Ints, anomalies: int, usual: Floats) -> Floats:

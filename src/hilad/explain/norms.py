@@ -10,6 +10,7 @@ from hilad.evidence import Evidence
 from hilad.explain.relations import Relations
 from hilad.explain.tails import Tails
 from hilad.expr.values import Level, fixed_levels, is_ordered, levels_of
+from hilad.features import Context
 from hilad.table import Column, Table
 from hilad.table.numbers import LARGEST_EXACT
 
@@ -62,13 +63,15 @@ class Levels:
 class Norms:
     """Holds no table, so that it goes when its table does."""
 
-    def __init__(self, columns: list[Column], table: Table, seed: int) -> None:
+    def __init__(self, columns: list[Column], table: Table, seed: int, context: Context) -> None:
         rows = np.arange(len(table))
         if len(table) > SAMPLE_ROWS:
             rows = np.sort(generator(seed, "norms").choice(len(table), SAMPLE_ROWS, replace=False))
         self.ordered = [column for column in columns if is_ordered(column)]
         self.levelled = [column for column in columns if not is_ordered(column)]
         self.columns = self.ordered + self.levelled
+        self.gauges = np.array([column.gauge for column in self.ordered], bool)
+        self.entities = np.array([column.name in context.entities for column in self.columns])
         self.origins = [_origin(column, table, rows) for column in self.ordered]
         self.levels = [Levels(column, table, rows) for column in self.levelled]
         numbers = self.numbers(table, rows)
@@ -92,7 +95,11 @@ class Norms:
     def of(evidence: Evidence) -> "Norms":
         table = evidence.typical
         if table not in _NORMS:
-            _NORMS[table] = Norms(evidence.columns, table, evidence.pool.seed)
+            derivers = evidence.derivers
+            # A time that is late, or a card's number that is high, says nothing about a row.
+            mute = derivers.stands_for & {*derivers.context.entities, *derivers.context.timed}
+            columns = [c for c in evidence.columns if not (c.name in mute and is_ordered(c))]
+            _NORMS[table] = Norms(columns, table, evidence.pool.seed, derivers.context)
         return _NORMS[table]
 
     def numbers(self, table: Table, rows: Ints) -> Floats:
@@ -112,9 +119,14 @@ class Norms:
         return Points(self.tails.straighten(numbers).astype(np.float32), codes)
 
     def as_axes(self, points: Points) -> Floats:
-        """The scores, followed by a flag for each common level."""
+        """The scores, followed by a flag for each common level.
+
+        Gauges are left at 0: that they go with their own sources would explain nothing.
+        """
         flags = [points.codes[column] == place for column, place in self.flags]
-        return np.vstack([points.scores, *flags], dtype=np.float64)
+        return np.vstack(
+            [np.where(self.gauges[:, None], 0, points.scores), *flags], dtype=np.float64
+        )
 
     def labelled(self, evidence: Evidence) -> Points:
         """The rows of `evidence.order`. Only those labelled since the last call are read."""

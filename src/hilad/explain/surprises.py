@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hilad.compute import Floats, Ints, top
-from hilad.explain.norms import ROWS_PER_AXIS, Levels, Norms, Points
+from hilad.explain.norms import FLAGGED_LEVELS, ROWS_PER_AXIS, Levels, Norms, Points
 from hilad.explain.relations import Relations
 from hilad.explain.tails import normal_score
 
@@ -40,12 +40,18 @@ def alone(norms: Norms, numbers: Floats, point: Points) -> Floats:
     strengths = np.where(strengths < 1.5, np.maximum(strengths, holes), strengths)
     # In a column that is mostly empty, having a value at all is what is odd.
     filled = np.maximum(strengths, _rarity(1 - norms.gaps, rows))
+    gauged = np.where(np.isnan(numbers), 0, strengths)
     strengths = np.where(np.isnan(numbers), _rarity(norms.gaps, rows), filled)
+    strengths[norms.gauges] = gauged[norms.gauges]
     rarities = [
         _level_rarity(levels, code)
         for levels, code in zip(norms.levels, point.codes[:, 0].tolist(), strict=True)
     ]
-    return np.concatenate([strengths, rarities])
+    few = np.array([len(levels.names) <= FLAGGED_LEVELS for levels in norms.levels], bool)
+    strengths = np.concatenate([strengths, rarities])
+    # Every card is rare among all cards.
+    strengths[len(numbers) :][norms.entities[len(numbers) :] & ~few] = 0
+    return strengths
 
 
 def _level_rarity(levels: Levels, place: int) -> float:

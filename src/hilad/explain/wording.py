@@ -54,7 +54,11 @@ class Wording:
         whole, value = self.row.schema[column.whole], self._cells[column.whole]
         if whole.kind.numeric:
             number = self.row.numbers(whole.name)[0].item()
-            shown = str(number) if isinstance(number, int) else format_value(whole, number, 6)
+            shown = (
+                str(number)
+                if isinstance(number, int)
+                else format_value(whole, number, 3 if whole.gauge else 6)
+            )
         else:
             shown = "missing" if value is None else value
         if whole != column and not is_ordered(column) and (level := self._level(column)):
@@ -89,7 +93,7 @@ class Wording:
 
         if math.isnan(value):
             typical = f"in {_share(gaps)} of rows"
-        elif gaps > 0.5:
+        elif gaps > 0.5 and not column.gauge:
             typical = f"missing in {_share(gaps)} of rows"
             typical += f", and otherwise usually {between(usual)}" if len(ordered) else ""
         elif finding.expectation and finding.expectation.scores is not None:

@@ -1,7 +1,7 @@
 """Find what ties a table's rows together: their time, their entities, and regular series."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -44,6 +44,7 @@ class Context:
         series: if the rows are regular readings, the columns that tell the series apart.
         step: the usual time between two readings of a series.
         span: how much time the first rows covered.
+        rows: of a scan, how many it has in all.
     """
 
     clock: Clock | None = None
@@ -51,21 +52,12 @@ class Context:
     series: tuple[str, ...] | None = None
     step: float = 0.0
     span: float = 0.0
+    rows: int = 0
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "clock": self.clock and list(map(list, self.clock.parts)),
-            "entities": list(self.entities),
-            "series": None if self.series is None else list(self.series),
-            "step": self.step,
-            "span": self.span,
-        }
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Context":
-        clock = stored["clock"] and Clock(tuple(map(tuple, stored["clock"])))
-        series = None if stored["series"] is None else tuple(stored["series"])
-        return cls(clock, tuple(stored["entities"]), series, stored["step"], stored["span"])
+    @property
+    def timed(self) -> tuple[str, ...]:
+        """The columns that make up the time."""
+        return self.clock.sources if self.clock else ()
 
 
 @np.errstate(all="ignore")  # gaps and infinities fail every test
@@ -109,12 +101,12 @@ class _Study:
 
     def _groupings(self, named_only: bool) -> Iterator[_Grouping]:
         """The columns that may name things, with how they divide the rows."""
-        columns = [c for c in self._columns if _is_named(c) or not named_only]
+        columns = [c for c in self._columns if is_named(c) or not named_only]
         columns = [c for c in columns if c.kind in (Kind.CATEGORY, Kind.ID) or self._is_whole(c)]
         columns = [
-            c for c in columns if c.kind is not Kind.ID or (_is_named(c) and self._repeats(c))
+            c for c in columns if c.kind is not Kind.ID or (is_named(c) and self._repeats(c))
         ]
-        for column in sorted(columns, key=lambda c: c.kind.numeric and not _is_named(c))[
+        for column in sorted(columns, key=lambda c: c.kind.numeric and not is_named(c))[
             :MOST_CANDIDATES
         ]:
             codes, count = group(self._hashes([column.name]))
@@ -135,16 +127,16 @@ class _Study:
         """With no time there is little history, so then only a name can make an entity."""
         found = [g for g in self._groupings(self._clock is None) if self._is_entity(g)]
         chosen: list[_Grouping] = []
-        for each in sorted(found, key=lambda g: (not _is_named(g.column), -len(g.sizes))):
+        for each in sorted(found, key=lambda g: (not is_named(g.column), -len(g.sizes))):
             # A card's town, or a node's second name, tells of no other rows.
             if not any(_decides(other.codes, each.codes) for other in chosen):
                 chosen.append(each)
-        chosen = sorted(chosen[:MOST_ENTITIES], key=lambda g: not _is_named(g.column))
+        chosen = sorted(chosen[:MOST_ENTITIES], key=lambda g: not is_named(g.column))
         return tuple(each.column.name for each in chosen)
 
     def _is_entity(self, grouping: _Grouping) -> bool:
         column, _, sizes = grouping
-        rows, named = sizes.sum(), _is_named(column)
+        rows, named = sizes.sum(), is_named(column)
         if len(sizes) > 0.98 * rows or sizes.max() > 0.5 * rows:
             return False
         if not column.kind.numeric:
@@ -187,7 +179,7 @@ class _Study:
         yield from combinations(names[:4], 2)
 
 
-def _is_named(column: Column) -> bool:
+def is_named(column: Column) -> bool:
     return says(ID_NAME, column.name) or says(_ACTOR_NAME, column.name)
 
 

@@ -5,12 +5,16 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Protocol, Self
 
+import numpy as np
+
 from hilad.archive import archived
+from hilad.compute import Singles
 from hilad.features.calendar import plan_calendar
 from hilad.features.context import Context
 from hilad.features.series import plan_series
+from hilad.features.entities import plan_entities
 from hilad.features.text import plan_text
-from hilad.features.trails import History
+from hilad.features.trails import History, Trail
 from hilad.features.vectors import plan_vectors
 from hilad.table import Column, Schema, Table
 from hilad.table.derived import DerivedTable, Values
@@ -37,6 +41,7 @@ class Deriver(Protocol):
 # the derivers that suit them.
 PLANNERS: tuple[Callable[[Table, Context, bool], Iterable[Deriver]], ...] = (
     plan_calendar,
+    plan_entities,
     plan_text,
     plan_vectors,
     plan_series,
@@ -93,11 +98,28 @@ class Derivers:
         context = self.context
         names = {*context.entities, *(context.series or ())}
         names |= self.stands_for if context.series else set()
-        return names | set(context.clock.sources if context.clock and self.histories else ())
+        return names | set(
+            context.clock.sources
+            if context.clock and (context.entities or context.series is not None)
+            else ()
+        )
 
     @property
     def histories(self) -> list[History]:
-        return [member for member in self.members if isinstance(member, History)]
+        return [m for m in self.members if isinstance(m, History) and m.columns]
+
+    @property
+    def history_columns(self) -> list[Column]:
+        pairs = zip(self.members, self.columns, strict=True)
+        return [c for member, columns in pairs if isinstance(member, History) for c in columns]
+
+    def knowing(self, pasts: Sequence[Trail | None] | None) -> "Derivers":
+        """With these rows behind each of the `histories`, or with none."""
+        given = dict(zip(map(id, self.histories), pasts or (), strict=False))
+        members = (
+            replace(m, past=given.get(id(m))) if isinstance(m, History) else m for m in self.members
+        )
+        return replace(self, members=tuple(members))
 
     def schema(self, given: Schema) -> Schema:
         """The schema of the tables that `derive` gives."""
@@ -112,21 +134,21 @@ class Derivers:
         derivers = self if same else replace(self, members=later)
         return self._joined(table, [values for values, _ in found]), derivers
 
-    def applied(self, table: Table, history: Iterable[Values] | None = None) -> Table:
+    def applied(self, table: Table, history: Singles | None = None) -> Table:
         """`derive` for rows that are only scored. Rows that have their derived columns keep them.
 
         `history` has the values of the `histories`' columns, if those were worked out elsewhere.
         """
         if table is not table.given and table.schema == self.schema(table.given.schema):
             return table
-        known, given = iter(history or ()), table.given
+        known, given = iter(() if history is None else history), table.given
 
         def values(member: Deriver) -> Sequence[Values]:
             if not isinstance(member, History):
                 return member.derive(given)[0]
-            if history is None:
+            if history is None and member.columns:
                 return list(member.applied(member.trail(given)))
-            return [next(known) for _ in member.columns]
+            return [next(known).astype(np.float64) for _ in member.columns]
 
         return self._joined(table, list(map(values, self.members)))
 

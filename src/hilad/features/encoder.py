@@ -27,7 +27,7 @@ SCALINGS: dict[str, np.ufunc] = {
     "asinh": np.arcsinh,
 }
 FARTHEST_SCALED = 100.0
-LEAST_LOG = 2.0  # a hundredth of the usual is no stranger than a quarter
+LEAST_LOG = 1.0  # a hundredth of the usual is no stranger than a half
 
 
 @archived()

@@ -15,6 +15,7 @@ from hilad.archive import ArchiveError, archived
 from hilad.compute import Floats, Ints
 from hilad.errors import SettingsError, StorageError
 from hilad.features import Derivers, Encoder, Features
+from hilad.features.spill import Spill
 from hilad.io import Source, read_table
 from hilad.io.datasets import Dataset
 from hilad.io.file_feed import FileFeed
@@ -27,6 +28,7 @@ from hilad.table import ReadOptions, Schema, Table, apply_schema
 
 SIGNATURE = b"hilad model\n"
 FORMAT_VERSION = 1
+WHOLE_BYTES = 16 << 20
 
 
 class Scored(NamedTuple):
@@ -106,14 +108,24 @@ class Model:
             return
         first = 0
         for table in self._tables(source, reading or self.reading):
-            yield Scored(np.arange(first, first := first + len(table)), table, self(table))
+            yield Scored(np.arange(first, first := first + len(table)), table.given, self(table))
 
-    def _tables(self, source: Source, reading: ReadOptions) -> Iterable[Table]:
+    def _tables(self, source: Source, reading: ReadOptions) -> Iterator[Table]:
+        histories = self.derivers.histories
         if isinstance(source, Table) and source.given.schema == self.schema:
-            return [source]
-        if not isinstance(source, str | os.PathLike):
-            return [read_table(source, reading, self.schema)]
-        deliveries = FileFeed(source, reading, self.schema, resumable=False).read()
+            yield source
+        elif not isinstance(source, str | os.PathLike) or (histories and not _is_large(source)):
+            yield read_table(source, reading, self.schema)
+        elif not histories:
+            yield from self._read(source, reading)
+        else:  # a row's history may lie anywhere in the file, so that is read twice
+            trails = ([h.trail(t) for h in histories] for t in self._read(source, reading))
+            spill, first = Spill(histories, trails), 0
+            for table in self._read(source, reading):
+                yield self.derivers.applied(table, spill.read(first, first := first + len(table)))
+
+    def _read(self, path: str | os.PathLike[str], reading: ReadOptions) -> Iterator[Table]:
+        deliveries = FileFeed(path, reading, self.schema, resumable=False).read()
         return (apply_schema(self.schema, d.rows) for d in deliveries if d.rows is not None)
 
     def save(self, path: str | os.PathLike[str], *, no_wider_than: Iterable[Path] = ()) -> None:
@@ -149,3 +161,7 @@ class Model:
         if not isinstance(model, Model):
             raise damaged
         return model
+
+
+def _is_large(path: str | os.PathLike[str]) -> bool:
+    return os.path.isfile(file := Path(path).expanduser()) and file.stat().st_size > WHOLE_BYTES  # noqa: PTH113

@@ -1,20 +1,25 @@
 """The passes of a model over a dataset: search for the best rows, or score them all."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from threading import Event
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from hilad.compute import Bools, Floats, Ints, top
+from hilad.compute import Bools, Floats, Ints, Singles, top
+from hilad.features.spill import TASKS_AHEAD, Spill
+from hilad.features.trails import History, Trail
 from hilad.io.datasets import Dataset, Partition
-from hilad.table import Rows, Table
+from hilad.table import Rows, Schema, Table
 from hilad.tasks import Progress, run
 
 if TYPE_CHECKING:
     from hilad.model.model import Model
+
+T = TypeVar("T")
 
 # Of the places for candidates. Wild rows and copies of one row must not crowd out the others.
 WILD_SHARE = 1 / 32
@@ -30,6 +35,70 @@ class Found(NamedTuple):
         return Found(self.ids[positions], self.rows.take(positions), self.merits[:, positions])
 
 
+Reader = Callable[[int, int], Singles]  # the values of history columns, from one id up to another
+
+
+class DatasetHistory:
+    """The history columns of every row of a dataset. It takes one pass to work them out."""
+
+    def __init__(
+        self,
+        source: Dataset,
+        schema: Schema,
+        histories: Sequence[History],
+        executor: Executor | None,
+    ) -> None:
+        self._edges = [0]  # of the partitions' rows
+        bare = [replace(history, past=None) for history in histories]
+        tasks = [partial(_trails, schema, bare, each) for each in source.partitions()]
+        progress = Progress("reading history", len(tasks))
+
+        def batches() -> Iterator[list[Trail]]:
+            for found in run(tasks, executor, progress, TASKS_AHEAD):
+                self._edges.append(self._edges[-1] + sum(trails[0].rows for trails in found))
+                yield from found
+
+        self.spill = Spill(histories, batches(), executor)
+
+    def reader(self, partition: int, travels: bool) -> Reader:
+        """One that `travels` to a worker takes its partition's values along."""
+        first, stop = self._edges[partition : partition + 2]
+        return partial(_part, self.spill.read(first, stop), first) if travels else self.spill.read
+
+
+def _trails(schema: Schema, histories: list[History], partition: Partition) -> list[list[Trail]]:
+    return [[each.trail(table) for each in histories] for _, table in partition.tables(schema)]
+
+
+def _part(values: Singles, offset: int, first: int, stop: int) -> Singles:
+    return values[:, first - offset : stop - offset]
+
+
+def _tables(
+    model: "Model", partition: Partition, read: Reader | None
+) -> Iterator[tuple[Ints, Table]]:
+    for ids, table in partition.tables(model.schema):
+        yield (
+            ids,
+            model.derivers.applied(table, read(int(ids[0]), int(ids[-1]) + 1)) if read else table,
+        )
+
+
+def _each(
+    work: Callable[["Model", Partition, Reader | None], T],
+    source: Dataset,
+    model: "Model",
+    history: DatasetHistory | None,
+    executor: Executor | None,
+) -> Iterator[T]:
+    model = replace(model, derivers=model.derivers.knowing(None))  # `history` has taken that in
+    tasks = (
+        partial(work, model, partition, history.reader(at, bool(executor)) if history else None)
+        for at, partition in enumerate(source.partitions())
+    )
+    return run(tasks, executor, ahead=TASKS_AHEAD) if history else run(tasks, executor)
+
+
 def search(
     source: Dataset,
     model: "Model",
@@ -37,16 +106,15 @@ def search(
     answered: Ints,
     executor: Executor | None = None,
     stop: Event | None = None,
+    history: DatasetHistory | None = None,
 ) -> Found:
     """Up to `count` of the highest-scoring rows that are not `answered`, and the wildest few."""
-    cut, progress = (
-        source.partitions(),
-        Progress(f"scanning {source.rows:,} rows", source.rows, stop),
-    )
+    progress = Progress(f"scanning {source.rows:,} rows", source.rows, stop)
     # Here each batch reports, as one row group may be the whole source.
-    work = partial(_search, model, count, answered, None if executor else progress)
+    work = partial(_search, count, answered, None if executor else progress)
     best: list[Found] = []
-    for partition, found in zip(cut, run([partial(work, p) for p in cut], executor), strict=True):
+    results = _each(work, source, model, history, executor)
+    for partition, found in zip(source.partitions(), results, strict=True):
         best = _best([*best, *found], count)
         if executor:
             progress.reached(partition.ids.stop)
@@ -54,10 +122,15 @@ def search(
 
 
 def _search(
-    model: "Model", count: int, answered: Ints, progress: Progress | None, partition: Partition
+    count: int,
+    answered: Ints,
+    progress: Progress | None,
+    model: "Model",
+    partition: Partition,
+    read: Reader | None,
 ) -> list[Found]:
     best: list[Found] = []
-    for ids, table in partition.tables(model.schema):
+    for ids, table in _tables(model, partition, read):
         merits = model.merits(table)
         chosen = _choice(merits, count, ~np.isin(ids, answered))
         best = _best([*best, Found(ids, table.rows, merits).take(chosen)], count)
@@ -97,14 +170,17 @@ def scored(
     source: Dataset, model: "Model", executor: Executor | None = None
 ) -> Iterator[tuple[Ints, Table, Floats]]:
     """Every row with its id and score, in order, a batch at a time. Workers send scores only."""
-    cut, progress = source.partitions(), Progress(f"scoring {source.rows:,} rows", source.rows)
-    sent = executor and run([partial(_scores, partition, model) for partition in cut], executor)
-    for partition in cut:
+    histories = model.derivers.histories
+    history = DatasetHistory(source, model.schema, histories, executor) if histories else None
+    progress = Progress(f"scoring {source.rows:,} rows", source.rows)
+    sent = executor and _each(_scores, source, model, history, executor)
+    for at, partition in enumerate(source.partitions()):
         scores = iter(next(sent)) if sent else None
-        for ids, table in partition.tables(model.schema):
-            yield ids, table, next(scores) if scores else model(table)
+        read = history.reader(at, False) if history and not sent else None
+        for ids, table in _tables(model, partition, read):
+            yield ids, table.given, next(scores) if scores else model(table)
             progress.reached(int(ids[-1]) + 1)
 
 
-def _scores(partition: Partition, model: "Model") -> list[Floats]:
-    return [model(table) for _, table in partition.tables(model.schema)]
+def _scores(model: "Model", partition: Partition, read: Reader | None) -> list[Floats]:
+    return [model(table) for _, table in _tables(model, partition, read)]

@@ -109,6 +109,10 @@ def _conflict(session: Session, settings: Mapping[str, Any], reading: dict[str, 
     stored = made.to_json() | vars(made.reading)
     for name, value in {**settings, **reading}.items():
         if stored[name] != value:
+            if isinstance(value, bool):
+                return f"--{'no-' * (not value)}{name}"
             flag = f"--{name.replace('_', '-')}"
-            return " ".join(f"{flag} {each}" for each in (value if name == "key" else [value]))
+            return " ".join(
+                f"{flag} {each}" for each in (value if isinstance(value, list) else [value])
+            )
     return None

@@ -19,6 +19,7 @@ MOST_AXES = 48
 ROUNDS = 60
 CHECKS, CHECK_ROUNDS = 2, 6
 PART_LENGTH = 1.5  # any few rows share some hours or weekdays by chance
+NO_SQL_LENGTH = 2.0  # a rule that a database can run is worth more
 
 
 def best_rules(evidence: Evidence) -> list[list[Predicate]]:
@@ -47,6 +48,8 @@ def best_rules(evidence: Evidence) -> list[list[Predicate]]:
 
 
 def _length(axis: Axis) -> float:
+    if axis.column.derivation and not axis.column.derivation.sql:
+        return axis.length * NO_SQL_LENGTH
     return axis.length * (1 if axis.column.whole == axis.column.name else PART_LENGTH)
 
 

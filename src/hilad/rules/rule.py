@@ -26,7 +26,7 @@ class Rule:
     nominals: int
     unreviewed: int
     # Written at once, as it needs the spellings in the table, which a rule must not keep alive.
-    _sql: str | NoSqlError = field(repr=False, compare=False)
+    _sql: str | None = field(repr=False, compare=False)
     _schema: Schema = field(repr=False, compare=False)  # of the given columns
     _derivers: Derivers = field(repr=False, compare=False)
     _reading: ReadOptions = field(repr=False, compare=False)
@@ -38,11 +38,10 @@ class Rule:
         anomalies, nominals = (int(np.sum(verdicts == v)) for v in (ANOMALY, NOMINAL))
         weights = np.ones(len(verdicts)) if evidence.weights is None else evidence.weights[covered]
         counts = anomalies, nominals, round(weights[verdicts == UNLABELLED].sum())
-        sql: str | NoSqlError
         try:
             sql = to_sql(condition, table, evidence.typical)
-        except NoSqlError as error:
-            sql = error.with_traceback(None)
+        except NoSqlError:
+            sql = None
         derivers = evidence.derivers.only(condition.columns)
         return cls(tuple(conditions), *counts, sql, table.given.schema, derivers, evidence.reading)
 
@@ -57,10 +56,11 @@ class Rule:
     def __repr__(self) -> str:
         return f"<Rule: {self}>"
 
-    def sql(self) -> str:
-        """A WHERE condition that selects the rows of `matches` in DuckDB and in SQLite."""
-        if isinstance(self._sql, NoSqlError):
-            raise self._sql
+    def sql(self) -> str | None:
+        """A WHERE condition that selects the rows of `matches` in DuckDB and in SQLite.
+
+        None if the rule has a derived column that SQL cannot compute.
+        """
         return self._sql
 
     def matches(self, table: Source) -> Bools:
@@ -82,7 +82,7 @@ class Rule:
     def to_dict(self) -> dict[str, Any]:
         return {
             "text": str(self),
-            "sql": self._sql if isinstance(self._sql, str) else None,
+            "sql": self._sql,
             "conditions": [{"column": c.column.whole, "text": str(c)} for c in self.conditions],
             "anomalies": self.anomalies,
             "nominals": self.nominals,

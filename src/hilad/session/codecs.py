@@ -3,6 +3,7 @@
 A key whose value is the default is left out. Rows are stored apart, and an event says where.
 """
 
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -64,6 +65,7 @@ def _encode(event: Event) -> tuple[str, dict[str, Any]]:
                 "labels": event.labels,
                 "cause": event.cause,
                 "sampled": event.sampled,
+                "plan": event.plan and b64encode(event.plan).decode(),
             }
         case Flushed():
             return "flush", {}
@@ -130,6 +132,7 @@ def decode(kind: str, body: Body, stored: Callable[[int, int, list[str]], Rows])
                 get("labels"),
                 get("cause"),
                 get("sampled", []),
+                b64decode(body["plan"]) if "plan" in body else None,
             )
         case "flush":
             return Flushed()

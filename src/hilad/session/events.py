@@ -43,6 +43,7 @@ class Scanned:
     labels: int | None = None  # how many the search knew; None for rows that were fetched by id
     cause: int | None = None  # the action that set it off. Undoing that takes the rows back too.
     sampled: list[int] = field(default_factory=list)  # found too, but held as part of the sample
+    plan: bytes | None = None  # at first: an archive of the context and the derivers with history
 
 
 @dataclass(frozen=True)

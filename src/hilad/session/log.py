@@ -73,6 +73,9 @@ class Draft(Log):
                     yield part
                 position -= len(event.rows)
 
+    def cached(self, key: CacheKey) -> bytes | None:
+        return self.entries.get(key)
+
     def cache(self, key: CacheKey, body: bytes) -> bool:
         self.entries[key] = body
         return True

@@ -10,14 +10,19 @@ from threading import Event
 
 import numpy as np
 
+from hilad import archive
 from hilad.compute import generator
 from hilad.errors import HiladError, InputError
 from hilad.io.datasets import Dataset
-from hilad.model.passes import search
+from hilad.model import Model
+from hilad.model.passes import DatasetHistory, search
 from hilad.session.events import Scanned
+from hilad.session.log import CacheKey
 from hilad.session.memory import Scan
+from hilad.session.scan_history import Plan, plan_for, with_history
 from hilad.session.settings import Settings
 from hilad.session.state import State
+from hilad.table import Schema, Table, apply_schema
 
 CANDIDATES = (1024, 8192)  # by default, for the widest and the narrowest tables
 CANDIDATE_CELLS = 1_000_000
@@ -48,6 +53,7 @@ class Scanner:
         self.executor, self.background = executor, False
         self.notices: list[str] = []  # why passes could not run
         self._settings, self._state = settings, state
+        self._worked_out: tuple[Dataset, DatasetHistory] | None = None
         self._running: tuple[Future[Scanned], Event] | None = None
 
     def sample(self, source: Dataset) -> None:
@@ -57,7 +63,50 @@ class Scanner:
         source = source.sealed(self.executor)
         size = min(source.rows, SAMPLE_PER_CANDIDATE * _candidates(self._settings, source))
         ids = np.sort(generator(self._settings.seed, "sample").choice(source.rows, size, False))
-        self._state.record(lambda _: Scanned(source.take(ids, self.executor), ids.tolist(), source))
+        rows = source.take(ids, self.executor)
+        schema = self._scan().inferred(rows, source)
+        plan = plan_for(source, apply_schema(schema, rows), self._settings, self.executor)
+        found = self._with_history(Scanned(rows, ids.tolist(), source), source, schema, plan)
+        self._state.record(lambda _: replace(found, plan=plan.to_bytes()))
+
+    def _history(self, source: Dataset, schema: Schema, plan: Plan) -> DatasetHistory | None:
+        """Worked out once for as long as this object and the files stay."""
+        if not (histories := [history for history in plan.histories if history.columns]):
+            return None
+        if (known := self._worked_out) is None or known[0] != source:
+            known = self._worked_out = (
+                source,
+                DatasetHistory(source, schema, histories, self.executor),
+            )
+        return known[1]
+
+    def _with_history(self, found: Scanned, source: Dataset, schema: Schema, plan: Plan) -> Scanned:
+        history = self._history(source, schema, plan) if found.ids else None
+        rows = found.rows.conform(schema)  # now, so that rows without a column never get in
+        if history:
+            rows = with_history(rows, history.spill.take(np.array(found.ids)))
+        return replace(found, rows=rows)
+
+    def knowing(self, model: Model) -> Model:
+        """A scan's model with the latest rows of its dataset behind it, for scoring later ones."""
+        if not (self._state.memory.dataset and model.derivers.histories):
+            return model
+        scan, log = self._scan(), self._state.log
+        key = CacheKey("recent rows", str(scan.dataset.rows))
+        if stored := log.cached(key):
+            recent = archive.loads(stored)
+        else:
+            history = self._history(scan.dataset, model.schema, scan.plan)
+            assert history
+            log.cache(key, archive.dumps(recent := history.spill.recent))
+        return replace(model, derivers=model.derivers.knowing(recent))
+
+    def derived_rows(self, ids: list[int]) -> Table:
+        """Rows of the dataset, held or not, with their derived columns."""
+        scan = self._scan()
+        history = self._history(scan.dataset, scan.table.schema, scan.plan)
+        values = history.spill.take(np.array(ids)) if history else None
+        return scan.fitted.derivers.applied(scan.rows(ids), values)
 
     def rescan(self, place: str | os.PathLike[str] | None) -> int:
         scan = self._scan()
@@ -72,7 +121,8 @@ class Scanner:
         memory = self._state.memory
         if memory.dataset and (absent := sorted(self._scan().absent(memory.check(ids)))):
             rows = memory.dataset.take(np.array(absent), self.executor)
-            self._keep(Scanned(rows, absent), memory.dataset)
+            known = memory.dataset, memory.table.schema, self._scan().plan
+            self._keep(self._with_history(Scanned(rows, absent), *known), memory.dataset)
 
     def after_label(self, action: int) -> None:
         """The label is safe by now, so a source that is out of reach is only worth a notice."""
@@ -135,9 +185,12 @@ class Scanner:
         model = state.memory.ranking.model(state.memory.learner, frozen=True)
         moved = source if source != self._scan().dataset else None
 
+        known = source, model.schema, self._scan().plan
+
         def run(stop: Event | None) -> Scanned:
-            best = search(source, model, count, answered, self.executor, stop)
-            return Scanned(best.rows, best.ids.tolist(), moved, labels)
+            history = self._history(*known)
+            best = search(source, model, count, answered, self.executor, stop, history)
+            return self._with_history(Scanned(best.rows, best.ids.tolist(), moved, labels), *known)
 
         return run
 
@@ -150,8 +203,7 @@ class Scanner:
                 raise InputError("another program changed the scan's files meanwhile; rescan again")
             new = ~np.isin(found.ids, state.memory.ids)
             fresh.extend(np.array(found.ids, np.int64)[new].tolist())
-            # Conformed before it is logged, so that rows without a column never get in.
-            rows = found.rows.take(new).conform(state.memory.table.schema)
+            rows = found.rows.take(new)
             sampled = np.intersect1d(found.ids, self._scan().stand_ins).astype(np.int64).tolist()
             return replace(found, rows=rows, ids=fresh, sampled=sampled)
 

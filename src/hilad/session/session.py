@@ -149,6 +149,7 @@ class Session:
         self.label(list(known), list(known.values()), how="imported")
         if source:
             self.rescan()
+            self.model(frozen=False)  # while the history is at hand, so that the file keeps it
         if starting:
             starting(self)
         if path is not None:
@@ -254,7 +255,7 @@ class Session:
         One that is not `frozen` is quicker to make, and holds only until the session changes.
         """
         memory = self._memory
-        return memory.ranking.model(memory.learner, frozen=frozen)
+        return self.scanner.knowing(memory.ranking.model(memory.learner, frozen=frozen))
 
     def scorer(self) -> Model:
         """The same as `model`."""
@@ -463,7 +464,10 @@ class Session:
     def derived_rows(self, ids: Ids) -> Table:
         """`rows`, with the derived columns."""
         memory = self._memory
-        return memory.derived_rows(memory.check(as_ids(ids)))
+        rows = memory.check(as_ids(ids))
+        if memory.dataset and memory.absent(rows):
+            return self.scanner.derived_rows(rows)
+        return memory.derived_rows(rows)
 
     @property
     def derivers(self) -> Derivers:

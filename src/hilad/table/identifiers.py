@@ -44,7 +44,11 @@ _LARGEST_SCALE = 500
 
 def says(pattern: re.Pattern[str], name: str) -> bool:
     """Whether a name matches, with `claimId` and `CLAIM_ID` both taken as `claim id`."""
-    return bool(pattern.search(" ".join(_NAME_WORDS.findall(name)).lower()))
+    return bool(pattern.search(name_words(name)))
+
+
+def name_words(name: str) -> str:
+    return " ".join(_NAME_WORDS.findall(name)).lower()
 
 
 def as_identifier(column: Column, cells: Cells, sample: Cells) -> Column | None:

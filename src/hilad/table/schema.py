@@ -99,6 +99,11 @@ class Column:
         return self.derivation.sources if self.derivation else ()
 
     @property
+    def gauge(self) -> bool:
+        """Whether it is a derived measure, whose gap says only that it could not be worked out."""
+        return bool(self.derivation and self.derivation.scaling)
+
+    @property
     def whole(self) -> str:
         """The name of the column that this is a part of, or else its own."""
         return self.derivation.sources[0] if self.derivation and self.derivation.part else self.name

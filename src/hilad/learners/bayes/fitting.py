@@ -8,7 +8,7 @@ from hilad.compute import Bools, Ints, Singles, highest
 from hilad.learners.bayes.covariance import Covariance
 from hilad.learners.bayes.linalg import product, transposed
 from hilad.learners.bayes.posterior import Posterior
-from hilad.learners.bayes.sites import Sites, factorise, reconsider
+from hilad.learners.bayes.sites import Sites, factorise, left_out_chances, reconsider
 from hilad.learners.bayes.space import Space, prior_mean
 
 MOST_KEPT = 1024  # verdicts in the posterior: half evenly spaced, half those that surprise
@@ -31,7 +31,9 @@ def fit(space: Space, points_of: Callable[[Ints], Singles], anomaly: Bools, room
         surprise[kept] = np.inf
         kept = highest(surprise, MOST_KEPT)
     start = sites if len(kept) == len(studied) else None
-    return _settle(covariance, points_of(kept), anomaly[kept], start, room)
+    posterior = _settle(covariance, points_of(kept), anomaly[kept], start, room)
+    posterior.kept = kept
+    return posterior
 
 
 def _spaced(count: int, most: int) -> Ints:
@@ -61,5 +63,8 @@ def _settle(
 ) -> Posterior:
     between, prior = covariance(points, points), prior_mean(points)
     factor = factorise(between, prior, anomaly, sites)
-    sites = reconsider(factor, factor.inverse_root(), prior, anomaly)
-    return Posterior(covariance, points, factorise(between, prior, anomaly, sites), room)
+    sites = reconsider(factor, root := factor.inverse_root(), prior, anomaly)
+    posterior = Posterior(covariance, points, factorise(between, prior, anomaly, sites), room)
+    if covariance.links:
+        posterior.chances[: len(prior)] = left_out_chances(factor, root, prior)
+    return posterior

@@ -16,17 +16,18 @@ from hilad.learners.bayes.pacing import Pace
 from hilad.learners.bayes.points import Points
 from hilad.learners.bayes.posterior import Mean, Posterior
 from hilad.learners.bayes.scout import Scout
-from hilad.learners.bayes.shortlist import Shortlist, choose
+from hilad.learners.bayes.shortlist import FRESH, Shortlist, choose
 from hilad.learners.bayes.space import Space, in_blocks, side_of
 
 
-@archived("_pool_points", "_posterior", "_shortlist", "_scout", "_scores")
+@archived("_pool_points", "_posterior", "_shortlist", "_leads", "_scout", "_scores")
 class Bayes(StreamLearner):
     """The state is the space, the verdicts and the pace. The rest are caches of functions of it."""
 
     _pool_points: Points | None
     _posterior: Posterior | None
     _shortlist: Shortlist | None
+    _leads: Shortlist | None
     _scout: Scout | None
     _scores: Floats | None
 
@@ -49,6 +50,8 @@ class Bayes(StreamLearner):
             self._posterior = None
         if self._pace.listed != before.listed:
             self._shortlist = None
+        if self._shortlist is None or lesson.anomaly.any():
+            self._leads = None
 
     def score(self, features: Features) -> Floats:
         return self.scorer()(features)
@@ -62,13 +65,20 @@ class Bayes(StreamLearner):
         return self._scores
 
     def propose(self, count: int, allowed: Bools) -> Ints:
-        shortlist = self._listed()
-        upper_bounds = shortlist.upper_bounds(self._pace.boldness)
-        rows = shortlist.rows[top(upper_bounds, count, allowed[shortlist.rows])]
+        lists = [self._listed(), *self._followed()]
+        rows = np.concatenate([each.rows for each in lists])
+        bounds = np.concatenate([each.upper_bounds(self._pace.boldness) for each in lists])
+        rows = rows[top(bounds, count, allowed[rows])]
         if self._pace.scouting:
             self._scout = self._scout or Scout(self._points, self.pool.seed)
             scouted = self._scout.propose(self._rows, allowed, self._pace.scouted)
             rows = np.concatenate([scouted, rows[~np.isin(rows, scouted)]])[:count]
+        if self._points.leads:
+            posterior, pace = self._current(), self._pace
+            told = np.append(posterior.kept, np.arange(pace.fitted, pace.told))
+            verdicts = self._rows[told], self._anomaly[told], posterior.chances[: len(told)]
+            followed = self._points.leads.propose(*verdicts, allowed)
+            rows = np.concatenate([followed, rows[~np.isin(rows, followed)]])[:count]
         if len(rows) < count:
             others = allowed.copy()
             others[rows] = False
@@ -114,10 +124,10 @@ class Bayes(StreamLearner):
         """Other rows in the same space: the posterior stands."""
         self.pool, self._pool_points = pool, Points(self._space, pool.features, oddness)
         self._pace = self._pace._replace(listed=self._pace.told)
-        self._shortlist = self._scout = self._scores = None
+        self._shortlist = self._leads = self._scout = self._scores = None
 
     def _forget(self) -> None:
-        self._posterior = self._shortlist = self._scout = self._scores = None
+        self._posterior = self._shortlist = self._leads = self._scout = self._scores = None
 
     def _current(self) -> Posterior:
         pace, points, rows = self._pace, self._points, self._rows
@@ -136,9 +146,20 @@ class Bayes(StreamLearner):
             unlabelled = np.ones(len(self._points), bool)
             unlabelled[self._rows[: pace.listed]] = False
             mean = posterior.mean(len(posterior) - (pace.told - pace.listed))
-            rows = choose(self._points, mean, unlabelled)
+            rows = choose(self._points, mean, unlabelled, self._finds(slice(pace.listed)))
             self._shortlist = Shortlist(rows, self._points.take(rows), posterior)
         return self._shortlist
+
+    def _finds(self, verdicts: slice) -> Ints:
+        return self._rows[verdicts][self._anomaly[verdicts]]
+
+    def _followed(self) -> list[Shortlist]:
+        """The leads of the latest finds, which the shortlist could not know of."""
+        if self._leads is None and self._points.leads:
+            finds = self._finds(slice(None))[-FRESH:]
+            if len(rows := np.setdiff1d(self._points.leads.near(finds), self._listed().rows)):
+                self._leads = Shortlist(rows, self._points.take(rows), self._current())
+        return [self._leads] if self._leads else []
 
 
 @archived()

@@ -7,6 +7,7 @@ import numpy as np
 
 from hilad.compute import Ints, Singles
 from hilad.features import Features
+from hilad.learners.bayes.leads import Leads
 from hilad.learners.bayes.space import BLOCK_ROWS, Space, in_blocks, side_of
 
 MOST_HELD = 2**24  # numbers. Beyond that, points are made again whenever they are needed.
@@ -16,6 +17,7 @@ class Points:
     def __init__(self, space: Space, features: Features, oddness: Singles) -> None:
         self.space, self.features, self.oddness = space, features, oddness
         self.suspicion: Singles = oddness[-1]
+        self.leads = Leads(features.side)
         self._small = len(self) * space.size <= MOST_HELD
 
     def __len__(self) -> int:

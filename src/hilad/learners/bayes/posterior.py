@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hilad.archive import archived
-from hilad.compute import Bools, Ints, Singles, kernel
+from hilad.compute import Bools, Floats, Ints, Singles, kernel
 from hilad.learners.bayes import sites
 from hilad.learners.bayes.covariance import Covariance
 from hilad.learners.bayes.linalg import add_rows, product, solve, solve_transposed
-from hilad.learners.bayes.sites import Factor, site
+from hilad.learners.bayes.sites import Factor, chance, site
 from hilad.learners.bayes.space import prior_mean
 
 
@@ -45,10 +45,17 @@ class Mean:
 
 
 class Posterior:
-    """A fit to some verdicts, with room to take more, each at the cost of one triangular solve."""
+    """A fit to some verdicts, with room to take more, each at the cost of one triangular solve.
+
+    Attributes:
+        kept: the numbers of the verdicts that it was fitted to.
+        chances: where there are links, each verdict's row's chance of being an anomaly given the
+            other verdicts, or given the earlier ones if it came after the fit.
+    """
 
     def __init__(self, covariance: Covariance, points: Singles, factor: Factor, room: int) -> None:
         self.covariance, self.points = covariance, points
+        self.kept, self.chances = np.arange(len(self)), np.zeros(len(self) + room)
         self.lower, self.residuals = (
             np.pad(factor.lower, (0, room)),
             np.pad(factor.residuals, (0, room)),
@@ -60,7 +67,15 @@ class Posterior:
     def extend(self, points: Singles, anomaly: Bools) -> None:
         self.points = np.concatenate([self.points, points], axis=1)
         between = self.covariance(points, self.points)
-        _extend(self.lower, self.residuals, between, prior_mean(points), anomaly, sites.SLIPS)
+        _extend(
+            self.lower,
+            self.residuals,
+            self.chances,
+            between,
+            prior_mean(points),
+            anomaly,
+            sites.SLIPS,
+        )
 
     def mean(self, count: int | None = None) -> Mean:
         """The mean given the first `count` verdicts, or all."""
@@ -73,6 +88,7 @@ class Posterior:
 def _extend(
     lower: Singles,
     residuals: Singles,
+    chances: Floats,
     between: Singles,
     prior: Singles,
     anomaly: Bools,
@@ -86,6 +102,7 @@ def _extend(
             lower[i, k] = row[k]
             mean += row[k] * residuals[k]
             variance -= row[k] * row[k]
+        chances[i] = chance(mean, max(variance, 0.0))
         step, noise = site(anomaly[new], mean, max(variance, 0.0), slips)
         lower[i, i] = math.sqrt(max(variance, 0.0) + noise)
         residuals[i] = step / lower[i, i]

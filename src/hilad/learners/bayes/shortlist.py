@@ -13,14 +13,18 @@ ODD_SHARE = 0.25  # of the places, for the rows that the detectors suspect most
 FEWEST_ANCHORS = 24
 SKETCH_WORK = 2 * 10**8  # anchors x rows x features
 SCREENED = 2 * SIZE
+FOLLOWED = 256  # the latest finds, whose leads are screened too
+FRESH = 12  # and those whose leads get a list of their own, renewed at each find
 
 
-def choose(points: Points, mean: Mean, unlabelled: Bools) -> Ints:
+def choose(points: Points, mean: Mean, unlabelled: Bools, finds: Ints) -> Ints:
     """Positions, ascending. A sketch of the mean screens the pool, so that one pass is cheap."""
     if np.count_nonzero(unlabelled) <= SIZE:
         return np.flatnonzero(unlabelled)
     sketch = mean.sketch(max(FEWEST_ANCHORS, SKETCH_WORK // points.features.columns.size))
     screened = highest(points.apply(sketch), SCREENED, unlabelled)
+    if len(leads := points.leads.near(finds[-FOLLOWED:])):
+        screened = np.union1d(screened, leads[unlabelled[leads]])
     odd = highest(points.suspicion, int(ODD_SHARE * SIZE), unlabelled)
     likely = highest(mean(points.take(screened)), SIZE - len(odd), ~np.isin(screened, odd))
     return np.union1d(screened[likely], odd)

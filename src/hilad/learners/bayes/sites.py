@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hilad.compute import Bools, Singles, kernel
+from hilad.compute import Bools, Floats, Singles, kernel
 from hilad.learners.bayes.linalg import add_rows, product, substitute, transposed
 
 SLIPS = np.array([0.004, 0.012])  # how often a nominal is called an anomaly, and the reverse
 LEAST_WEIGHT = 3e-3  # keeps a site's noise positive, and small enough for float32
+LEAST_CHANCE = 0.004
 DAMPING = 0.3
 
 
@@ -47,6 +48,19 @@ def reconsider(factor: Factor, root: Singles, prior: Singles, anomaly: Bools) ->
     """Choose each verdict's site again, given all the others. `root` is the factor's inverse."""
     amounts, precisions = product(factor.residuals[None], root)[0], (root * root).sum(axis=0)
     return Sites(*_reconsider(amounts, precisions, prior, anomaly, *factor.sites, SLIPS))
+
+
+def left_out_chances(factor: Factor, root: Singles, prior: Singles) -> Floats:
+    """Each row's chance of being an anomaly, given all verdicts but its own."""
+    amounts, precisions = product(factor.residuals[None], root)[0], (root * root).sum(axis=0)
+    means = prior + factor.sites.targets - amounts / precisions
+    variances = (1 / precisions - factor.sites.noises).clip(0)
+    return np.array(list(map(chance, means.tolist(), variances.tolist())))
+
+
+@kernel
+def chance(mean: float, variance: float) -> float:
+    return max(math.erfc(-mean / math.sqrt(2 + 2 * variance)) / 2, LEAST_CHANCE)
 
 
 @kernel

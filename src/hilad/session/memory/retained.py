@@ -40,10 +40,18 @@ class Retained:
     def take_window(self, window: Table, ids: range, number: int) -> tuple[Features, DriftReport]:
         table, self._derivers = self._derivers.derive(window)
         features = self._append(table, np.arange(ids.start, ids.stop))
-        report = self.monitor.check(table, features, number)
+        report = self.monitor.check(table, features, number, self._watched())
         self._sample(table, features, number)
         self._fences = self._fences.after(window)
         return features, report
+
+    def _watched(self) -> list[str] | None:
+        """History changes as it builds up, as do the time and the entities. That is no drift."""
+        derivers, context = self._derivers, self._derivers.context
+        if not derivers.histories:
+            return None
+        moving = {*context.entities, *context.timed, *(c.name for c in derivers.history_columns)}
+        return [column.name for column in self.table.schema.learned if column.name not in moving]
 
     def take_back(self, table: Table, ids: list[int]) -> Features:
         """Hold again rows that were let go. `keep` then puts them in order."""

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from hilad.archive import archived
-from hilad.compute import Floats, Ints, generator
+from hilad.compute import Floats, Ints, Singles, generator
 from hilad.ensembles.growing import grow_isolation
 from hilad.errors import InputError
-from hilad.features import Derivers, Encoder
+from hilad.features import Encoder
 from hilad.io.datasets import Dataset
 from hilad.learners.base import Pool
 from hilad.learners.registry import Factory
@@ -21,6 +21,7 @@ from hilad.session.log import Log
 from hilad.session.memory.base import Memory, Prepared
 from hilad.session.ranking import Fitted
 from hilad.session.reports import Report
+from hilad.session.scan_history import Plan, split_history
 from hilad.session.settings import Settings
 from hilad.table import Kind, Rows, Schema, Table, infer_schema
 from hilad.table.profile import profile_of
@@ -49,13 +50,14 @@ class Scan(Memory):
     pass sees the same space, with more rows in it.
     """
 
-    _saved = ("_passes", "_logged")
+    _saved = ("_passes", "_logged", "_plan")
 
     def __init__(self, settings: Settings, factory: Factory, labels: Labels, log: Log) -> None:
         super().__init__(settings, factory, labels, log)
         self._passes: list[Pass] = []
         self._rows: list[list[Rows]] = []  # of each pass
         self._logged = 0
+        self._plan: bytes | None = None
 
     @property
     def dataset(self) -> Dataset:
@@ -76,24 +78,36 @@ class Scan(Memory):
     def ids(self) -> Ints:
         return np.sort(np.concatenate([each.ids for each in self._passes]))
 
+    @property
+    def plan(self) -> Plan:
+        return Plan.from_bytes(self._plan)
+
+    def _joined(self, passes: int | None = None) -> tuple[Table, Singles]:
+        """The rows of the first passes or of all, in order of id, and their history."""
+        assert self.schema
+        pieces = [split_history(piece) for each in self._rows[:passes] for piece in each]
+        order = np.argsort(np.concatenate([each.ids for each in self._passes[:passes]]))
+        rows = Rows.concat([given.conform(self.schema) for given, _ in pieces])
+        # Rows that were logged under another plan have other columns.
+        width = sum(len(history.columns) for history in self.plan.histories)
+        history = np.hstack([values[:width] for _, values in pieces])
+        return self.typed(rows.take(order)), history[:, order]
+
     @cached_property
     def table(self) -> Table:
-        assert self.schema
-        rows = Rows.concat([piece.conform(self.schema) for each in self._rows for piece in each])
-        order = np.argsort(np.concatenate([each.ids for each in self._passes]))
-        return self.typed(rows.take(order))
+        return self._joined()[0]
 
     @cached_property
     def fitted(self) -> Fitted:
-        sample, seed = self.typed(Rows.concat(self._rows[0])), self._settings.seed
-        derivers = Derivers.plan(sample)
-        table, typical = (derivers.derive(rows)[0] for rows in (self.table, sample))
-        encoder = Encoder(profile_of(typical))
+        (sample, history), seed = self._joined(1), self._settings.seed
+        derivers = self.plan.derivers(sample)
+        table, typical = derivers.applied(*self._joined()), derivers.applied(sample, history)
+        encoder = Encoder(profile_of(typical), derivers)
         features, background = map(encoder.encode, (table, typical))
         forest = grow_isolation(background.columns, generator(seed, "forest"))
         pool = Pool(features, background, forest, seed, population=self.arrived)
         # With the wildest rows among those held, the fences stand as for the whole dataset.
-        fences = Fences.around(self.table, profile_of(self.table))
+        fences = Fences.around(table.given, profile_of(table.given)).without(derivers.unfenced)
         return Fitted(self.ids, table, typical, derivers, encoder, fences, pool, self._weights())
 
     def _weights(self) -> Floats:
@@ -119,9 +133,9 @@ class Scan(Memory):
         if self.schema or not isinstance(event, Scanned):
             return Prepared(self.schema)
         assert event.source
-        return Prepared(self._inferred(event.rows, event.source))
+        return Prepared(self.inferred(split_history(event.rows)[0], event.source))
 
-    def _inferred(self, sample: Rows, dataset: Dataset) -> Schema:
+    def inferred(self, sample: Rows, dataset: Dataset) -> Schema:
         schema = infer_schema(sample, self._settings.reading)
         if len(sample) == dataset.rows:
             return schema
@@ -136,6 +150,7 @@ class Scan(Memory):
         if not isinstance(event, Scanned):
             return Report([], [])
         first, self.schema = not self._passes, prepared.schema
+        self._plan = event.plan if first else self._plan
         labels = event.labels if first or event.labels is not None else self.searched
         ids, sampled = (np.array(some, np.int64) for some in (event.ids, event.sampled))
         dataset = event.source or self.dataset

@@ -1,0 +1,248 @@
+"""An entity's history as columns: a row beside the same card's, machine's or user's other rows."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hilad.archive import archived
+from hilad.compute import Bools, Floats, Ints, in_parallel
+from hilad.features import habits
+from hilad.features.context import Context, is_named
+from hilad.features.trails import History, Trail, arrange, group
+from hilad.table import Column, Kind, Table
+from hilad.table.hashing import Hashes, key_hashes, stirred
+from hilad.table.identifiers import name_words, says
+from hilad.table.schema import Derivation
+from hilad.table.times import DAY
+
+STUDIED_ROWS = 1 << 16
+MOST_CANDIDATES = 32
+MOST_NUMBERS, MOST_LEVELS, MOST_COLUMNS = 2, 3, 16  # for an entity; in all
+HABITUAL = 0.1  # the share of a number's spread that its entity must explain
+LOYAL = 0.6  # an entity must meet new levels at most this often, beside what chance would give
+FLAGGED_ENTITIES = 16
+SETTLED = 0.4  # and in at most this share of its rows
+PACED = 8  # rows of an entity
+SPREE = 3 * DAY
+
+_AMOUNT = re.compile(
+    r"(^| )(amount|amt|value|price|total|sum|cost|bytes|betrag|importe|montant)( |$)"
+)
+_SUFFIX = re.compile(r" ?(id|no|nr|num|number|key|ref|code|name)$")
+
+
+@archived()
+@dataclass(frozen=True, kw_only=True, eq=False)
+class EntityHistory(History):
+    """
+    Attributes:
+        spreads: for each number, its spread within entities; or 0 if it is set against the usual as
+            a ratio, as suits an amount.
+        paced: whether to derive pace.
+        counted: whether to count an entity's rows, where there are too few for a pace.
+        tick: the least time that the clock tells apart.
+        spree: a level's rows that lie closer in time than this do not make it familiar.
+        stands_for: the entity's own name, if it has too many to learn from, and the raw time.
+    """
+
+    kept = 128
+
+    spreads: tuple[float, ...] = ()
+    paced: bool = False
+    counted: bool = False
+    tick: float = 1.0
+    spree: float = 0.0
+    stands_for: tuple[str, ...] = ()
+
+    @property
+    def _timed(self) -> bool:
+        return self.clock is not None
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        whose = f"this {_noun(self.key[0])}" if self.key else "the table"
+        near = f"{'lately' if self.causal else 'around then'}"
+        found = []
+
+        def add(name: str, scaling: str) -> None:
+            derivation = Derivation(self.sources, scaling=scaling)
+            found.append(Column(name, Kind.NUMBER, derivation=derivation))
+
+        for number, spread in zip(self.numbers, self.spreads, strict=True):
+            name = (
+                f"{number} in spreads from {whose}'s usual"
+                if spread
+                else f"{number} ÷ {whose}'s usual"
+            )
+            add(name, "asinh" if spread else "log")
+            if self._timed:
+                add(f"{name}, mean {near}", "asinh" if spread else "log")
+        for level in self.levels:
+            add(f"rarity of the {_noun(level)} for {whose}", "log")
+        if self.levels and self._timed:
+            add(f"rarity for {whose}, mean {near}", "log")
+        if self.paced:
+            unit = "seconds" if self.clock and self.clock.dated else "time"
+            add(f"pace ÷ {whose}'s usual", "log")
+            add(f"{unit} since {whose}'s last row", "log1p")
+        if self.counted:
+            add(f"{whose}'s {'recent ' * self.causal}rows", "log")
+        return tuple(found)
+
+    def compute(self, trail: Trail, starts: Ints, wanted: Bools) -> Floats:
+        out = np.empty((len(self.columns), trail.rows))
+        codes = [group(levels)[0] for levels in trail.levels]
+
+        def fill(first: int, last: int) -> None:
+            some, into, causal = starts[first : last + 1], iter(out), self.causal
+            for values, spread in zip(trail.numbers, self.spreads, strict=True):
+                habits.against_usual(values, spread, some, causal, wanted, each := next(into))
+                if self._timed:
+                    habits.nearby_mean(each, some, causal, next(into))
+            rarities = [next(into) for _ in codes]
+            for levels, each in zip(codes, rarities, strict=True):
+                habits.rarity(levels, trail.time, self.spree, some, causal, each)
+            if rarities and self._timed:
+                rows, highest = slice(some[0], some[-1]), np.empty(trail.rows)
+                highest[rows] = np.fmax.reduce([each[rows] for each in rarities])
+                habits.nearby_mean(highest, some, causal, next(into))
+            if self.paced:
+                habits.pace(trail.time, self.tick, some, causal, next(into))
+                habits.since_last(trail.time, some, next(into))
+            if self.counted:
+                habits.count(some, causal, next(into))
+
+        entities = len(starts) - 1
+        in_parallel(fill, entities, 1 + 20_000 * entities // trail.rows)
+        return out
+
+
+def _noun(name: str) -> str:
+    """`CUSTOMER_ID` names a customer."""
+    return _SUFFIX.sub("", words := name_words(name)) or words or name
+
+
+def plan_entities(table: Table, context: Context, stream: bool) -> Iterator[EntityHistory]:
+    """Only what the first rows show to be a habit is derived, as the rest would drown it."""
+    if not context.entities:
+        return
+    studies = [_Study(table, context, (name,), stream) for name in context.entities]
+    plans = [study.plan() for study in studies]
+    if context.clock and not any(plan.levels for plan in plans):
+        # Perhaps all the rows are one person's, and the entities are where they went.
+        whole = _Study(table, context, (), stream).plan()
+        plans += [whole] if whole.levels else []
+    room = MOST_COLUMNS
+    for plan in sorted(plans, key=lambda plan: -len(plan.columns)):
+        if len(plan.columns) > room:
+            plan = replace(plan, numbers=(), spreads=(), levels=(), paced=False, counted=False)
+        room -= len(plan.columns)
+        yield plan
+
+
+def is_studied(entities: Hashes, rows: int) -> Bools:
+    """The rows of enough entities to learn their habits from, in a table of this many."""
+    return np.asarray(entities >> np.uint64(40) <= STUDIED_ROWS / rows * 2**24)
+
+
+class _Habit(NamedTuple):
+    strength: float
+    name: str
+    spread: float = 0.0
+
+
+class _Study:
+    """All the rows of some entities, so that it costs the same for any table."""
+
+    def __init__(self, table: Table, context: Context, key: tuple[str, ...], stream: bool) -> None:
+        self._table, self._context, self._key, self._stream = table, context, key, stream
+        hashes, clock = key_hashes(table, key), context.clock
+        rows = np.flatnonzero(is_studied(hashes, context.rows or len(table)))
+        rows = rows if key and len(rows) > STUDIED_ROWS / 8 else np.arange(len(table))
+        rows = rows[: 2 * STUDIED_ROWS]
+        times = clock.times(table)[rows] if clock else np.zeros(len(rows))
+        order, self._starts = arrange(hashes[rows] * ~np.isnan(times), times)
+        self._rows, self._times, self._sizes = rows[order], times[order], np.diff(self._starts)
+        self._entities = np.repeat(np.arange(len(self._sizes)), self._sizes)
+        taken = (*key, *(clock.sources if clock else ()))
+        self._columns = [c for c in table.schema.columns if not c.ignored and c.name not in taken]
+        # How many rows a row's entity has. A stream's first window shows only their beginning.
+        self._depth = float(np.median(self._sizes[self._entities])) if len(order) else 0.0
+        self._blind = stream and self._depth < 4 * habits.FEWEST_ROWS
+
+    def plan(self) -> EntityHistory:
+        context, deep = self._context, self._depth >= habits.FEWEST_ROWS or self._blind
+        numbers = sorted(self._numbers(), reverse=True)[:MOST_NUMBERS] if deep and self._key else []
+        levels = sorted(self._levels(), reverse=True)[:MOST_LEVELS] if deep else []
+        steps = np.diff(np.unique(self._times))
+        column = self._table.schema[self._key[0]] if self._key else None
+        unreadable = column and (column.kind.numeric or len(self._sizes) > FLAGGED_ENTITIES)
+        paced = self._depth > PACED or (self._blind and self._depth > 1)
+        dated = context.clock and context.clock.dated
+        return EntityHistory(
+            key=self._key,
+            clock=context.clock,
+            numbers=tuple(habit.name for habit in numbers),
+            spreads=tuple(habit.spread for habit in numbers),
+            levels=tuple(habit.name for habit in levels),
+            causal=self._stream,
+            paced=paced and len(steps) > 0,
+            counted=bool(unreadable) and not paced,
+            tick=max(float(steps.min()), 1.0 if dated else 0.0) if len(steps) else 1.0,
+            spree=min(SPREE, context.span / 30) if dated else context.span / 100,
+            stands_for=(*self._key[: bool(unreadable)], *self._raw_times()),
+        )
+
+    def _raw_times(self) -> tuple[str, ...]:
+        """The first and last rows of a table are no stranger than the others."""
+        parts = self._context.clock.parts if self._context.clock else ()
+        timed = (name for name, how in parts if how not in ("hour", "minute", "second"))
+        return tuple(name for name in timed if not self._table.schema[name].clock)
+
+    def _numbers(self) -> Iterator[_Habit]:
+        columns = [c for c in self._columns if c.kind is Kind.NUMBER]
+        columns = [c for c in columns if c.name not in self._context.entities and not is_named(c)]
+        for column in sorted(columns, key=lambda c: not says(_AMOUNT, c.name))[:MOST_CANDIDATES]:
+            values = self._table.numbers(column.name)[self._rows].astype(np.float64)
+            known = np.isfinite(values)
+            values, entities = values[known], self._entities[known]
+            paired = entities[1:] == entities[:-1]
+            if len(np.unique(values[:1024])) < 10:
+                continue
+            low, middle, high = np.quantile(values, [0.02, 0.5, 0.9])
+            amount = low >= 0 and middle > 0 and high > 1.4 * middle
+            scaled = np.log(np.maximum(values, 0) + middle / 100) if amount else values
+            overall = np.mean(np.abs(scaled - np.random.default_rng(0).permutation(scaled)))
+            steps = np.abs(np.diff(scaled))[paired]
+            if len(steps) and np.mean(steps == 0) > 0.8:
+                continue  # it describes the entity, not the row
+            within = np.mean(steps) if len(steps) >= 30 else overall
+            strength = 1 - within / overall - 1 / np.sqrt(len(steps) + 1)
+            if strength > HABITUAL or (self._blind and amount and says(_AMOUNT, column.name)):
+                spread = 0.0 if amount else float(np.median(steps[steps > 0]))
+                yield _Habit(strength + says(_AMOUNT, column.name), column.name, spread)
+
+    def _levels(self) -> Iterator[_Habit]:
+        entities = self._context.entities
+        columns = [c for c in self._columns if c.kind is Kind.CATEGORY or c.name in entities]
+        own = stirred(self._entities.view(np.uint64) + np.uint64(1))
+        later = len(self._rows) - len(self._sizes)  # rows that could bring a new level
+        for column in columns[:MOST_CANDIDATES] if later else ():
+            levels = key_hashes(self._table, [column.name])[self._rows]
+            shuffled = np.random.default_rng(0).permutation(levels)
+            new, by_chance = (
+                (group(stirred(own ^ each))[1] - len(self._sizes)) / later
+                for each in (levels, shuffled)
+            )
+            if not self._key:
+                by_chance = 1.0 if group(levels)[1] >= FLAGGED_ENTITIES else 0.0
+            # One that never changes in the first rows may yet do so, unless it is one of many such.
+            if (
+                new < LOYAL * by_chance
+                and new < SETTLED / (1 if self._key else 3)
+                and (new > 0 or self._stream)
+            ):
+                yield _Habit((by_chance - new) * (new > 0), column.name)
