@@ -7,7 +7,9 @@ from pathlib import Path
 from benchmarks.harness import Bench
 from hilad.compute import thread_count
 
-TOPICS = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"harness"})
+TOPICS = sorted(
+    {path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"harness", "payments"}
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", metavar="TOPIC", help=", ".join(TOPICS))

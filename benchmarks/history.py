@@ -11,7 +11,7 @@ from pyarrow import parquet
 import hilad
 from benchmarks.harness import Bench, review
 from benchmarks.payments import TABLES, Payments
-from benchmarks.review import verdict_seconds
+from benchmarks.review import LABELS, Client, served, verdict_seconds
 from hilad.compute import Bools
 from hilad.features import Derivers, find_context
 from hilad.table import Table, read_table
@@ -53,7 +53,7 @@ def _discovery(bench: Bench) -> None:
 
 
 def _polars_columns(table: pa.Table) -> tuple[object, int]:
-    """The nearest that window expressions come to our columns. Our rarity does more than a count."""
+    """As near as window expressions come to our columns. Our rarity does more than a count."""
     import polars as pl
 
     frame, at, columns = pl.from_arrow(table), pl.col("at").dt.epoch("s"), []
@@ -89,9 +89,11 @@ def _speed(bench: Bench) -> None:
     )
     with tempfile.TemporaryDirectory() as place:
         parquet.write_table(cells, data := Path(place) / "payments.parquet")
-        with hilad.Session(data, path=Path(place) / "s.hilad") as session:
+        with hilad.Session(data, path=(path := Path(place) / "s.hilad")) as session:
             features = np.ascontiguousarray(session.evidence().pool.features.rows)
-            waits = verdict_seconds(session, truth, 1000)
+            review(session, truth, LABELS)
+        with served(path) as address:
+            waits = verdict_seconds(Client(*address), truth)
         bench.compare(
             "A verdict through HTTP, p95", np.quantile(waits, 0.95), bench.peer_pass(features), 10
         )

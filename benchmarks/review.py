@@ -5,6 +5,8 @@ import multiprocessing
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -44,7 +46,7 @@ class Client:
         return reply
 
 
-def _verdict_seconds(client: Client, truth: Bools) -> list[float]:
+def verdict_seconds(client: Client, truth: Bools) -> list[float]:
     card, seconds = client.call("review")["card"], []
     for _ in range(VERDICTS):
         verdict = "anomaly" if truth[card["id"]] else "nominal"
@@ -60,6 +62,21 @@ def _keep_asking_for_rules(client: Client, done: threading.Event) -> None:
         client.call("rules")
 
 
+@contextmanager
+def served(path: Path) -> Iterator[tuple[str, str]]:
+    """The address and token of a review in another process."""
+    spawning = multiprocessing.get_context("spawn")
+    ours, theirs = spawning.Pipe()
+    server = spawning.Process(target=_serve, args=(path, theirs))
+    server.start()
+    theirs.close()
+    try:
+        yield ours.recv()
+    finally:
+        server.terminate()
+        server.join()
+
+
 def run(bench: Bench) -> None:
     x, truth = bench.million
     peer = bench.peer_pass(x)
@@ -70,26 +87,17 @@ def run(bench: Bench) -> None:
                 [row] = session.next()
                 session.label(row, truth[row])
 
-        spawning = multiprocessing.get_context("spawn")
-        ours, theirs = spawning.Pipe()
-        server = spawning.Process(target=_serve, args=(path, theirs))
-        server.start()
-        theirs.close()
-        try:
-            address = ours.recv()
-            alone = _verdict_seconds(Client(*address), truth)
+        with served(path) as address:
+            alone = verdict_seconds(Client(*address), truth)
             Client(*address).call("rules")  # compiles their kernels
             done = threading.Event()
             rules = threading.Thread(target=_keep_asking_for_rules, args=(Client(*address), done))
             rules.start()
             try:
-                beside_rules = _verdict_seconds(Client(*address), truth)
+                beside_rules = verdict_seconds(Client(*address), truth)
             finally:
                 done.set()
                 rules.join()
-        finally:
-            server.terminate()
-            server.join()
 
     what = f"HTTP verdict, {len(x):,} x {x.shape[1]}"
     bench.show(f"{what}, median", float(np.median(alone)))

@@ -75,6 +75,12 @@ def test_each_kind_of_oddness_is_put_in_the_tables_terms(column, value, cause, w
     assert words in str(reason)
 
 
+def test_nothing_is_called_usual_for_a_level_that_one_row_has():
+    frame = claims()
+    frame.loc[7, ["amount", "kind"]] = 300.0, "meteor"
+    assert "given that kind" not in str(session_of(frame).explain(7))
+
+
 def test_common_gaps_and_rare_customers_are_ordinary():
     frame = claims()
     lone = frame.customer.map(frame.customer.value_counts()) == 1

@@ -30,7 +30,9 @@ def explain_row(evidence: Evidence, row_id: int, row: Table) -> Explanation:
         distances = norms.sample.distances(point)
         lessons = Lessons.about(evidence, norms, row_id, point, float(np.median(distances)))
         expectations = together(norms, point, distances)
-        findings = _findings(norms, alone(norms, numbers[:, 0], point), expectations, lessons)
+        middling = set(np.flatnonzero(abs(point.scores[:, 0]) < SLIGHT).tolist())
+        strengths = alone(norms, numbers[:, 0], point)
+        findings = _findings(norms, strengths, middling, expectations, lessons)
         reasons = tuple(map(Wording(norms, row).reason, findings))
     words = telling_words(evidence, row_id, row)
     cells = row.given.row(0) if words else {}
@@ -39,7 +41,11 @@ def explain_row(evidence: Evidence, row_id: int, row: Table) -> Explanation:
 
 
 def _findings(
-    norms: Norms, alone: Floats, expectations: dict[int, Expectation], lessons: Lessons
+    norms: Norms,
+    alone: Floats,
+    middling: set[int],
+    expectations: dict[int, Expectation],
+    lessons: Lessons,
 ) -> list[Finding]:
     """The strongest findings, at most one for each column and its parts."""
     odd = alone.copy()
@@ -54,7 +60,9 @@ def _findings(
         if len(found) >= (MOST_REASONS if strength >= NOTABLE else 1 + (strength >= SLIGHT)):
             break
         expectation = expectations.get(column)
-        if expectation and expectation.strength < max(alone[column] + CLEARLY, NOTABLE):
+        # Of a value inside the usual range, what was expected says more than that range does.
+        margin = 0.0 if column in middling else CLEARLY
+        if expectation and expectation.strength < max(alone[column] + margin, NOTABLE):
             expectation = None
         cause: Cause = "combination" if expectation else "value"
         if taught[column] > odd[column] - CLEARLY * (taught[column] >= NOTABLE):

@@ -121,9 +121,15 @@ class Norms:
     def as_axes(self, points: Points) -> Floats:
         """The scores, followed by a flag for each common level.
 
-        Gauges are left at 0: that they go with their own sources would explain nothing.
+        Gauges are left at 0: that they go with their own sources would explain nothing. A level
+        too rare for a flag is unknown, lest it be taken for the commonest.
         """
-        flags = [points.codes[column] == place for column, place in self.flags]
+        last = dict(self.flags)
+        flags = [
+            np.where((codes >= 0) & (codes <= last[column]), codes == place, np.nan)
+            for column, place in self.flags
+            for codes in [points.codes[column]]
+        ]
         return np.vstack(
             [np.where(self.gauges[:, None], 0, points.scores), *flags], dtype=np.float64
         )

@@ -48,7 +48,9 @@ class CardMaker:
         session = self._session
         explanation, cells, copies = session.explain(row), session.rows(row), session.copies(row)
         similar, telling = [other.id for other in explanation.similar], explanation.columns
-        names = list(dict.fromkeys([*telling, *cells.schema.names]))
+        names = list(
+            dict.fromkeys([*filter(cells.schema.__contains__, telling), *cells.schema.names])
+        )
         held, values, entity = session.evidence(), session.derived_rows(row).row(0), self._entity
         if self._typical[0] is not held.typical:
             self._typical = held.typical, typical_cells(held.typical)
