@@ -11,8 +11,8 @@ from hilad.archive import archived
 from hilad.compute import Singles
 from hilad.features.calendar import plan_calendar
 from hilad.features.context import Context
-from hilad.features.series import plan_series
 from hilad.features.entities import plan_entities
+from hilad.features.series import plan_series
 from hilad.features.text import plan_text
 from hilad.features.trails import History, Trail
 from hilad.features.vectors import plan_vectors
