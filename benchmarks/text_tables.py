@@ -112,7 +112,7 @@ def embeddings(rng, rows=ROWS, size=384, scattered=False):
     centres = rng.normal(size=(30 + ODD, size))
     odd = 30 + np.arange(ODD) % (ODD if scattered else 2)
     chosen = np.concatenate([rng.integers(30, size=rows), odd])
-    vectors = (0.6 * centres[chosen] + rng.normal(size=(len(chosen), size))) @ mixing + 1
+    vectors = (centres[chosen] + rng.normal(size=(len(chosen), size))) @ mixing + 1
     vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
     return shuffled(rng, vectors[:rows], vectors[rows:], "embedding")
 

@@ -15,6 +15,7 @@ MOST_WORDS, MOST_RARE = 6, 3
 LATEST = 256  # of the anomalies, and of the nominal rows
 ENRICHED = 5  # times as common among the anomalies as among all rows
 CONVINCING = 5.0  # the log of a likelihood ratio
+RARE = 1.5  # a word is rare if fewer of the other counted rows hold it
 FEWEST_ROWS = 50  # in fewer, every word is rare
 
 
@@ -30,7 +31,8 @@ def telling_words(evidence: Evidence, row_id: int, row: Table) -> dict[str, tupl
             if wording.words.rows >= FEWEST_ROWS:
                 others = counts - wording.is_counted(text)[0]
                 sizes = np.diff(tokens.spans[bag.firsts]).ravel()
-                rare = wording.is_rare(others) & ~cleared & (marking < CONVINCING)
+                rare = others < RARE * wording.words.rows * wording.words.unit
+                rare &= ~cleared & (marking < CONVINCING)
                 chosen += top(1 / (1 + others) - 1e-3 / sizes, MOST_RARE, rare).tolist()
             if chosen:
                 found[wording.source] = _spans(tokens, bag, chosen[:MOST_WORDS])

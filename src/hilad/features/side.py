@@ -1,12 +1,13 @@
 """What a learner may compare two rows by, though it says nothing of one row alone."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from hilad.archive import archived
-from hilad.compute import Singles
+from hilad.compute import Floats, Ints, Singles
 from hilad.features.clock import Clock
 from hilad.features.derivers import Derivers
 from hilad.table import Table
@@ -24,6 +25,14 @@ class Side(NamedTuple):
     values: Singles
     entities: int
     vectors: tuple[int, ...]
+
+    def norms(self, rows: Ints) -> Floats:
+        """The longest of each vector among some rows, or 1 if they have none."""
+        edges = len(self.values) - sum(self.vectors) + np.cumsum([0, *self.vectors])
+        squares = (
+            np.square(self.values[slice(*ends), rows]).sum(axis=0) for ends in pairwise(edges)
+        )
+        return np.sqrt([float(each.max()) or 1.0 for each in squares])
 
 
 @archived()

@@ -14,7 +14,7 @@ from hilad.features import text_tokens
 from hilad.features.context import Context
 from hilad.features.reduction import Sparse, neighbour_distances
 from hilad.features.text_counts import Counts
-from hilad.features.text_space import TextSpace
+from hilad.features.text_space import LOG, PROSE, TextSpace
 from hilad.features.text_templates import Templates
 from hilad.features.text_tokens import Bags, Tokens, bags, tokenise
 from hilad.table import Column, Kind, Table, arrow
@@ -27,25 +27,23 @@ COUNTED = 32_768, 1 << 22  # at most so many rows, and about so many bytes, give
 STUDIED = 4096, 1 << 20  # and so many different texts the vectors' axes and the templates
 REFERENCES = 512
 BLOCK_BYTES = 1 << 21
-RARE = 1.5  # a word is rare if fewer than this many other counted rows hold it
-GROUPED = 0.8  # of the rows: so many must share their template with several others
-SEVERAL = 5
-COLLAPSE = 3  # a category is text if it has this many levels to a template
-FEWEST_TEMPLATES = 3
+GROUPED, SEVERAL = 0.8, 5  # so many of a log's rows share their template with several others,
+SKEWED = 0.5  # and so many have one of the commonest fifth of the templates
+COLLAPSE, FEWEST_TEMPLATES = 3, 3  # a category is text if it has so many levels to a template,
 MANY_TEXTS, SENTENCE = 50, 6  # or if it has so many levels, of so many words
+CROWD = 4  # beside this many other columns, a text that is no log is only a note
+NOTE_LENGTH = 0.4  # of a note's vector, so that it takes more verdicts to make it count
+ORDINARY = 0.9  # this share of the notes are not odd at all
 
-# In the order in which they are kept.
 MEASURES = {
     "rarity": "rarity of words in {}",
     "digits": "share of digits in {}",
-    "length": "length of {}",
-    "distance": "distance of {} from its nearest texts",
     "symbols": "share of symbols in {}",
+    "length": "length of {}",
     "capitals": "share of capitals in {}",
-    "rare": "share of rare words in {}",
+    "distance": "distance of {} from its nearest",
 }
-FEWEST = 2
-ROOM = 12
+NOTE_MEASURES = 3  # the first so many make its oddness
 
 
 class Texts(NamedTuple):
@@ -87,6 +85,29 @@ def holders(bag: Bags, rows: Ints) -> Floats:
 
 
 @archived()
+class Oddness(NamedTuple):
+    """The highest of several measures, each in its own standard deviations, above what is ordinary.
+
+    Being 0 for most rows, it does not blur what the other columns say of them.
+    """
+
+    centres: Floats
+    spreads: Floats
+    ordinary: float
+
+    @classmethod
+    def fit(cls, measured: Floats) -> "Oddness":
+        centres, spreads = np.median(measured, axis=1), measured.std(axis=1).clip(min=0.01)
+        return cls(
+            centres, spreads, float(np.quantile(cls(centres, spreads, 0)(measured), ORDINARY))
+        )
+
+    def __call__(self, measured: Floats) -> Floats:
+        highest = np.arcsinh(((measured.T - self.centres) / self.spreads).max(axis=1))
+        return np.asarray((highest - self.ordinary).clip(min=0).round(3)[None])
+
+
+@archived()
 @dataclass(frozen=True, eq=False)
 class Wording:
     """The measures and the vector of one column of text.
@@ -100,28 +121,42 @@ class Wording:
     counted: Counts  # the first rows' texts, whose words do not count as their own company
     space: TextSpace
     references: Singles
+    oddness: Oddness | None = None  # of a note: the one column that its measures make
+    stands_for: tuple[str, ...] = ()
     stream: bool = False
     started: bool = False  # the first rows, which are counted already, have been derived
-    stands_for: tuple[str, ...] = ()
 
     @classmethod
-    def fit(cls, name: str, texts: Texts, stream: bool) -> "Wording":
+    def fit(cls, name: str, texts: Texts, others: int, templates: Templates | None) -> "Wording":
+        """`others` is the number of other columns, which a note must not drown."""
         sample = texts.sample(*COUNTED)
         bag, rows = bags(tokenise(sample.distinct)), sample.rows
         words = Counts.of(bag.words, holders(bag, rows), rows.sum())
         counted = Counts.of(text_hashes(sample.distinct), np.ones(len(rows)), rows.sum())
-        tokens = tokenise(sample.distinct[: STUDIED[0]])
-        space = TextSpace.fit(tokens, bag := bags(tokens))
-        references = space.vectors(tokens, bag)[sample.codes[:REFERENCES]]
-        return cls(name, tuple(MEASURES), words, counted, space, references, stream)
+        some, drawn = sample.distinct[: STUDIED[0]], sample.codes[: STUDIED[0]]
+        bag = bags(tokens := tokenise(some))
+        if templates:  # one text of each, so that a rare error weighs as much as a heartbeat
+            each = np.unique(templates(some).codes, return_index=True)[1]
+            examples = tokenise(arrow.take(some, each))
+            space = TextSpace.fit(examples, bags(examples), LOG)
+        else:
+            space = TextSpace.fit(tokens, bag, PROSE)
+        vectors = space.vectors(tokens, bag)
+        wording = cls(name, tuple(MEASURES), words, counted, space, vectors[drawn[:REFERENCES]])
+        if templates or others < CROWD:
+            return wording
+        note = replace(wording, measures=wording.measures[:NOTE_MEASURES], references=vectors[:0])
+        return replace(
+            note, oddness=Oddness.fit(note._measured(some, tokens, bag, vectors)[:, drawn])
+        )
 
     @property
     def columns(self) -> tuple[Column, ...]:
         plain = Derivation((self.source,))
         vector = replace(plain, dimensions=self.space.dimensions)
-        names = (MEASURES[measure].format(self.source) for measure in self.measures)
+        names = ["oddness of {}"] if self.oddness else [MEASURES[each] for each in self.measures]
         return (
-            *(Column(name, Kind.NUMBER, derivation=plain) for name in names),
+            *(Column(name.format(self.source), Kind.NUMBER, derivation=plain) for name in names),
             Column(f"vector of {self.source}", Kind.NUMBER, derivation=vector),
         )
 
@@ -142,6 +177,8 @@ class Wording:
                     news[block.start] = bag.words, holders(bag, rows[block])
 
         in_parallel(fill, len(blocks), 1)
+        if self.oddness:
+            measured, vectors = self.oddness(measured), vectors * np.float32(NOTE_LENGTH)
         values: list[Values] = [*measured.take(texts.codes, axis=1), vectors[texts.codes]]
         if not counting:
             return values, replace(self, started=True) if self.stream else self
@@ -151,21 +188,15 @@ class Wording:
     def is_counted(self, texts: arrow.Cells) -> Bools:
         return self.counted[text_hashes(texts)] > 0
 
-    def is_rare(self, others: Floats) -> Bools:
-        """Given how many other rows hold each word."""
-        return others < RARE * self.words.rows * self.words.unit
-
     def _measured(self, texts: arrow.Cells, tokens: Tokens, bag: Bags, vectors: Singles) -> Floats:
         counts, sizes = self.words[bag.words], np.fmax(np.diff(bag.edges), 1)
-        each = [m for c in (counts, counts - 1) for m in (self.words.rarity(c), self.is_rare(c))]
+        each = self.words.rarity(counts), self.words.rarity(counts - 1)
         ones = Sparse(np.ones(len(bag.places), np.float32), bag.places, bag.edges)
         sums = ones.times(np.column_stack(each).astype(np.float32)).T
-        means = np.where(self.is_counted(texts), sums[2:], sums[:2]) / sizes
         length = tokens.characters.sum(axis=1)
         shares = tokens.characters.T / np.fmax(length, 1)
         found = {
-            "rarity": means[0],
-            "rare": means[1],
+            "rarity": np.where(self.is_counted(texts), sums[1], sums[0]) / sizes,
             "length": length,
             "digits": shares[text_tokens.DIGIT],
             "capitals": shares[text_tokens.CAPITAL],
@@ -189,11 +220,13 @@ class Templating:
 
     @classmethod
     def fit(cls, name: str, texts: Texts, stream: bool) -> "Templating | None":
-        """None unless templates group the rows."""
+        """None unless templates group the rows as they do a log's."""
         sample = texts.sample(*STUDIED)
         templates = Templates.fit(sample.distinct)
         _, rows = _tally(templates(sample.distinct), sample.rows)
         if len(rows) < 2 or rows[rows >= SEVERAL].sum() < GROUPED * rows.sum():
+            return None
+        if np.sort(rows)[::-1][: 1 + len(rows) // 5].sum() < SKEWED * rows.sum():
             return None
         sample = texts.sample(*COUNTED)
         keys, rows = _tally(templates(sample.distinct), sample.rows)
@@ -206,6 +239,11 @@ class Templating:
             Column(f"template of {self.source}", Kind.CATEGORY, derivation=derivation),
             Column(f"rarity of template of {self.source}", Kind.NUMBER, derivation=derivation),
         )
+
+    @property
+    def stands_for(self) -> tuple[str]:
+        """The template is for rules and reasons. A flag for each would drown the other columns."""
+        return (self.columns[0].name,)
 
     def derive(self, table: Table) -> tuple[list[Values], Self]:
         texts = Texts.of(table, self.source)
@@ -224,27 +262,26 @@ def _tally(templates: Coded, rows: Ints) -> tuple[Hashes, Floats]:
 
 
 def plan_text(table: Table, context: Context, stream: bool) -> Iterator[Wording | Templating]:
-    """The more other columns there are, the fewer measures a text gets, lest it drown them."""
-    learned = table.schema.learned
+    """For each column of free text, and for categories that hold messages."""
+    learned, series, planned = table.schema.learned, context.series or (), 0
     texts = [column for column in learned if column.kind is Kind.TEXT]
-    categories = (
-        c for c in learned if c.name not in (context.series or ()) and _is_wordy(table, c)
-    )
-    measures, planned = max(FEWEST, ROOM - (len(learned) - 1)), 0
-    for column in chain(texts, categories):
-        if column.kind is not Kind.TEXT and planned >= MOST_TEXTS:
+    for column in chain(
+        texts, (c for c in learned if c.name not in series and _is_wordy(table, c))
+    ):
+        name, free = column.name, column.kind is Kind.TEXT
+        if not free and planned >= MOST_TEXTS:
             return
-        cells = Texts.of(table, column.name)
-        templating = Templating.fit(column.name, cells, stream)
-        templates = len(templating.counts.keys) if templating else len(cells.distinct)
-        collapses = FEWEST_TEMPLATES <= templates <= len(cells.distinct) / COLLAPSE
-        if column.kind is Kind.TEXT or collapses or _has_many_texts(cells):
-            wording, planned = Wording.fit(column.name, cells, stream), planned + 1
-            stands_for = (column.name,) if collapses else ()
-            yield replace(wording, measures=wording.measures[:measures], stands_for=stands_for)
+        cells = Texts.of(table, name)
+        log = Templating.fit(name, cells, stream)
+        kinds = len(log.counts.keys) if log else 0
+        collapses = FEWEST_TEMPLATES <= kinds <= len(cells.distinct) / COLLAPSE
+        if free or collapses or _has_many_texts(cells):
+            wording = Wording.fit(name, cells, len(learned) - 1, log.templates if log else None)
+            planned += 1
+            yield replace(wording, stands_for=(name,) if collapses else (), stream=stream)
             # Where each level is its own template, the category says it all.
-            if templating and (collapses or column.kind is Kind.TEXT):
-                yield templating
+            if log and (free or collapses):
+                yield log
 
 
 def _is_wordy(table: Table, column: Column) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +12,19 @@ from hilad.compute import Singles, generator, highest
 from hilad.features.reduction import Sparse, principal_axes, unit
 from hilad.features.text_tokens import GRAM_BITS, Bags, Places, Tokens, grams
 
-TOPICS = 32  # leading singular vectors of the TF-IDF matrix
 SKETCH = 16  # random directions, which keep apart what is too rare to make a topic
 SKETCH_SHARE = 0.25  # of a vector's squared length
 MOST_GRAMS = 8192
-SPELLING = 1.0  # the weight of a word's letter triples together, beside the word's own
 DIRECTIONS = 4093
-POWER = 1.0
+
+
+class Recipe(NamedTuple):
+    topics: int  # leading singular vectors of the TF-IDF matrix
+    power: float  # of the inverse document frequency
+
+
+# In prose the common words are grammar. In a log they are such as "error", and tell the most.
+PROSE, LOG = Recipe(48, 2.5), Recipe(24, 0.5)
 
 
 @archived()
@@ -26,11 +33,11 @@ class TextSpace:
     """A word is itself and its letter triples, and a text is its words, each by its rarity."""
 
     grams: Places  # those that several texts hold
-    axes: NDArray[np.float16]  # (grams, TOPICS)
+    axes: NDArray[np.float16]  # (grams + 1, topics)
     rarities: Singles  # of each gram, and last of any other
 
     @classmethod
-    def fit(cls, tokens: Tokens, bags: Bags) -> "TextSpace":
+    def fit(cls, tokens: Tokens, bags: Bags, recipe: Recipe) -> "TextSpace":
         texts = len(bags.edges) - 1
         holders = np.bincount(bags.places, minlength=len(bags.words))
         numbers, edges = grams(tokens, bags.firsts)
@@ -39,7 +46,7 @@ class TextSpace:
         kept = highest(counts.astype(np.float64), MOST_GRAMS, counts > 1)
         rarities = (
             1 + np.log((1 + texts) / (1 + np.append(counts[kept], 1).clip(max=texts)))
-        ) ** POWER
+        ) ** recipe.power
         space = cls(known[kept], np.empty((0, 0), np.float16), rarities.astype(np.float32))
         spelled, weights = space._spelled(numbers, edges)
         weights, owners = weights[bags.places], np.repeat(np.arange(texts), np.diff(bags.edges))
@@ -53,12 +60,12 @@ class TextSpace:
             back[-1] = 0
             return back
 
-        axes = principal_axes(gram, width, TOPICS)
+        axes = principal_axes(gram, width, recipe.topics)
         return cls(space.grams, axes.astype(np.float16), space.rarities)
 
     @property
     def dimensions(self) -> int:
-        return TOPICS + SKETCH
+        return int(self.axes.shape[1]) + SKETCH
 
     @cached_property
     def _places(self) -> NDArray[np.int16]:
@@ -73,7 +80,8 @@ class TextSpace:
     def _spelled(self, numbers: Places, edges: NDArray[np.int64]) -> tuple[Sparse, Singles]:
         """Words by grams, in rows of length 1, and each word's weight."""
         places, sizes = self._places[numbers].astype(np.int32), np.diff(edges)
-        values = self.rarities[places] * np.repeat(SPELLING / np.sqrt(np.fmax(sizes - 1, 1)), sizes)
+        # A word's letter triples together weigh as much as the word itself.
+        values = self.rarities[places] / np.repeat(np.sqrt(np.fmax(sizes - 1, 1)), sizes)
         values[edges[:-1]] = self.rarities[places[edges[:-1]]]
         owners = np.repeat(np.arange(len(sizes)), sizes)
         weights = np.sqrt(np.bincount(owners, values**2, len(sizes)))
@@ -87,8 +95,8 @@ class TextSpace:
         scattered = spelled._replace(places=numbers % np.int32(DIRECTIONS))
         words = np.hstack([spelled.times(self._axes), scattered.times(_directions(SKETCH))])
         sums = Sparse(weights[bags.places], bags.places, bags.edges).times(words)
-        sums[:, :TOPICS] = unit(sums[:, :TOPICS]) * np.float32((1 - SKETCH_SHARE) ** 0.5)
-        sums[:, TOPICS:] = unit(sums[:, TOPICS:]) * np.float32(SKETCH_SHARE**0.5)
+        sums[:, :-SKETCH] = unit(sums[:, :-SKETCH]) * np.float32((1 - SKETCH_SHARE) ** 0.5)
+        sums[:, -SKETCH:] = unit(sums[:, -SKETCH:]) * np.float32(SKETCH_SHARE**0.5)
         return sums
 
 

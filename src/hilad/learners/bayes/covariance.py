@@ -20,6 +20,7 @@ VECTOR = (4.0, 0.5, 12.0)  # those of a vector's kernel, and the slope of its tr
 SHARED_DOUBT = 0.5  # prior standard deviations of the logarithms in `Covariance.stretch`
 RELEVANCE_DOUBT = 1.7
 SIDE_DOUBT = 0.8
+VECTOR_DOUBT = 1.5
 
 
 @archived()
@@ -52,6 +53,7 @@ class Covariance:
         width, self._blocks, self._side = space.width, space.blocks, space.side
         sizes = [SHARED, width, len(LINK) * space.entities + len(VECTOR) * len(space.vectors)]
         self.doubts = np.repeat([SHARED_DOUBT, RELEVANCE_DOUBT, SIDE_DOUBT], sizes)
+        self.doubts[len(self.doubts) - len(VECTOR) * len(space.vectors) :] = VECTOR_DOUBT
         self.stretch = np.zeros(sum(sizes)) if stretch is None else stretch
         edges = [2, 4, SHARED, SHARED + width, SHARED + width + len(LINK) * space.entities]
         heights, rates, slopes, relevance, links, vectors = np.split(np.exp(self.stretch), edges)
@@ -70,7 +72,9 @@ class Covariance:
             for entity, factors in enumerate(links.reshape(-1, len(LINK)))
         ]
         row += 2 * space.entities
-        for size, factors in zip(space.vectors, vectors.reshape(-1, len(VECTOR)), strict=True):
+        # A shorter vector has the same kernel and trend, only lower.
+        vectors = vectors.reshape(-1, len(VECTOR)) * space.norms[:, None] ** [2, -1, 0]
+        for size, factors in zip(space.vectors, vectors, strict=True):
             (height, rate, slope), view = factors * VECTOR, slice(row, row := row + size)
             self.kernels.append(Kernel(view, height, np.full(size, rate / size**0.5, np.float32)))
             self.slopes[view] = slope

@@ -36,6 +36,7 @@ class Space:
         self.width, self.varying = len(sample), self._views.varying
         self.blocks = (self.width, self.width, self.width, COUNT - 1, 1, 1)
         self.entities, self.vectors = (side.entities, side.vectors) if side else (0, ())
+        self.norms = side.norms(picks) if side else np.empty(0)
         self.side = slice(3 * self.width, 3 * self.width + 2 * self.entities + sum(self.vectors))
         self.size = self.side.stop + COUNT + 1
 
