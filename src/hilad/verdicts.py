@@ -1,11 +1,13 @@
 """How tables spell a verdict, and what the columns are called that an export adds."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 # By column, the field of a verdict that it holds.
 REMARKS = {"tag": "tag", "note": "note", "labelled_by": "who", "labelled_at": "at"}
 _SCORED = ("row_id", "score")
 _WHEREABOUTS = ("source_file", "source_row")
+DERIVED = " (derived)"  # ends the names of the columns that follow the table's own
 
 # The values that need no explaining. -1 is left out: tools disagree on what it means.
 PLAIN_VALUES: dict[str | float, bool] = {
@@ -57,7 +59,9 @@ def exported_sets(names: Sequence[str]) -> list[dict[str, str]]:
 
 
 def exported_columns(names: Sequence[str]) -> list[str]:
-    return [name for ours in exported_sets(names) for name in ours.values()]
+    leading = [name for ours in exported_sets(names) for name in ours.values()]
+    trailing = takewhile(lambda name: name.endswith(DERIVED), reversed(names))
+    return [*leading, *trailing] if leading else []
 
 
 def is_output(names: Sequence[str], data: Sequence[str]) -> bool:

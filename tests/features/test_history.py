@@ -9,6 +9,7 @@ import pytest
 
 import hilad
 from hilad import HiladError, Session
+from hilad.exchange.export import export_rows
 from hilad.features import find_context, spill, trails
 from hilad.io import file_feed, parquet_dataset
 from hilad.model import model
@@ -231,3 +232,18 @@ def test_workers_give_a_scan_the_same_history(lake):
         .equals(local.evidence().table.to_arrow().to_pandas())
     )
     assert np.array_equal(scores, local.score(lake))
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_an_export_has_the_history_which_its_own_review_ignores(tmp_path, name):
+    session = Session(FRAME)
+    found(session, TRUTH, 5)
+    export_rows(session, first := tmp_path / name)
+    written = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(first)
+    assert list(written.columns[7:11]) == list(FRAME.columns)
+    usual = FRAME.groupby("card_id").amount.transform("median")
+    np.testing.assert_allclose(written[f"{RATIO} (derived)"], FRAME.amount / usual, rtol=1e-6)
+    again = Session(first)
+    np.testing.assert_array_equal(again.scores(), Session(FRAME).scores())
+    export_rows(again, second := tmp_path / "again.csv")
+    assert list(pd.read_csv(second).columns) == list(written.columns)

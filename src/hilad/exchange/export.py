@@ -1,7 +1,7 @@
 """Hand on a review: its rows with scores and verdicts, and its rules as SQL."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,7 +16,7 @@ from hilad.io import write_table
 from hilad.io.write import replacing
 from hilad.session import Session, Verdict
 from hilad.table import Table, arrow
-from hilad.verdicts import REMARKS, exported_columns, free_name, word
+from hilad.verdicts import DERIVED, REMARKS, exported_columns, free_name, word
 
 Destination = str | os.PathLike[str] | IO[Any]
 
@@ -77,7 +77,8 @@ def _reviewed(
     version = None
     while version != session.version:  # another program may be adding rows
         version = session.version
-        held, table, scores, verdicts = session.ids, session.table, session.scores(), session.labels
+        held, table = session.ids, session.derived_table
+        scores, verdicts = session.scores(), session.labels
     chosen = np.asarray(select(held, verdicts), np.int64)
     if select is SELECTIONS["unlabelled"]:
         chosen = np.setdiff1d(chosen, session.replaced)
@@ -90,7 +91,24 @@ def _reviewed(
     ours["verdict"] = arrow.from_texts([word(v.anomaly) for v in verdicts]).take(slot)
     for name, field in (REMARKS | {"note": "all_notes"}).items():
         ours[name] = arrow.from_texts([getattr(v, field) for v in verdicts]).take(slot)
-    return beside(ours, table if chosen is held else table.take(positions), typed)
+    table = table if chosen is held else table.take(positions)
+    written = beside(ours, table.given, typed)
+    for name, cells in _derived(table):
+        written = written.append_column(free_name(name + DERIVED, written.column_names), cells)
+    return written
+
+
+def _derived(table: Table) -> Iterator[tuple[str, arrow.Cells]]:
+    """The derived columns that cannot be read off a row's own cells."""
+    for column in table.schema.columns[len(table.given.schema.columns) :]:
+        if column.derivation is None or column.derivation.part:
+            continue
+        if column.kind.numeric:
+            numbers = table.numbers(column.name).astype(np.float32)
+            yield column.name, arrow.from_numpy(numbers, np.isnan(numbers))
+        else:
+            codes, levels = table.categories(column.name)
+            yield column.name, arrow.from_texts(levels).take(arrow.from_numpy(codes, codes < 0))
 
 
 def beside(ours: Mapping[str, arrow.Cells], table: Table, typed: bool) -> pa.Table:

@@ -470,6 +470,11 @@ class Session:
         return memory.derived_rows(rows)
 
     @property
+    def derived_table(self) -> Table:
+        """`table`, with the derived columns."""
+        return self._memory.fitted.table
+
+    @property
     def derivers(self) -> Derivers:
         """`derivers.context` has the time and the entities, and `derivers.derived` the columns."""
         return self._memory.fitted.derivers
