@@ -94,3 +94,18 @@ def _messy_tables(draw, min_rows=3, max_rows=25):
 def messy_tables():
     """A strategy's maker, as in `data.draw(messy_tables(min_rows=8))`. Gives a `MessyTable`."""
     return _messy_tables
+
+
+@pytest.fixture(scope="module")
+def address():
+    """Of a real Dask scheduler with worker processes, on loopback."""
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=50,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as local:
+        yield local.scheduler_address

@@ -1,14 +1,11 @@
 """Time, entities and their history, as a user meets them."""
 
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import hilad
-from hilad import HiladError, Session
+from hilad import HiladError, Session, cluster
 from hilad.exchange.export import export_rows
 from hilad.features import find_context, spill, trails
 from hilad.io import file_feed, parquet_dataset
@@ -55,6 +52,8 @@ TIMES = {
     "epoch milliseconds, under any name": {"f3": SECONDS * 1000},
     "14 digits": {"stamp": AT.strftime("%Y%m%d%H%M%S").astype(int)},
     "date and time": {"day": AT.strftime("%d.%m.%Y"), "when": AT.strftime("%H:%M:%S")},
+    "dotted time": {"Data": AT.strftime("%d/%m/%Y"), "Ora": AT.strftime("%H.%M.%S")},
+    "dotted in one": {"quando": AT.strftime("%d.%m.%Y %H.%M.%S")},
     "8 digits and time": {"booked": AT.strftime("%Y%m%d").astype(int), "t": AT.strftime("%X")},
     "in six": {
         n: getattr(AT, n.lower()) for n in ["Year", "Month", "Day", "Hour", "Minute", "Second"]
@@ -220,17 +219,12 @@ def test_a_scan_has_the_history_of_rows_that_it_does_not_hold(lake, tmp_path):
         assert session.next(3) == queue and np.array_equal(session.score(FRAME[TRUTH]), alone)
 
 
-def test_workers_give_a_scan_the_same_history(lake):
-    with ProcessPoolExecutor(2, get_context("fork")) as workers:
+def test_dask_workers_give_a_scan_the_same_history(lake, address):
+    with cluster.connect(address) as workers:
         remote = Session(lake, candidates=64, executor=workers)
         scores = remote.score(lake)
     local = Session(lake, candidates=64)
-    assert (
-        remote.evidence()
-        .table.to_arrow()
-        .to_pandas()
-        .equals(local.evidence().table.to_arrow().to_pandas())
-    )
+    assert np.array_equal(derived(remote), derived(local), equal_nan=True)
     assert np.array_equal(scores, local.score(lake))
 
 

@@ -15,20 +15,7 @@ from typer.testing import CliRunner
 from hilad import HiladError, Session, cluster
 from hilad.cli import app
 
-distributed = pytest.importorskip("distributed")
-
-
-@pytest.fixture(scope="module")
-def address():
-    with distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        silence_logs=50,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as local:
-        yield local.scheduler_address
+pytest.importorskip("distributed")
 
 
 class Fatal(Executor):

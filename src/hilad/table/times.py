@@ -62,6 +62,7 @@ _ZONES = {
     for name in names.split()
 }  # fmt: skip
 _ASCTIME = r"^(?:\w{3} )?(\w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$"
+_DOTTED = r"(\d\d)\.(\d\d)\.(\d\d)$"
 _OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?:([-+])([01]?\d):?([0-5]\d)?(?: [A-Z]+|\[.*\])?)?")
 
 
@@ -111,8 +112,11 @@ def _offset(text: str) -> float:
     return (int(hours) * 3600.0 + int(minutes) * 60) * (-1 if sign == "-" else 1)
 
 
-def _split(texts: Cells) -> dict[str, Cells]:
+def _split(texts: Cells, clock: bool = False) -> dict[str, Cells]:
     texts = pc.utf8_trim_whitespace(texts)
+    if arrow.mentions(texts, b"."):  # 08.05.09 alone is a date, unless the column has clocks
+        before = r"^()" if clock else r"^(\d+[-/.]\d+[-/.]\d+,? )"
+        texts = pc.replace_substring_regex(texts, before + _DOTTED, r"\1\2:\3:\4")
     if arrow.mentions(texts, b"JFMASOND"):  # a month's name, so the year may come last
         texts = pc.replace_substring_regex(texts, _ASCTIME, r"\2 \1 \4 \3")
     parts = pc.extract_regex(texts, _PARTS)
@@ -209,7 +213,7 @@ def read_times(cells: Cells, column: Column) -> Floats:
         if counts.any() and (values := plain_numbers(arrow.only(texts, counts))) is not None:
             others = read_times(arrow.only(texts, ~counts), column)
             return np.where(counts, from_epoch(values), others)
-    return _written_times(_split(texts), column)
+    return _written_times(_split(texts, column.clock), column)
 
 
 def _written_times(parts: dict[str, Cells], column: Column) -> Floats:
