@@ -37,7 +37,7 @@ def review(session, answers, anomalies):
     [
         (1, lambda v: v + 12, 0),
         (60, lambda v: v - 7, 0),
-        (200, lambda v: v + 7, 0),
+        (400, lambda v: v + 7, 0),
         (40, lambda v: v.iloc[0], 0),
         (40, lambda v: np.nan, 0),
         (80, lambda v: 50 + 6 * (v - 50), 8),
@@ -50,6 +50,14 @@ def test_the_ends_follow_the_data(rows, change, slack):
     assert session.next()[0] in span
     for row in (session.next()[0], span[rows // 2]):
         assert len(set(session.episode(row)) ^ set(span)) <= slack
+
+
+def test_a_level_that_never_ends_is_an_episode_only_at_first():
+    frame = noise()
+    frame.loc[2500:, "load"] += 9
+    session = hilad.Session(frame)
+    episode = session.episode(session.next()[0])
+    assert episode[0] == 2500 and 150 < len(episode) < 200
 
 
 def test_ordinary_readings_and_rows_outside_a_series_stand_alone():

@@ -37,6 +37,25 @@ def payments():
 
 
 @pytest.fixture
+def readings():
+    """A session of two hosts, with their rows in turn. Rows 1800, 1802, ... 1838 are an outage."""
+    load = np.random.default_rng(0).normal(50, 1, 3000)
+    load[1800:1840:2] -= 14
+    at = np.datetime64("2025-01-01T00:00:00") + np.arange(3000) // 2 * np.timedelta64(5, "m")
+    return hilad.Session(pa.table({"at": at, "host": ["web", "db"] * 1500, "load": load}))
+
+
+@pytest.fixture
+def messages():
+    """A session whose row 7 has rare words, among markup, terminal codes and an emoji."""
+    words = ["see", "you", "at", "home", "later", "call", "me", "when", "the", "bus", "comes"]
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(words, 9)) for _ in range(300)]
+    texts[7] = "see 🎉 you <b> \x1b[2J jackpot at home winner"
+    return hilad.Session(pa.table({"message": texts}))
+
+
+@pytest.fixture
 def path(tmp_path):
     return tmp_path / "payments.hilad"
 

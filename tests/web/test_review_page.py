@@ -230,3 +230,44 @@ def test_text_colours_meet_wcag_contrast(page, scheme):
     grounds = [luminance(name) for name in ("page", "surface", "raised", "on-colour")]
     for text in map(luminance, ("ink", "quiet", "anomaly", "nominal", "caution")):
         assert all(max(text / ground, ground / text) >= 4.5 for ground in grounds)
+
+
+def labelled(session):
+    return sorted(verdict.id for verdict in session.labels)
+
+
+def test_one_verdict_covers_an_episode_whose_ends_move_by_keyboard(readings, opened):
+    page = opened(readings)
+    expect(page.locator(".series h3")).to_contain_text("web")
+    expect(page.locator(".extent")).to_contain_text("20 readings")
+    page.keyboard.press("o")
+    expect(page.locator(".extent")).to_contain_text("1 reading:")
+    page.keyboard.type("o[[[]..")
+    page.get_by_role("slider", name="End of the episode").press("Shift+ArrowRight")
+    answer(page, "a")
+    assert labelled(readings) == list(range(1796, 1864, 2))
+    expect(page.locator("#latest li")).to_have_text(re.compile("34 readings"))
+    page.keyboard.press("u")
+    expect(page.locator(".extent")).to_contain_text("34 readings")
+    assert labelled(readings) == []
+
+
+def test_the_mouse_moves_an_end_but_not_past_the_row_or_another_verdict(readings, opened):
+    readings.label(1900, False)
+    page = opened(readings)
+    row, frame = shown(page), page.locator(".frame").bounding_box()
+    for name in ("Start", "End"):
+        page.get_by_role("slider", name=name).hover()
+        page.mouse.down()
+        page.mouse.move(frame["x"] + frame["width"], frame["y"] + 20, steps=3)
+        page.mouse.up()
+    page.mouse.move(frame["x"], frame["y"] + 20)
+    answer(page, "a")
+    assert [v.id for v in readings.labels if v.anomaly] == list(range(row, 1900, 2))
+
+
+def test_telling_words_are_marked_as_text(messages, opened):
+    page = opened(messages)
+    assert shown(page) == 7
+    assert {"jackpot", "winner"} <= set(page.locator(".comparison mark").all_inner_texts())
+    assert page.locator("td.own").text_content() == messages.row(7)["message"]

@@ -87,3 +87,29 @@ def test_single_keys_count_unless_early_held_or_part_of_a_sequence(terminal, mon
         threading.Timer(0.1, terminal, [b"s"]).start()
         assert source.command() in ("too soon", None)
     assert termios.tcgetattr(sys.stdin) == before
+
+
+@pytest.mark.parametrize(
+    ("typed", "first", "last"),
+    [("a", 1800, 1838), ("[[].,..a", 1798, 1842), ("[auoo.a", 1800, 1840)],
+)
+def test_a_verdict_covers_the_episode_that_is_drawn(piped, readings, typed, first, last):
+    out = piped(readings, typed)
+    assert "Episode web" in out and "◆" in out and "covers 20 readings" in out
+    assert sorted(v.id for v in readings.labels) == list(range(first, last + 1, 2))
+
+
+def test_both_ends_can_be_typed(piped, readings, session):
+    piped(readings, "g 1810\nb 2 1\nn\n")
+    assert sorted(v.id for v in readings.labels) == [1806, 1808, 1810, 1812]
+    with pytest.raises(InputError, match="two counts"):
+        piped(readings, "b 3\n")
+    with pytest.raises(InputError, match="no series"):
+        piped(session, "[\n")
+
+
+def test_telling_words_are_marked_and_inert(piped, messages, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    out = piped(messages, "q")
+    assert "\x1b[7mjackpot\x1b[0m" in out and "\x1b[2J" not in out

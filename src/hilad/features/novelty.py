@@ -90,14 +90,15 @@ def _study(
     reach = _reach(signals[DEVIATION], causal)
     for signal in range(MISSED):
         found, noise = signals[signal], usual_sizes(signals[signal], causal)
-        for at in range(len(found)):
+        for at, row in enumerate(rows):
             if signal != REPEATS:
                 found[at] = found[at] / noise[at] if noise[at] > 0 else 0
+            if signal in (SEASONAL, JUMP) and noise[at] > 0:
+                tally.size[row] = max(tally.size[row], abs(own[signal, at]) / noise[at])
             noise[at] += FEW if signal == REPEATS else RANGE_NOISE * reach[at]
         _rank(novelties(own[signal], noise, causal), rows, tally)
     beyond = breakouts(values, reach)
     for at, row in enumerate(rows):
-        tally.size[row] = max(tally.size[row], abs(signals[SEASONAL, at]), abs(signals[JUMP, at]))
         tally.breakout[row] = max(tally.breakout[row], beyond[at])
     return signals
 

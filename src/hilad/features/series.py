@@ -87,7 +87,7 @@ class Series(History):
         name = _NAMES[signal].format("hour" if DAY in self.periods else "weekday")
         if signal < MISSED:
             name = f"{measured}: {name}" if measured else f"any reading: {name}"
-        # All of them, as one cannot be derived without the others.
+        # All of them, as one cannot be derived without the others; its own comes first.
         sources = tuple(dict.fromkeys([*filter(None, [measured]), *self.sources]))
         scaling, alarm = _SCALINGS.get(signal, "asinh"), ALARM * (signal == NOVELTY)
         derivation = Derivation(sources, scaling=scaling, alarm=alarm)

@@ -7,6 +7,7 @@ from hilad.explain import Reason
 from hilad.review.cells import ListedRow, excerpt, listed, text_of, typical_cells
 from hilad.review.entity import Timeline, timeline
 from hilad.review.history import Entry, standing
+from hilad.review.series import Plot, plot
 from hilad.session import Session, Verdict
 from hilad.table import Kind, Table
 
@@ -16,7 +17,8 @@ class Cell:
     name: str
     value: str | None
     typical: str | None  # None if the column is not learned from, or no value is common
-    telling: bool
+    telling: bool  # a reason names it, or a column that is derived from it and named after it
+    words: tuple[tuple[int, int], ...] = ()  # where its telling words start and stop, in characters
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Card:
     columns: list[Cell]  # the telling ones first
     similar: list[ListedRow]  # cells in the order of `columns`
     entity: Timeline | None
+    series: Plot | None
 
 
 class CardMaker:
@@ -47,29 +50,33 @@ class CardMaker:
     def card(self, row: int, verdicts: Mapping[int, Verdict]) -> Card:
         session = self._session
         explanation, cells, copies = session.explain(row), session.rows(row), session.copies(row)
-        similar, telling = [other.id for other in explanation.similar], explanation.columns
-        names = list(
-            dict.fromkeys([*filter(cells.schema.__contains__, telling), *cells.schema.names])
+        similar, held = [other.id for other in explanation.similar], session.evidence()
+        named = (held.table.schema[name] for name in explanation.columns)
+        sources = (
+            name for c in named for name in (c.derived_from or [c.name])[:1] if name in c.name
         )
-        held, values, entity = session.evidence(), session.derived_rows(row).row(0), self._entity
+        telling, words = list(dict.fromkeys([*sources, *explanation.words])), explanation.words
+        names = list(dict.fromkeys([*telling, *cells.schema.names]))
+        values, series = cells.row(0), plot(session, row, verdicts)
+        entity = self._entity or next(iter(held.derivers.context.entities), None)
         if self._typical[0] is not held.typical:
-            self._typical = held.typical, typical_cells(held.typical)
+            self._typical = held.typical, typical_cells(held.typical.given)
         typical = self._typical[1]
         keys = (c.name for c in cells.schema.columns if c.kind is Kind.ID and c.name != entity)
         around = None
-        if entity is not None and entity in cells.schema:
-            around = timeline(
-                held, entity, row, cells, [n for n in telling if n in cells.schema], verdicts
-            )
+        if entity is not None and entity in cells.schema and not series:
+            around = timeline(held, entity, row, cells, telling, verdicts)
         return Card(
             id=row,
             key=next((excerpt(values[name]) for name in keys), None),
             standing=standing(row, verdicts),
             copies=Copies(len(copies), max(copies, default=None)),
             reasons=explanation.reasons,
-            columns=[Cell(n, text_of(values[n]), typical.get(n), n in telling) for n in names],
-            similar=listed(similar, session.derived_rows(similar), names, verdicts)
-            if similar
-            else [],
+            columns=[
+                Cell(n, text_of(values[n]), typical.get(n), n in telling, words.get(n, ()))
+                for n in names
+            ],
+            similar=listed(similar, session.rows(similar), names, verdicts) if similar else [],
             entity=around,
+            series=series,
         )

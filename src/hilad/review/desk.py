@@ -7,6 +7,7 @@ from hilad.errors import InputError
 from hilad.review.cards import Card, CardMaker
 from hilad.review.history import by_id
 from hilad.review.progress import progress
+from hilad.review.series import covered
 from hilad.session import Session
 from hilad.table.schema import unknown_column
 from hilad.verdicts import word
@@ -19,6 +20,8 @@ class Answer:
     Attributes:
         copies_up_to: also answer for the row's exact copies up to this id, which is the last that
             its card told of.
+        ends: also answer for the readings from the first of these ids to the second. Without
+            them, a new verdict on an episode's row covers what the one before it did.
     """
 
     id: int
@@ -26,6 +29,7 @@ class Answer:
     note: str | None = None
     tag: str | None = None
     copies_up_to: int | None = None
+    ends: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -69,16 +73,23 @@ class Desk:
         copies = []
         if answer.copies_up_to is not None:
             copies = [copy for copy in session.copies(row) if copy <= answer.copies_up_to]
-        earlier = by_id(session).get(row)
-        rows = f"row {row}"
+        verdicts = by_id(session)
+        earlier, rows, episode = verdicts.get(row), f"row {row}", []
+        if answer.ends:
+            episode = covered(session, row, answer.ends, verdicts)
+        elif earlier and earlier.lead == row:
+            episode = [other for other in session.episode(row) if other != row]
+        if episode:
+            rows += f" and its episode of {len(episode) + 1:,} readings"
         if copies:
             rows += f" and its {len(copies):,} copies" if copies[1:] else " and its copy"
+        ids = list(dict.fromkeys([row, *copies, *episode]))
         if answer.verdict == "skip":
             if earlier:
                 raise InputError(f"row {row} is already labelled {word(earlier.anomaly)}")
-            action, text = session.skip([row, *copies]), f"{rows} skipped"
+            action, text = session.skip(ids), f"{rows} skipped"
         else:
-            action = session.label([row, *copies], answer.verdict, note=answer.note, tag=answer.tag)
+            action = session.label(ids, answer.verdict, note=answer.note, tag=answer.tag)
             text = f"{rows} as {answer.verdict}"
             if earlier and word(earlier.anomaly) != answer.verdict:
                 text += f" ({earlier.who} had said {word(earlier.anomaly)})"

@@ -7,9 +7,10 @@ import numpy as np
 
 from hilad.compute import Ints
 from hilad.evidence import Evidence
+from hilad.features.clock import find_clock
 from hilad.review.cells import ListedRow, excerpt, leading, listed
 from hilad.session import Verdict
-from hilad.table import Kind, Table
+from hilad.table import Table
 
 ROWS_SHOWN = 7
 
@@ -35,22 +36,22 @@ def timeline(
     telling: Sequence[str],
     verdicts: Mapping[int, Verdict],
 ) -> Timeline:
-    """In the order of the first time column, or else of arrival. The row need not be held."""
+    """In order of time, or else of arrival. The row need not be held."""
     table, schema = held.table.given, cells.schema
     others = _same(table, column, cells)
     others = others[held.ids[others] != row]
-    clocks = [c.name for c in schema.columns if c.kind is Kind.TIME and c.name != column]
-    clocks.sort(key=lambda name: schema[name].clock)  # a date before a time of day
+    clock = held.derivers.context.clock or find_clock(table, None)
     ids = np.append(held.ids[others], row)
-    times = [np.append(table.numbers(name)[others], cells.numbers(name)) for name in clocks[:2]]
-    order = np.lexsort([ids, *reversed(times)])
+    times = [np.append(clock.times(table.take(others)), clock.times(cells))] if clock else []
+    order = np.lexsort([ids, *times])
     own = int(np.flatnonzero(order == len(others))[0])
     start = max(0, min(own - ROWS_SHOWN // 2, len(order) - ROWS_SHOWN))
     shown = order[start : start + ROWS_SHOWN]
     before, after = others[order[start:own]], others[order[own + 1 : start + ROWS_SHOWN]]
     nearby = Table.concat([table.take(before), cells, table.take(after)])
     rest = [*_varying(nearby), *schema.names]
-    names = [name for name in leading([*clocks[:1], *telling], rest) if name != column]
+    first = [*(clock.sources if clock else ()), *telling]
+    names = [name for name in leading(first, rest) if name != column]
     return Timeline(
         column=column,
         value=excerpt(cells.row(0)[column]),

@@ -1,5 +1,6 @@
 """The answers given so far, latest first."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from operator import attrgetter
@@ -23,6 +24,7 @@ class Entry:
     who: str | None = None
     at: str | None = None
     other_notes: tuple[tuple[str, str], ...] = ()  # earlier reviewers' names and notes
+    rows: int = 1  # in its episode, of which a history lists only the row that was judged
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,9 @@ class Page(Generic[T]):
     page_size: int = PAGE_SIZE
 
 
-def _entry(given: Verdict) -> Entry:
+def _entry(given: Verdict, rows: int = 1) -> Entry:
     remarks = given.tag, given.note, given.who, given.at, given.other_notes
-    return Entry(given.id, word(given.anomaly), *remarks)
+    return Entry(given.id, word(given.anomaly), *remarks, rows)
 
 
 def standing(row: int, verdicts: Mapping[int, Verdict]) -> Entry | None:
@@ -55,7 +57,11 @@ def history(session: Session, show: Show = "all", search: str = "", offset: int 
     if show == "skip":
         skipped = [row for row in reversed(session.skipped) if wanted in ("", str(row))]
         return Page(len(skipped), [Entry(row, "skip") for row in skipped[span]])
-    found = session.labels[::-1]
+    found, sizes = session.labels[::-1], Counter[tuple[int, int]]()
+    if len(session.ids) and session.episodes:
+        sizes.update((verdict.action, verdict.lead) for verdict in found)
+        given = {(v.action, v.id) for v in found}
+        found = [v for v in found if v.lead == v.id or (v.action, v.lead) not in given]
     if show != "all":
         found = [verdict for verdict in found if word(verdict.anomaly) == show]
     if wanted:
@@ -65,4 +71,4 @@ def history(session: Session, show: Show = "all", search: str = "", offset: int 
             for verdict in found
             if wanted == str(verdict.id) or any(wanted in t.casefold() for t in texts(verdict) if t)
         ]
-    return Page(len(found), list(map(_entry, found[span])))
+    return Page(len(found), [_entry(v, sizes.get((v.action, v.id), 1)) for v in found[span]])

@@ -14,7 +14,8 @@ from hilad.session.stretches import Stretch, raised, stretch_of, widest
 from hilad.table import Table
 from hilad.table.hashing import key_hashes
 
-REACH = 250  # an episode has at most so many readings on each side of its row
+REACH = 500  # an episode has at most so many readings on each side of its row,
+UNENDING = 150  # and so many of a new level that does not end within reach
 MARGIN = 100  # readings on each side of an episode, which its card draws
 PAUSE = 8  # an episode ends at a pause of more than so many steps
 
@@ -85,6 +86,9 @@ class Episodes:
         """The rows of a row's event, in order of time, whatever their labels."""
         near, found = self._stretches(row)
         first, last, _ = widest(found.values())
+        at = int(np.flatnonzero(near == row)[0])
+        first = first if first else max(at - UNENDING, 0)
+        last = last if last < len(near) - 1 else min(at + UNENDING, last)
         parts = np.cumsum(np.append(0, ~self._joined(near)))[first : last + 1]
         rows = near[first : last + 1]
         return np.asarray(rows[parts == parts[rows == row][0]])

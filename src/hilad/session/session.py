@@ -265,7 +265,8 @@ class Session:
         """Why a row stands out, in the table's own columns and units."""
         from hilad.explain import explain_row
 
-        return explain_row(self.evidence(), int(row), self.derived_rows(row))
+        evidence = replace(self.evidence(), order=self._memory.taught())
+        return explain_row(evidence, int(row), self.derived_rows(row))
 
     def rules(self, kind: str = "best") -> "list[Rule]":
         """Short rules for the anomalies found so far; none until one is labelled."""

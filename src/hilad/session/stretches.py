@@ -11,6 +11,7 @@ STANDS_OUT, LEVEL_STANDS_OUT = 3.0, 1.8  # in standard deviations, for a reading
 HEIGHT = 0.4  # an event lasts while it keeps this share of its height
 TALLEST = 25.0  # beyond this, the flanks of an event are events too
 LEVEL = 9  # readings
+WANDER = 8  # noise is how far a series moves in so many readings, as a smooth one steps little
 BASELINES = (64, 256)  # how many earlier readings a level is set against, nearest first
 SHORTEST_RUN = 5
 ROUGH, SURE = 2.0, 7.0  # a step against the median step; the log odds that make a stretch
@@ -73,7 +74,8 @@ def _run(same: Bools, alike: Bools, at: int) -> Stretch:
 
 def _level(values: Floats, at: int) -> Stretch:
     """A spike or a shift, against the nearest baseline that the row stands out from."""
-    steps = np.abs(np.diff(values))
+    lag = min(WANDER, len(values) // 2)
+    steps = np.abs(values[lag:] - values[:-lag])
     noise = np.median(steps) or np.mean(np.sqrt(steps)) ** 2  # about a standard deviation
     if not noise:
         return Stretch(at, at)
@@ -92,7 +94,7 @@ def _level(values: Floats, at: int) -> Stretch:
         if not first:
             inside, edge = inside[::-1], shares[last + 1 : last + 1 + LEVEL]
         if len(edge) and np.median(inside[: 4 * LEVEL]) - np.median(edge) >= HEIGHT:
-            return Stretch(first, last, abs(height) * np.sqrt(last - first + 1))
+            return Stretch(first, last, abs(height) * np.sqrt(1 + (last - first) / WANDER))
     return Stretch(at, at)
 
 

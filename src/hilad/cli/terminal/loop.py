@@ -16,6 +16,7 @@ from hilad.review.cards import Card
 from hilad.review.desk import Answer, Desk
 from hilad.review.history import by_id, history, standing
 from hilad.review.rulebook import Rulebook
+from hilad.review.series import Plot
 from hilad.session import Session
 
 PROMPT = "a anomaly  n nominal  s skip  u undo  m note  t tag  ? more  q quit"
@@ -36,7 +37,7 @@ class _Review:
         self._desk, self._session, self._screen, self._source = desk, desk.session, screen, source
         self._rulebook = Rulebook(desk.session, nullcontext())
         self._card: Card | None = None
-        self._draft = NO_DRAFT  # the note, tag and copies for the card on show
+        self._draft = NO_DRAFT  # the note, tag, copies and ends for the card on show
         self._unsaved: dict[int, Answer] = {}  # drafts for rows that were left with no verdict
         self._version = desk.session.version
         self._alerted = -1  # the last window whose drift was told of
@@ -51,6 +52,12 @@ class _Review:
             "note": self._note,
             "tag": self._tag,
             "copies": self._toggle_copies,
+            "start earlier": partial(self._nudge, -1, 0),
+            "start later": partial(self._nudge, 1, 0),
+            "end earlier": partial(self._nudge, 0, -1),
+            "end later": partial(self._nudge, 0, 1),
+            "only": self._toggle_alone,
+            "bounds": self._bounds,
             "view": lambda: self._screen.whole_row(self._on_show),
             "go": self._go,
             "history": lambda: self._screen.history(history(self._session)),
@@ -89,7 +96,10 @@ class _Review:
             copies = None if card.standing else card.copies.last
             kept = self._unsaved.pop(card.id, Answer(card.id, "skip"))
             self._draft = draft or replace(kept, copies_up_to=copies)
-            self._screen.card(card)
+            if plot := card.series:
+                known = [plot.ids.index(end) for end in self._draft.ends or () if end in plot.ids]
+                self._place(*known if len(known) == 2 else (plot.first, plot.last))
+            self._screen.card(card, self._ends() if plot else None)
             self._tell_draft()
             if card.standing:
                 self._screen.standing(card.standing)
@@ -153,6 +163,41 @@ class _Review:
         last = self._on_show.copies.last if self._draft.copies_up_to is None else None
         self._draft = replace(self._draft, copies_up_to=last)
         self._tell_draft()
+
+    @property
+    def _plot(self) -> Plot:
+        if (plot := self._on_show.series) is None:
+            raise InputError("this row is in no series, so it has no ends to move")
+        return plot
+
+    def _ends(self) -> tuple[int, int]:
+        """The episode's, as places in the plot."""
+        first, last = map(self._plot.ids.index, self._draft.ends or ())
+        return first, last
+
+    def _place(self, first: int, last: int) -> None:
+        plot = self._plot
+        first, last = min(max(first, plot.least), plot.own), min(max(last, plot.own), plot.most)
+        self._draft = replace(self._draft, ends=(plot.ids[first], plot.ids[last]))
+
+    def _move(self, first: int, last: int) -> None:
+        self._place(first, last)
+        self._screen.extent(self._plot, self._ends())
+
+    def _nudge(self, start: int, end: int) -> None:
+        first, last = self._ends()
+        self._move(first + start, last + end)
+
+    def _toggle_alone(self) -> None:
+        plot, (first, last) = self._plot, self._ends()
+        self._move(*(plot.first, plot.last) if first == last else (plot.own, plot.own))
+
+    def _bounds(self) -> None:
+        own = self._plot.own
+        counts = self._source.text("Readings before and after this row:").split()
+        if len(counts) != 2 or not all(count.isdecimal() and len(count) < 20 for count in counts):
+            raise InputError("give two counts of readings, before and after this row, as in: 5 20")
+        self._move(own - int(counts[0]), own + int(counts[1]))
 
     def _go(self) -> None:
         row = self._source.text("Row id, or nothing for the queue:")

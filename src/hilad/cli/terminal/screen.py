@@ -1,6 +1,7 @@
 """Draw the review with Rich. Text is never read as markup, and a table's text is made inert."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby, pairwise
 from typing import Any
 
 from rich.console import Console
@@ -8,10 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from hilad.cli.output import bars, counted, inert, sparkline
+from hilad.cli.terminal.chart import chart, ruler
 from hilad.explain import Reason
-from hilad.review.cards import Card
-from hilad.review.cells import ListedRow, excerpt
+from hilad.review.cards import Card, Cell
+from hilad.review.cells import LONGEST_EXCERPT, ListedRow, excerpt
 from hilad.review.history import Entry, Page
+from hilad.review.series import Plot
 from hilad.rules import Rule
 
 CELLS_SHOWN = 24
@@ -19,16 +22,32 @@ LINES_SHOWN = 15
 WIDEST_CELL = 22
 SHARE_WIDTH = 28
 CURVE_STEPS = 16
+CHART_LINES = 6  # for all the measured columns that are drawn
 STYLES = {"anomaly": "bold red", "nominal": "blue", "skip": "dim"}
 HELP = """\
 a anomaly   n nominal   s skip   u undo your last answer
 m write a note   t tag the kind of anomaly   c answer for exact copies too, or not
+[ ] move an episode's start   , . move its end   b set both   o this reading only, or not
 v view the whole row   g go to a row by its id, as to change its verdict
 h history   r rules   e export   q quit"""
 
 
 def _cell(text: str | None, style: str = "") -> Text:
     return Text("missing", "dim italic") if text is None else Text(inert(text), style)
+
+
+def _marked(cell: Cell, style: str = "", longest: int | None = None) -> Text:
+    """A cell with its telling words marked. A long one is cut to show the first of them."""
+    if cell.value is None or not cell.words:
+        return _cell(excerpt(cell.value) if longest else cell.value, style)
+    start = max(0, cell.words[0][0] - longest // 4) if longest and cell.value[longest:] else 0
+    stop = start + (longest or len(cell.value))
+    cuts = [start, *(min(cut, stop) for span in cell.words for cut in span), stop]
+    pieces = [
+        (inert(cell.value[first:last]), "reverse" if index % 2 else "")
+        for index, (first, last) in enumerate(pairwise(cuts))
+    ]
+    return Text.assemble("…" * (start > 0), *pieces, "…" * (stop < len(cell.value)), style=style)
 
 
 def _verdict(verdict: str | None) -> Text:
@@ -82,30 +101,43 @@ class Screen:
 
         self._table(["row", "", *columns], [line(row) for row in rows[:LINES_SHOWN]])
 
-    def card(self, card: Card) -> None:
+    def series(self, plot: Plot, ends: tuple[int, int]) -> None:
+        self.say(" ".join(filter(None, ["Episode", plot.name])), "bold")
+        for line in plot.lines:
+            span = f"{line.low} to {line.high}" if line.low else "no readings"
+            self.say(f"{line.name}: {span}", "dim")
+            for text in chart(plot, line, ends, self._width, CHART_LINES // len(plot.lines)):
+                self._console.print(text)
+        self.extent(plot, ends)
+
+    def extent(self, plot: Plot, ends: tuple[int, int]) -> None:
+        self._console.print(ruler(plot, ends, self._width))
+        times = " to ".join(str(plot.moments[at]) for at in dict.fromkeys(ends))
+        covers = counted(ends[1] - ends[0] + 1, "reading")
+        self.say(f"Your verdict covers {covers}: {times} ([ ] , . b o).", "yellow")
+
+    def card(self, card: Card, ends: tuple[int, int] | None = None) -> None:
         self._console.print()
         title = Text.assemble(
             (f"Row {card.id}", "bold"), f"  {inert(card.key)}" if card.key else ""
         )
         self._console.rule(title, align="left", style="dim")
         cells = [
-            Text.assemble((f"{inert(excerpt(cell.name))}=", "dim"), _cell(excerpt(cell.value)))
+            Text.assemble(
+                (f"{inert(excerpt(cell.name))}=", "dim"), _marked(cell, longest=LONGEST_EXCERPT)
+            )
             for cell in card.columns[:CELLS_SHOWN]
-            if not cell.telling
+            if cell.words or all(cell.name != reason.column for reason in card.reasons)
         ]
         if (more := len(card.columns) - CELLS_SHOWN) > 0:
             cells.append(Text(f"and {more:,} more (v)", "dim"))
         if cells:
             self._console.print(Text("  ").join(cells))
+        if card.series and ends:
+            self.series(card.series, ends)
         self.say("Why it stands out" if card.reasons else "No column is unusual.", "bold")
-        reasons = Table(box=None, show_header=False)
-        for widest in (WIDEST_CELL, WIDEST_CELL, None):
-            reasons.add_column(no_wrap=True, max_width=widest)
-        reasons.add_column()
-        for reason in card.reasons:
-            value, typical = _cell(excerpt(reason.shown), "bold"), _cell(excerpt(reason.typical))
-            reasons.add_row(_cell(reason.column), value, _distribution(reason), typical)
-        self._console.print(reasons)
+        for long, reasons in groupby(card.reasons, lambda reason: len(reason.column) > WIDEST_CELL):
+            self._reasons(list(reasons), long)
         if card.similar:
             self.say("Labelled rows most like it", "bold")
             self.rows([cell.name for cell in card.columns], card.similar)
@@ -113,11 +145,26 @@ class Screen:
             self.say(f"Same {entity.column} {entity.value}: {counted(entity.total, 'row')}", "bold")
             self.rows(entity.columns, entity.rows, card.id)
 
+    def _reasons(self, reasons: list[Reason], long: bool) -> None:
+        """A long name, such as that of a derived column, has a line of its own."""
+        for group in [[reason] for reason in reasons] if long else [reasons]:
+            table = Table(box=None, show_header=False)
+            for widest in (WIDEST_CELL, WIDEST_CELL, None):
+                table.add_column(no_wrap=True, max_width=widest)
+            table.add_column()
+            for reason in group:
+                name = _cell("" if long else reason.column)
+                value, typical = _cell(excerpt(reason.shown), "bold"), excerpt(reason.typical)
+                table.add_row(name, value, _distribution(reason), _cell(typical))
+            if long:
+                self.say(f" {excerpt(group[0].column)}")
+            self._console.print(table)
+
     def whole_row(self, card: Card) -> None:
         table = Table("column", "this row", "typical", box=None, header_style="dim")
         table.columns[1].overflow = "fold"
         for cell in card.columns:
-            value = _cell(cell.value, "bold" if cell.telling else "")
+            value = _marked(cell, "bold" if cell.telling else "")
             table.add_row(_cell(cell.name), value, _cell(cell.typical or "", "dim"))
         self._console.print(table)
 
@@ -138,7 +185,7 @@ class Screen:
         lines = [
             [
                 Text(str(e.id)),
-                _verdict(e.verdict),
+                _verdict(e.verdict) + (f" x{e.rows}" if e.rows > 1 else ""),
                 *(_cell(t or "") for t in (e.tag, e.note, e.who)),
             ]
             for e in page.rows[:LINES_SHOWN]

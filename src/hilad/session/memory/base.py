@@ -193,6 +193,13 @@ class Memory(ABC):
             return ids
         return list(self.ids[episodes.telling(self.positions(ids))].tolist())
 
+    def taught(self) -> tuple[int, ...]:
+        """The labelled rows that the learner knows, in order."""
+        if not self.fitted.episodes:
+            return tuple(self._labels.verdicts)
+        lessons = self._labels.lessons_after(0, self._telling)
+        return tuple(verdict.id for _, verdicts, _ in lessons for verdict in verdicts)
+
     @property
     def learner(self) -> Learner:
         return self.learners.learner()

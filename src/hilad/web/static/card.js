@@ -3,6 +3,7 @@
 import { distribution } from "./charts.js";
 import { announce, byId, counted, fill, h, number, when } from "./dom.js";
 import { badge, cell, rowLink, rowsTable, table, visit, wrapped } from "./parts.js";
+import { series } from "./series.js";
 import { openExport, openHistory } from "./sheets.js";
 
 const MANY_COLUMNS = 20;
@@ -18,6 +19,7 @@ export function drawCard(card, visiting) {
       card.copies.count > 0 && h("span.chip", counted(card.copies.count, "exact copy", "exact copies")),
       visiting && h("button.outlined", { onclick: () => visit(null) }, "Back to the queue", h("kbd", "Esc"))),
     h("p.banner.caution", { id: "standing", role: "status", hidden: "" }),
+    series(card.series),
     reasons(card),
     h("section.tables", card.entity && timeline(card), comparison(card)));
   drawStanding(card.standing);
@@ -36,6 +38,7 @@ export function drawStanding(standing) {
 }
 
 export function drawBlank({ held, skipped, stream, waiting, anomalies, labelled }) {
+  series(null);
   const title = stream ? "Waiting for rows" : "No rows left";
   const text = stream
     ? `${held ? "Every row held is answered." : "No window has closed yet."} ${counted(waiting, "row")} in the
@@ -58,12 +61,19 @@ function reasons({ reasons: all }) {
     all.length ? h("ul.reasons", all.map(tile)) : h("p.quiet", "No column of this row is unusual."));
 }
 
+/** A text with its telling words marked. Their places count code points, as Python does. */
+function marked(text, words) {
+  const [letters, cuts] = [[...text], [0, ...words.flat()]];
+  const pieces = cuts.map((cut, index) => letters.slice(cut, cuts[index + 1]).join(""));
+  return pieces.map((piece, index) => (index % 2 ? h("mark", piece) : piece));
+}
+
 function comparison({ columns, similar }) {
-  const line = ({ name, value, typical, telling }, index) =>
+  const line = ({ name, value, typical, telling, words }, index) =>
     h(telling ? "tr.telling" : "tr",
       h("th", { scope: "row" }, wrapped(name)),
-      value?.length > PROSE ? h("td.own", { colspan: 2 + similar.length }, h("bdi.prose", value)) : [
-        h("td.own", value === null ? cell(value) : h("bdi", value)),
+      value?.length > PROSE ? h("td.own", { colspan: 2 + similar.length }, h("bdi.prose", marked(value, words))) : [
+        h("td.own", value === null ? cell(value) : h("bdi", marked(value, words))),
         h("td", typical !== null && cell(typical)),
         similar.map(({ cells }) => h("td", cell(cells[index]))),
       ]);

@@ -70,7 +70,7 @@ export function discoveryCurve(points) {
     ]),
     svg("text", { x: x(across / 2), y: 142, "text-anchor": "middle" }, number(across / 2)),
     svg("text", { x: right, y: 142, "text-anchor": "end" }, `${number(across)} answers`),
-    svg("line.ideal", { x1: left, y1: bottom, x2: x(up), y2: top }, svg("title", "If every row were an anomaly")),
+    svg("line.ideal", { x1: left, y1: bottom, x2: x(Math.min(up, across)), y2: y(Math.min(up, across)) }, svg("title", "If every row were an anomaly")),
     svg("polygon", { points: `${path} ${x(answered)},${bottom}` }),
     svg("polyline", { points: path }),
     svg("circle", { cx: x(answered), cy: y(found), r: 4.5 }));

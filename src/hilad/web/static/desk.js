@@ -6,6 +6,7 @@ import { announce, byId, counted, fill, h } from "./dom.js";
 import { drawPanels } from "./panels.js";
 import { mark } from "./parts.js";
 import { refreshRules } from "./rules.js";
+import { ends, setEnds } from "./series.js";
 
 // A press this soon after a card is painted was meant for the card before it.
 const GLANCE_MS = 300;
@@ -119,7 +120,7 @@ export async function answer(verdict, event) {
   tell("Saving…");
   await act(async () => {
     const copies_up_to = withCopies.checked ? copies.last : null;
-    const view = await post("verdicts", { id, verdict, copies_up_to, ...edits() });
+    const view = await post("verdicts", { id, verdict, copies_up_to, ends: ends(), ...edits() });
     if (verdict !== "skip") drafts.delete(id);
     returnTo = null;
     show(view);
@@ -150,6 +151,7 @@ export function undo() {
     returnTo = null;
     show(view);
     withCopies.checked = copies_up_to !== null;
+    setEnds(view.step.answer.ends);
     tell(`Undone: ${view.step.text}.`);
   }, () => ["Undo failed:"]);
 }

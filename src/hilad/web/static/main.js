@@ -2,9 +2,11 @@
 
 import * as desk from "./desk.js";
 import { byId } from "./dom.js";
+import { nudge, toggleAlone } from "./series.js";
 import { openColumns, openExport, openHistory, openKeys } from "./sheets.js";
 
 const POLL_MS = 1500;
+const REPEATING = ["[", "]", ",", "."];
 const sheet = byId("sheet");
 
 // Key, what it does, its action, and the button that does the same.
@@ -16,6 +18,11 @@ const KEYS = [
   ["M", "Write a note; Enter leaves the field", () => byId("note").focus()],
   ["T", "Tag the kind of anomaly", () => byId("tag").focus()],
   ["C", "Answer for the exact copies too, or not", () => byId("with-copies").click()],
+  ["[", "Start the episode a reading earlier", () => nudge(0, -1)],
+  ["]", "Start it later", () => nudge(0, 1)],
+  [",", "End it earlier", () => nudge(1, -1)],
+  [".", "End it later", () => nudge(1, 1)],
+  ["O", "Answer for this reading only, or for its episode again", toggleAlone],
   ["/", "Find a column in a wide table", () => byId("find")?.select()],
   ["R", "Go to the rules", () => byId("rules").querySelector("button")?.focus()],
   ["H", "History", () => openHistory(), "open-history"],
@@ -28,7 +35,9 @@ const KEYS = [
 for (const [, , action, button] of KEYS) byId(button)?.addEventListener("click", action);
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  // Many keyboards need AltGr or Option for a bracket.
+  const modified = event.metaKey || (event.altKey ? !REPEATING.includes(event.key) : event.ctrlKey);
+  if (modified || event.isComposing) return;
   if (event.target.matches("input:not([type=checkbox])")) {
     if (!sheet.open && ["Enter", "Escape"].includes(event.key)) desk.focusCard();
     return;
@@ -41,7 +50,7 @@ document.addEventListener("keydown", (event) => {
   // Stray letters mean that a note is being typed outside its field.
   if (!action) return /^\p{L}$/u.test(event.key) && desk.glanceAnew();
   event.preventDefault();
-  if (!event.repeat) action(event);
+  if (!event.repeat || REPEATING.includes(pressed)) action(event);
 });
 
 document.addEventListener("visit", ({ detail }) => {

@@ -52,10 +52,10 @@ function drawDrift(alerts) {
 }
 
 function drawLatest(latest) {
-  const entry = ({ id, verdict, tag, note }) =>
+  const entry = ({ id, verdict, tag, note, rows }) =>
     h("li", h("button.entry", { onclick: () => visit(id), "data-key": id },
       mark(verdict), h("span", `Row ${id}`),
-      h("bdi.cut.quiet.small", [tag, note].filter(Boolean).join(" · ")),
+      h("bdi.cut.quiet.small", [rows > 1 && counted(rows, "reading"), tag, note].filter(Boolean).join(" · ")),
       h("span.quiet.small", WORDS[verdict])));
   announce(byId("latest"), latest.length > 0 && [h("h2", "Latest"), h("ol", latest.map(entry))]);
 }

@@ -57,7 +57,7 @@ export function openHistory(show = "all", search = "") {
       onclick: (event) => row.verdict === verdict || event.detail > 1 || amend(row.id, verdict),
     }, mark(verdict), WORDS[verdict]);
   const line = (row) => h("tr",
-    h("th", { scope: "row" }, rowLink(row.id)),
+    h("th", { scope: "row" }, rowLink(row.id), row.rows > 1 && h("p.quiet.small", counted(row.rows, "reading"))),
     h("td", h("div.choice", choice(row, "anomaly"), choice(row, "nominal"))),
     h("td", row.tag && cell(row.tag)),
     h("td", h("bdi", row.note), row.other_notes.map(([who, note]) => h("p.quiet", h("bdi", who), ": ", h("bdi", note)))),
