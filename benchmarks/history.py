@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 import hilad
+from benchmarks import logins, payments
 from benchmarks.harness import Bench, review
-from benchmarks.payments import TABLES, Payments
 from benchmarks.review import LABELS, Client, served, verdict_seconds
 from hilad.compute import Bools
 from hilad.features import Derivers, find_context
@@ -46,7 +46,7 @@ def _discovery(bench: Bench) -> None:
             bench.show(f"cards: area, {'with' if context else 'no'} context", np.mean(areas), "")
         shares = [_followed(cards, truth, seed) for seed in range(SEEDS)]
         bench.show("cards: other frauds asked after a lead", np.mean(shares), "%", "60")
-    for name, make in TABLES.items():
+    for name, make in (payments.TABLES | logins.TABLES).items():
         for context in (False, True):
             areas = [_area(*make(100 + seed), seed, context) for seed in range(SEEDS)]
             bench.show(f"{name}: area, {'with' if context else 'no'} context", np.mean(areas), "")
@@ -71,9 +71,9 @@ def _polars_columns(table: pa.Table) -> tuple[object, int]:
 
 
 def _speed(bench: Bench) -> None:
-    payments = Payments(20_000, 1_000_000, 0)
-    payments.takeovers(3000)
-    cells, truth = payments.table()
+    made = payments.Payments(20_000, 1_000_000, 0)
+    made.takeovers(3000)
+    cells, truth = made.table()
     table = read_table(cells)
     planned = Derivers.plan(table, find_context(table))
     derivers = planned.only(planned.history_columns)

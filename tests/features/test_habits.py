@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import circmean
 
 from hilad.features import habits
 from hilad.features.trails import among, arrange
@@ -72,11 +73,23 @@ def test_pace(causal):
     check(habits.pace, (TIMES, 1.0, STARTS, causal), value)
 
 
+@both_ways
+def test_hours_off(causal):
+    hours = (23 + TIMES / 40) % 24  # over midnight
+
+    def value(row, start, stop):
+        others = hours[max(start, row - 63) : row + 1] if causal else hours[start:stop]
+        return (hours[row] - circmean(others, 24) + 12) % 24 - 12
+
+    habits.hours_off((hours + 24 * TIMES) * 3600, STARTS, causal, out := np.empty(ROWS))
+    np.testing.assert_allclose(out, each_row(value), atol=1e-9)
+
+
 def test_since_last():
     check(
         habits.since_last,
-        (TIMES, STARTS),
-        lambda r, a, _: TIMES[r] - TIMES[r - 1] if r > a else np.nan,
+        (TIMES, 2.0, STARTS),
+        lambda r, a, _: (TIMES[r] - TIMES[r - 1]) / 2 if r > a else np.nan,
     )
 
 

@@ -241,3 +241,19 @@ def test_an_export_has_the_history_which_its_own_review_ignores(tmp_path, name):
     np.testing.assert_array_equal(again.scores(), Session(FRAME).scores())
     export_rows(again, second := tmp_path / "again.csv")
     assert list(pd.read_csv(second).columns) == list(written.columns)
+
+
+def test_a_user_is_an_entity_beside_their_addresses_and_keeps_hours():
+    rng, rows = np.random.default_rng(0), 4000
+    user, odd = rng.integers(60, size=rows), np.arange(rows) < 15
+    hour = user * 0.4 + rng.normal(0, 1, rows) + 12 * odd
+    logins = {
+        "at": pd.to_datetime(rng.integers(19_800, 19_860, rows) * 24 + hour, unit="h"),
+        "ip": [f"10.0.{each}.{rng.integers(3)}" for each in user],
+        "user": [f"u{each}" for each in user],
+        "office": [f"o{each // 2}" for each in user],
+    }
+    session = Session(pd.DataFrame(logins))
+    assert session.derivers.context.entities == ("ip", "user")
+    assert found(session, odd, 30) >= 14
+    assert not any("time of day" in column.name for column in Session(FRAME).derivers.derived)

@@ -31,7 +31,7 @@ _ACTORS = (
     "machine|member|merchant|meter|node|patient|payee|payer|policy|sensor|server|shop|store|"
     "supplier|terminal|user|username|vehicle|vendor"
 )
-_ACTOR_NAME = re.compile(rf"(^| )({_ACTORS}) ?(no|nr|num|number|name|code|key|ref)?$")
+_ACTOR_NAME = re.compile(rf"(^| )({_ACTORS}) ?(id|no|nr|num|number|name|code|key|ref)?$")
 
 
 @archived()
@@ -129,7 +129,10 @@ class _Study:
         chosen: list[_Grouping] = []
         for each in sorted(found, key=lambda g: (not is_named(g.column), -len(g.sizes))):
             # A card's town, or a node's second name, tells of no other rows.
-            if not any(_decides(other.codes, each.codes) for other in chosen):
+            # But a user is more than each of their addresses.
+            finer = [other for other in chosen if _decides(other.codes, each.codes)]
+            actor = says(_ACTOR_NAME, each.column.name)
+            if all(actor and len(each.sizes) < 0.7 * len(other.sizes) for other in finer):
                 chosen.append(each)
         chosen = sorted(chosen[:MOST_ENTITIES], key=lambda g: not is_named(g.column))
         return tuple(each.column.name for each in chosen)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from hilad.table.times import DAY
 
 STUDIED_ROWS = 1 << 16
 MOST_CANDIDATES = 32
-MOST_NUMBERS, MOST_LEVELS, MOST_COLUMNS = 2, 3, 16  # for an entity; in all
+MOST_NUMBERS, MOST_LEVELS, MOST_COLUMNS = 2, 3, 20  # for an entity; in all
 HABITUAL = 0.1  # the share of a number's spread that its entity must explain
 LOYAL = 0.6  # an entity must meet new levels at most this often, beside what chance would give
 FLAGGED_ENTITIES = 16
@@ -41,6 +41,7 @@ class EntityHistory(History):
     Attributes:
         spreads: for each number, its spread within entities; or 0 if it is set against the usual as
             a ratio, as suits an amount.
+        hours: the spread of an entity's times of day, if entities keep hours of their own.
         paced: whether to derive pace.
         counted: whether to count an entity's rows, where there are too few for a pace.
         tick: the least time that the clock tells apart.
@@ -51,6 +52,7 @@ class EntityHistory(History):
     kept = 128
 
     spreads: tuple[float, ...] = ()
+    hours: float = 0.0
     paced: bool = False
     counted: bool = False
     tick: float = 1.0
@@ -60,6 +62,10 @@ class EntityHistory(History):
     @property
     def _timed(self) -> bool:
         return self.clock is not None
+
+    @property
+    def _daily(self) -> bool:
+        return self.clock is not None and self.clock.dated and self.tick >= DAY
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -84,8 +90,11 @@ class EntityHistory(History):
             add(f"rarity of the {_noun(level)} for {whose}", "log")
         if self.levels and self._timed:
             add(f"rarity for {whose}, mean {near}", "log")
+        if self.hours:
+            add(f"time of day in spreads from {whose}'s usual", "asinh")
         if self.paced:
             unit = "seconds" if self.clock and self.clock.dated else "time"
+            unit = "days" if self._daily else unit
             add(f"pace ÷ {whose}'s usual", "log")
             add(f"{unit} since {whose}'s last row", "log1p")
         if self.counted:
@@ -109,9 +118,12 @@ class EntityHistory(History):
                 rows, highest = slice(some[0], some[-1]), np.empty(trail.rows)
                 highest[rows] = np.fmax.reduce([each[rows] for each in rarities])
                 habits.nearby_mean(highest, some, causal, next(into))
+            if self.hours:
+                habits.hours_off(trail.time, some, causal, off := np.empty(trail.rows))
+                habits.against_usual(off, self.hours, some, causal, wanted, next(into))
             if self.paced:
                 habits.pace(trail.time, self.tick, some, causal, next(into))
-                habits.since_last(trail.time, some, next(into))
+                habits.since_last(trail.time, DAY if self._daily else 1.0, some, next(into))
             if self.counted:
                 habits.count(some, causal, next(into))
 
@@ -138,7 +150,9 @@ def plan_entities(table: Table, context: Context, stream: bool) -> Iterator[Enti
     room = MOST_COLUMNS
     for plan in sorted(plans, key=lambda plan: -len(plan.columns)):
         if len(plan.columns) > room:
-            plan = replace(plan, numbers=(), spreads=(), levels=(), paced=False, counted=False)
+            plan = EntityHistory(
+                key=plan.key, clock=plan.clock, causal=stream, stands_for=plan.stands_for
+            )
         room -= len(plan.columns)
         yield plan
 
@@ -188,6 +202,7 @@ class _Study:
             numbers=tuple(habit.name for habit in numbers),
             spreads=tuple(habit.spread for habit in numbers),
             levels=tuple(habit.name for habit in levels),
+            hours=self._hours() if dated and deep and self._key else 0.0,
             causal=self._stream,
             paced=paced and len(steps) > 0,
             counted=bool(unreadable) and not paced,
@@ -225,6 +240,19 @@ class _Study:
                 spread = 0.0 if amount else float(np.median(steps[steps > 0]))
                 yield _Habit(strength + says(_AMOUNT, column.name), column.name, spread)
 
+    def _hours(self) -> float:
+        """Rows on different days are compared, as those of one sitting are close anyway."""
+        paired = (np.diff(self._entities) == 0) & (np.diff(self._times) > DAY / 2)
+        if np.count_nonzero(paired) < 30:
+            return 0.0
+        shuffled = np.random.default_rng(0).permutation(self._times)
+        within, overall = (
+            np.abs((np.diff(each)[paired] + DAY / 2) % DAY - DAY / 2) / 3600
+            for each in (self._times, shuffled)
+        )
+        own = within.mean() < (1 - 2 * HABITUAL - 1 / np.sqrt(len(within))) * overall.mean()
+        return max(float(np.median(within)), 0.25) if own else 0.0
+
     def _levels(self) -> Iterator[_Habit]:
         entities = self._context.entities
         columns = [c for c in self._columns if c.kind is Kind.CATEGORY or c.name in entities]
@@ -238,7 +266,9 @@ class _Study:
                 for each in (levels, shuffled)
             )
             if not self._key:
-                by_chance = 1.0 if group(levels)[1] >= FLAGGED_ENTITIES else 0.0
+                counts = np.unique(levels, return_counts=True)[1]
+                favoured = len(counts) >= FLAGGED_ENTITIES and counts.std() > counts.mean()
+                by_chance = float(favoured)
             # One that never changes in the first rows may yet do so, unless it is one of many such.
             if (
                 new < LOYAL * by_chance

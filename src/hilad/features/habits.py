@@ -4,11 +4,13 @@ Each takes rows in order of entity and time, with entity e at `starts[e]:starts[
 `out` for those entities. If `causal`, only rows up to the one in hand count.
 """
 
+import cmath
 import math
 
 import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, kernel
+from hilad.table.times import DAY
 
 FEWEST_ROWS = 4  # that show what is usual, the row itself included
 RECENT_ROWS = 64  # that show it where only earlier ones count
@@ -106,6 +108,21 @@ def nearby_mean(values: Floats, starts: Ints, causal: bool, out: Floats) -> None
 
 
 @kernel
+def hours_off(times: Floats, starts: Ints, causal: bool, out: Floats) -> None:
+    """From -12 to 12: the time of day less the entity's mean one, which may be midnight."""
+    hands = np.empty(np.diff(starts).max(), np.complex128)
+    for entity in range(len(starts) - 1):
+        start, rows, total = starts[entity], starts[entity + 1] - starts[entity], 0j
+        for row in range(rows):
+            hands[row] = cmath.rect(1.0, times[start + row] % DAY * (math.tau / DAY))
+            total += hands[row]
+        for row in range(rows):
+            if causal:
+                total = hands[max(0, row + 1 - RECENT_ROWS) : row + 1].sum()
+            out[start + row] = cmath.phase(hands[row] * total.conjugate()) * (24 / math.tau)
+
+
+@kernel
 def count(starts: Ints, causal: bool, out: Floats) -> None:
     for entity in range(len(starts) - 1):
         start, stop = starts[entity], starts[entity + 1]
@@ -114,11 +131,11 @@ def count(starts: Ints, causal: bool, out: Floats) -> None:
 
 
 @kernel
-def since_last(times: Floats, starts: Ints, out: Floats) -> None:
+def since_last(times: Floats, unit: float, starts: Ints, out: Floats) -> None:
     for entity in range(len(starts) - 1):
         out[starts[entity]] = np.nan
         for row in range(starts[entity] + 1, starts[entity + 1]):
-            out[row] = times[row] - times[row - 1]
+            out[row] = (times[row] - times[row - 1]) / unit
 
 
 @kernel
