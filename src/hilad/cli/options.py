@@ -121,7 +121,7 @@ with_reading = gathered(
         list[str],
         "--type",
         "COLUMN=KIND",
-        "Read a column as number, category, boolean, time, id or text. Repeats.",
+        "Read a column as number, category, boolean, time, id, text or vector. Repeats.",
     ),
     decimal=_reading(str, "--decimal", "MARK", "The decimal mark: . or ,"),
     date_order=_reading(str, "--date-order", "ORDER", "dmy, mdy or ymd, for 01/02/03."),

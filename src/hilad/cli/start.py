@@ -108,7 +108,7 @@ def tell_started(session: "Session", path: Path) -> None:
     say("", *(f"Note: {notice}" for notice in session.notices))
     say(
         "To read a column otherwise, start a new session with --ignore COLUMN or",
-        "--type COLUMN=KIND (number, category, boolean, time, id or text).",
+        "--type COLUMN=KIND (number, category, boolean, time, id, text or vector).",
     )
 
 

@@ -25,9 +25,10 @@ from hilad.table.schema import MOST_TEXTS, SET_BY_OPTION, Derivation
 
 COUNTED = 32_768, 1 << 22  # at most so many rows, and about so many bytes, give the word counts
 STUDIED = 4096, 1 << 20  # and so many different texts the vectors' axes and the templates
+GLANCE = 512  # rows that show, at little cost, that prose is no log
 REFERENCES = 512
 BLOCK_BYTES = 1 << 21
-GROUPED, SEVERAL = 0.8, 5  # so many of a log's rows share their template with several others,
+GROUPED, SEVERAL = 0.7, 3  # so many of a log's rows share their template with several others,
 SKEWED = 0.5  # and so many have one of the commonest fifth of the templates
 COLLAPSE, FEWEST_TEMPLATES = 3, 3  # a category is text if it has so many levels to a template,
 MANY_TEXTS, SENTENCE = 50, 6  # or if it has so many levels, of so many words
@@ -221,11 +222,12 @@ class Templating:
     @classmethod
     def fit(cls, name: str, texts: Texts, stream: bool) -> "Templating | None":
         """None unless templates group the rows as they do a log's."""
-        sample = texts.sample(*STUDIED)
-        templates = Templates.fit(sample.distinct)
-        _, rows = _tally(templates(sample.distinct), sample.rows)
-        if len(rows) < 2 or rows[rows >= SEVERAL].sum() < GROUPED * rows.sum():
-            return None
+        for most, grouped in ((GLANCE, GROUPED / 4), (STUDIED[0], GROUPED)):
+            sample = texts.sample(most, STUDIED[1])
+            templates = Templates.fit(sample.distinct)
+            _, rows = _tally(templates(sample.distinct), sample.rows)
+            if len(rows) < 2 or rows[rows >= SEVERAL].sum() < grouped * rows.sum():
+                return None
         if np.sort(rows)[::-1][: 1 + len(rows) // 5].sum() < SKEWED * rows.sum():
             return None
         sample = texts.sample(*COUNTED)

@@ -141,6 +141,10 @@ def _tokenise(data: Bytes, edges: Ints, alphabet: Places) -> tuple[Hashes, Place
     for text in range(len(edges) - 1):
         at, end, run = edges[text], edges[text + 1], SPACE
         while at < end:
+            if data[at] == 32:
+                characters[text, SPACE] += 1
+                at, run = at + 1, SPACE
+                continue
             start = at
             point, kind, at = _read(data, alphabet, at)
             characters[text, kind] += 1

@@ -19,7 +19,7 @@ class ReadOptions:
 
     Attributes:
         ignore: columns that are shown but not learned from.
-        types: column name to kind: number, category, boolean, time, id or text.
+        types: column name to kind: number, category, boolean, time, id, text or vector.
         encoding: of a text file that is not UTF-8, such as `cp1252` or `utf-16`.
         delimiter: the character between cells, or `tab`.
         decimal: the decimal mark, `.` or `,`.

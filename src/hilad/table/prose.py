@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 # The code points of scripts that put no spaces between words.
-IDEOGRAPHS = ((0x3040, 0x30FF), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0xFF66, 0xFF9F))
+IDEOGRAPHS = (
+    (0x3040, 0x30FF),
+    (0x3400, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0xFF66, 0xFF9F),
+    (0x20000, 0x3FFFF),
+)
 UNSPACED_LETTERS = ((0x0E00, 0x0FFF), (0x1000, 0x109F), (0x1780, 0x17FF))  # Thai to Khmer
 
 STUDIED, LONGEST = 200, 400  # cells, and characters of each
@@ -54,7 +60,9 @@ class Prose(NamedTuple):
         paths = np.mean([bool(_PATH.search(text)) for text in some]) > 0.5
         joints = np.mean([" " in text or "/" in text or "&" in text for text in some]) > 0.5
         marked = np.mean([bool(re.search(r"[/=|;\\]| -+\w", text)) for text in some]) > 0.5
-        phrases = joints and marked and sum(map(len, words)) >= 2 * len(some)
+        phrases = (
+            joints and marked and not joined.isupper() and sum(map(len, words)) >= 2 * len(some)
+        )
         return cls(
             length, wordy, bool(len(set(words)) >= SHAPES and (paths or (wordy and phrases)))
         )
