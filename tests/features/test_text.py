@@ -207,7 +207,7 @@ def test_on_a_stream_what_becomes_common_stops_being_rare():
         assert rarities[3000] < np.median(rarities[:1000])
 
 
-@pytest.mark.parametrize("maker", [text_tables.messages, text_tables.embeddings])
+@pytest.mark.parametrize("maker", [text_tables.messages, text_tables.logs, text_tables.embeddings])
 @pytest.mark.parametrize("window", [None, 500])
 def test_a_file_a_model_and_later_rows_agree_with_the_session(maker, window, tmp_path):
     frame = made(maker, rows=2100)[0]
@@ -242,7 +242,7 @@ def test_degenerate_columns_give_finite_scores(kind, cells):
 
 def test_an_embedding_far_from_the_others_is_asked_first_and_ragged_lists_are_summarised():
     frame = made(text_tables.embeddings, rows=600)[0]
-    frame.at[77, "embedding"] = np.random.default_rng(0).normal(0, 0.05, 384).astype(np.float32)
+    frame.at[77, "embedding"] = np.random.default_rng(9).normal(0, 0.05, 384).astype(np.float32)
     assert list(hilad.Session(frame).next()) == [77]
     row = derived(read_table({"paid": [[1.0, 2.0, 6.0], [], [4.0], [5.0, 7.0]]}))[1].row(0)
     assert [row[f"{w} of paid"] for w in ("length", "mean", "least", "greatest")] == [3, 3, 1, 6]

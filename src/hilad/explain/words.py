@@ -31,8 +31,7 @@ def telling_words(evidence: Evidence, row_id: int, row: Table) -> dict[str, tupl
             if wording.words.rows >= FEWEST_ROWS:
                 others = counts - wording.is_counted(text)[0]
                 sizes = np.diff(tokens.spans[bag.firsts]).ravel()
-                rare = others < RARE * wording.words.rows * wording.words.unit
-                rare &= ~cleared & (marking < CONVINCING)
+                rare = (others < RARE) & ~cleared & (marking < CONVINCING)
                 chosen += top(1 / (1 + others) - 1e-3 / sizes, MOST_RARE, rare).tolist()
             if chosen:
                 found[wording.source] = _spans(tokens, bag, chosen[:MOST_WORDS])
@@ -51,8 +50,8 @@ def _verdicts(
         for side in (anomaly, ~anomaly)
     )
     hits, misses = found[words], dismissed[words]
-    share, usual = hits * found.unit, np.fmax(counts, 1) / max(wording.words.rows, 1)
-    cleared = (misses > 0) & (misses * dismissed.unit >= share / 2)
+    share, usual = hits / found.rows, np.fmax(counts, 1) / wording.words.rows
+    cleared = (misses > 0) & (misses / dismissed.rows >= share / 2)
     ratios = np.where(cleared | (share < ENRICHED * usual), 1, share / usual)
     return hits * np.log(ratios), cleared
 

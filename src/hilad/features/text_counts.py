@@ -11,32 +11,41 @@ from hilad.table.hashing import Hashes
 
 MOST_KEYS = 1 << 15  # the rarest beyond these count as never seen
 MEMORY = 4  # a stream's counts fade over this many times its first rows
+MOVE, NOISE = 2.0, 3.0  # a count stands until it is off by this factor, with so many rows added
 
 
 @archived()
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """`unit` is the share of one of the first rows. It stays, so that rarities keep their scale."""
+    """`counts` are always out of as many `rows` as there were at first, so rarities keep a scale.
+
+    On a stream they follow the `recent` ones, but only in large steps: if the common words' counts
+    wavered, every window would look like drift.
+    """
 
     keys: Hashes  # ascending
     counts: Singles
     rows: float
-    unit: float
+    recent: Singles
+    recent_rows: float
 
     @classmethod
-    def of(cls, keys: Hashes, counts: Floats, rows: float, unit: float = 0.0) -> "Counts":
+    def of(cls, keys: Hashes, counts: Floats, rows: float) -> "Counts":
         """Keys may repeat."""
-        keys, places = np.unique(keys, return_inverse=True)
-        totals = np.bincount(places, counts, len(keys)).astype(np.float32)
-        kept = highest(totals, MOST_KEYS)
-        return cls(keys[kept], totals[kept], float(rows), unit or 1 / max(float(rows), 1.0))
+        keys, totals = _summed(keys, counts)
+        kept, rows = highest(totals, MOST_KEYS), max(float(rows), 1.0)
+        return cls(keys[kept], totals := totals[kept], rows, totals, rows)
 
     def after(self, keys: Hashes, counts: Floats, rows: int) -> "Counts":
-        kept = float(np.exp(-rows * self.unit / MEMORY))
-        counts = np.concatenate([self.counts * kept, counts], dtype=np.float64)
-        return Counts.of(
-            np.concatenate([self.keys, keys]), counts, self.rows * kept + rows, self.unit
-        )
+        fading = float(np.exp(-rows / (MEMORY * self.rows)))
+        counts = np.concatenate([self.recent * fading, counts], dtype=np.float64)
+        keys, recent = _summed(np.concatenate([self.keys, keys]), counts)
+        kept, recent_rows = highest(recent, MOST_KEYS), self.recent_rows * fading + rows
+        keys, recent = keys[kept], recent[kept]
+        old, new = self[keys], recent * (self.rows / recent_rows)
+        moved = np.abs(np.log((new + NOISE) / (old + NOISE))) > np.log(MOVE)
+        counts = np.where(moved, new, old)
+        return Counts(keys, counts.astype(np.float32), self.rows, recent, recent_rows)
 
     @cached_property
     def _starts(self) -> Ints:
@@ -47,8 +56,12 @@ class Counts:
 
     def rarity(self, counts: Floats) -> Floats:
         """In bits: 0 for what every row holds, and 1 more each time that half as many do."""
-        shares = np.maximum(counts, 0) / max(self.rows, 1.0)
-        return np.asarray(np.log2((1 + self.unit) / (shares + self.unit)))
+        return np.asarray(np.log2((self.rows + 1) / (np.maximum(counts, 0) + 1)))
+
+
+def _summed(keys: Hashes, counts: Floats) -> tuple[Hashes, Singles]:
+    keys, places = np.unique(keys, return_inverse=True)
+    return keys, np.bincount(places, counts, len(keys)).astype(np.float32)
 
 
 @kernel
