@@ -37,6 +37,8 @@ class HiladDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         contamination: the share of the training rows that `predict` calls anomalies.
         ignore: columns that are not learned from.
         types: column name to kind, where the guess is wrong.
+        entity, time: the columns that tie rows together, where the guess is wrong.
+        context: False judges each row by its own cells, and not beside its entities' history.
         random_state: the seed.
 
     Attributes:
@@ -55,6 +57,9 @@ class HiladDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         contamination: float = 0.03,
         ignore: Sequence[str] = (),
         types: Mapping[str, str] | None = None,
+        entity: str | Sequence[str] = (),
+        time: str | None = None,
+        context: bool = True,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method = method
@@ -62,6 +67,9 @@ class HiladDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.contamination = contamination
         self.ignore = ignore
         self.types = types
+        self.entity = entity
+        self.time = time
+        self.context = context
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -86,6 +94,9 @@ class HiladDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             labels=None if y is None else _labels(table, y),
             ignore=self.ignore,
             types=self.types,
+            entity=self.entity,
+            time=self.time,
+            context=self.context,
         )
         self.offset_ = float(np.quantile(-self.session_.scores(), share))
         return self

@@ -1,12 +1,13 @@
 """Time, entities and their history, as a user meets them."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
 import hilad
 from hilad import HiladError, Session, cluster
-from hilad.exchange.export import export_rows
+from hilad.exchange.export import export_file, export_rows
 from hilad.features import find_context, spill, trails
 from hilad.io import file_feed, parquet_dataset
 from hilad.model import model
@@ -257,3 +258,19 @@ def test_a_user_is_an_entity_beside_their_addresses_and_keeps_hours():
     assert session.derivers.context.entities == ("ip", "user")
     assert found(session, odd, 30) >= 14
     assert not any("time of day" in column.name for column in Session(FRAME).derivers.derived)
+
+
+def test_exported_sql_does_without_history(tmp_path):
+    truth = TRUTH | (FRAME.amount > 3500).to_numpy()
+    session = Session(FRAME, labels=dict(enumerate(truth.tolist())))
+    assert not all(rule.sql() for rule in session.rules())
+    export_file(session, path := tmp_path / "rules.sql", "all")
+    flagged = duckdb.connect().register("data", FRAME).sql(path.read_text()).df()
+    assert set(FRAME.amount[FRAME.amount > 3500]) <= set(flagged.amount) and len(flagged) < 60
+
+
+def test_the_estimator_can_judge_rows_alone():
+    alone = hilad.HiladDetector(context=False).fit(FRAME)
+    assert np.array_equal(alone.score_samples(FRAME), -Session(FRAME, context=False).scores())
+    chosen = hilad.HiladDetector(entity="terminal").fit(FRAME)
+    assert chosen.session_.derivers.context.entities == ("terminal",)

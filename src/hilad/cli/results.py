@@ -80,7 +80,7 @@ def rules(
     from hilad.session import Session
 
     with Session.open(path) as session:
-        found = session.rules(kind)
+        found = session.rules(kind, sql=sql)
         if as_json:
             print_json([rule.to_dict() for rule in found])
             if not found:

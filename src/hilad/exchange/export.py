@@ -37,7 +37,7 @@ def export_file(session: Session, path: Path, rows: str, table: str = "data") ->
     if path.suffix.lower() == ".model":
         session.model().save(path, no_wider_than=guarded_by(session))
         return 1, "model"
-    rules = session.rules()
+    rules = session.rules(sql=True)
     with replacing(path.expanduser(), guarded_by(session)) as file:
         file.write(rules_sql(session, rules, table).encode())
     return len(rules), "rule"

@@ -21,6 +21,8 @@ def rules_sql(session: Session, rules: "Sequence[Rule]", table: str = "data") ->
     """One SELECT, for DuckDB and SQLite, of the rows of `table` that any rule covers."""
     conditions = "\n   OR ".join(f"({rule.sql()})" for rule in rules if rule.sql())
     remark = "" if rules else f"-- No rules: {why_no_rules(session)}.\n"
+    if not all(column.in_sql for column in session.derived_table.schema.columns):
+        remark += "-- SQL cannot compute the columns from history or text, so none is used here.\n"
     for rule in (rule for rule in rules if not rule.sql()):
         remark += f"-- Left out, as SQL cannot compute its columns: {' '.join(str(rule).split())}\n"
     name = table.replace('"', '""')

@@ -1,6 +1,7 @@
 """Short rules that describe the anomalies found so far."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -23,9 +24,10 @@ KINDS: dict[str, Callable[[Evidence], list[list[Predicate]]]] = {
 }
 
 
-def find_rules(evidence: Evidence, kind: str = "best") -> list[Rule]:
+def find_rules(evidence: Evidence, kind: str = "best", sql: bool = False) -> list[Rule]:
     """Rules for the labelled anomalies, the one that covers most of them first."""
     find = choose("kind of rules", kind, KINDS)
+    find = partial(best_rules, sql=sql) if find is best_rules else find
     if not np.any(evidence.verdicts == ANOMALY):
         return []
     rules = [Rule.counted(conditions, evidence) for conditions in find(evidence) if conditions]

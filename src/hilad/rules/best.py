@@ -22,11 +22,12 @@ PART_LENGTH = 1.5  # any few rows share some hours or weekdays by chance
 NO_SQL_LENGTH = 2.0  # a rule that a database can run is worth more
 
 
-def best_rules(evidence: Evidence) -> list[list[Predicate]]:
+def best_rules(evidence: Evidence, sql: bool = False) -> list[list[Predicate]]:
     population, rng = Population.of(evidence), generator(evidence.pool.seed, "rules")
     tickets = rng.random(len(population.table))
     rows, weights = population.sample(tickets)
-    axes = _promising(_axes(evidence, population, rows, weights), population, rows, weights)
+    axes = [a for a in _axes(evidence, population, rows, weights) if a.column.in_sql or not sql]
+    axes = _promising(axes, population, rows, weights)
     if not axes:
         return []
 
@@ -48,7 +49,7 @@ def best_rules(evidence: Evidence) -> list[list[Predicate]]:
 
 
 def _length(axis: Axis) -> float:
-    if axis.column.derivation and not axis.column.derivation.sql:
+    if not axis.column.in_sql:
         return axis.length * NO_SQL_LENGTH
     return axis.length * (1 if axis.column.whole == axis.column.name else PART_LENGTH)
 

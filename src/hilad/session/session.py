@@ -268,11 +268,14 @@ class Session:
         evidence = replace(self.evidence(), order=self._memory.taught())
         return explain_row(evidence, int(row), self.derived_rows(row))
 
-    def rules(self, kind: str = "best") -> "list[Rule]":
-        """Short rules for the anomalies found so far; none until one is labelled."""
+    def rules(self, kind: str = "best", *, sql: bool = False) -> "list[Rule]":
+        """Short rules for the anomalies found so far; none until one is labelled.
+
+        With `sql`, the best rules do without the derived columns that SQL cannot compute.
+        """
         from hilad.rules import find_rules
 
-        return find_rules(self.evidence(), kind) if len(self._memory.ids) else []
+        return find_rules(self.evidence(), kind, sql) if len(self._memory.ids) else []
 
     def evidence(self) -> Evidence:
         """What rules and explanations are made from. It holds until the session next changes."""

@@ -87,6 +87,7 @@ def build_api(desk: Desk) -> FastAPI:
     def export_rules() -> Response:
         found = list(rulebook.rules().values())
         with turn:
+            found = found if all(rule.sql() for rule in found) else session.rules(sql=True)
             return _download("rules.sql", rules_sql(session, found).encode())
 
     @app.get("/api/export/{rows}.{format}")

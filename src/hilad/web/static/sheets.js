@@ -102,7 +102,10 @@ export function openRule(rule) {
   const list = paged((offset) => get(`rules/${rule.key}`, { offset }), (page) => rowsTable("Rows covered", page));
   open("Rows that this rule covers", "wide",
     h("p", h("strong", rule.text)), coverage(rule),
-    h("p.banner.sql", h("code", `WHERE ${rule.sql}`), copy), list.element);
+    rule.sql
+      ? h("p.banner.sql", h("code", `WHERE ${rule.sql}`), copy)
+      : h("p", "SQL cannot compute this rule’s columns. The SQL export has rules that do without them."),
+    list.element);
 }
 
 export function openColumns() {
