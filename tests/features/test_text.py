@@ -10,6 +10,7 @@ import pytest
 import hilad
 from benchmarks import text_tables
 from hilad import archive, compute
+from hilad.estimator import HiladDetector
 from hilad.features import Derivers, reduction, text, text_counts, text_tokens
 from hilad.features.reduction import Sparse
 from hilad.features.text_counts import Counts
@@ -246,3 +247,17 @@ def test_an_embedding_far_from_the_others_is_asked_first_and_ragged_lists_are_su
     assert list(hilad.Session(frame).next()) == [77]
     row = derived(read_table({"paid": [[1.0, 2.0, 6.0], [], [4.0], [5.0, 7.0]]}))[1].row(0)
     assert [row[f"{w} of paid"] for w in ("length", "mean", "least", "greatest")] == [3, 3, 1, 6]
+
+
+@pytest.mark.parametrize("maker", [text_tables.requests, text_tables.embeddings])
+def test_a_scan_and_the_estimator_learn_from_them(maker, tmp_path):
+    frame, truth = made(maker, rows=1500)
+    given, later = np.arange(1500) < 750, np.arange(1500) >= 750
+    (tmp_path / "parts").mkdir()
+    for number, rows in enumerate((given, later)):
+        frame[rows].to_parquet(tmp_path / f"parts/{number}.parquet", index=False)
+    scan = hilad.Session(tmp_path / "parts", scan=True)
+    scan.label(np.flatnonzero(given).tolist(), anomaly=truth[given].tolist())
+    estimator = HiladDetector().fit(frame[given], truth[given].astype(int))
+    for scores in (scan.score(tmp_path / "parts")[later], -estimator.score_samples(frame[later])):
+        assert np.median(scores[truth[later]]) > np.quantile(scores[~truth[later]], 0.99)

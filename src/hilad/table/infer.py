@@ -74,7 +74,8 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
     if not any(column.learned for column in columns):
         columns = [_counter_as_number(column) for column in columns]
     if samples:
-        columns = _with_few_texts(columns, samples)
+        for kind in (Kind.TEXT, Kind.VECTOR):
+            columns = _with_few(kind, columns, samples)
         columns = settle_spellings(columns, rows, samples, options)
     schema = Schema(tuple(with_options(column, options) for column in columns))
     if not schema.learned:
@@ -86,15 +87,15 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
     return schema
 
 
-def _with_few_texts(columns: list[Column], samples: list[Cells]) -> list[Column]:
-    """Each text costs as much as many numbers, so only the longest are learned from."""
-    texts = [
-        (sum(len(arrow.text_bytes(part)) for part in arrow.chunks(sample)), column.name)
+def _with_few(kind: Kind, columns: list[Column], samples: list[Cells]) -> list[Column]:
+    """Each text or vector costs as much as many numbers, so only the longest are learned from."""
+    sizes = {
+        column.name: sample.nbytes
         for column, sample in zip(columns, samples, strict=True)
-        if column.kind is Kind.TEXT and column.learned and column.why != SET_BY_OPTION
-    ]
-    spare = {name for _, name in sorted(texts, key=lambda text: -text[0])[MOST_TEXTS:]}
-    why = f"text, of which the {MOST_TEXTS} longest columns count unless you set its type"
+        if column.kind is kind and column.learned and column.why != SET_BY_OPTION
+    }
+    spare = set(sorted(sizes, key=lambda name: -sizes[name])[MOST_TEXTS:])
+    why = f"only the {MOST_TEXTS} longest {kind} columns count; set its type to add it"
     return [replace(c, ignored=True, why=why) if c.name in spare else c for c in columns]
 
 
@@ -120,7 +121,7 @@ def _counter_as_number(column: Column) -> Column:
 
 def _column(name: str, cells: Cells, sample: Cells, given: Kind | None, bare: bool) -> Column:
     if given in (None, Kind.VECTOR) and (vector := _as_vector(name, cells, sample, bool(given))):
-        return vector
+        return replace(vector, why=SET_BY_OPTION) if given else vector
     if arrow.is_list(cells):
         cells, sample = arrow.as_text(cells), arrow.as_text(sample)
     if arrow.is_text(cells):

@@ -10,7 +10,7 @@ from typing import Any
 from hilad.archive import archived
 from hilad.errors import InputError
 
-MOST_TEXTS = 4  # columns that are learned from as text, unless the user names more
+MOST_TEXTS = 4  # columns that are learned from as text, or as vectors, unless the user names more
 SET_BY_OPTION = "set by the types option"
 
 

@@ -73,13 +73,14 @@ def read_texts(cells: Cells, column: Column) -> tuple[NDArray[np.int32], Cells]:
     """The same with the levels as one Arrow array, which is quicker where they are many."""
     codes, distinct = arrow.encode(cells if cells.null_count < len(cells) else arrow.as_text(cells))
     texts = arrow.as_text(distinct)
-    if bytes(arrow.text_bytes(texts)).isascii():
-        trimmed = pc.utf8_trim_whitespace(texts)
-        if column.numbered and arrow.mentions(trimmed, b".,"):
-            trimmed = pc.replace_substring_regex(trimmed, _NO_FRACTION, r"\1")
-        levels = arrow.only(trimmed, ~_among(trimmed, _gap_words(column)))
-    else:
-        levels = arrow.from_texts([level(text, column) for text in texts.to_pylist()])
+    trimmed = pc.utf8_trim_whitespace(texts)
+    if column.numbered and arrow.mentions(trimmed, b".,"):
+        trimmed = pc.replace_substring_regex(trimmed, _NO_FRACTION, r"\1")
+    levels = arrow.only(trimmed, ~_among(trimmed, _gap_words(column)))
+    if not bytes(arrow.text_bytes(texts)).isascii():
+        wide = pc.invert(pc.string_is_ascii(texts))
+        read = arrow.from_texts([level(text, column) for text in texts.filter(wide).to_pylist()])
+        levels = pc.replace_with_mask(levels, wide, read)
     if levels.null_count or not levels.equals(texts):
         merged, levels = arrow.encode(levels)
         codes = np.append(merged, np.int32(-1))[codes]

@@ -21,7 +21,9 @@ def choose(points: Points, mean: Mean, unlabelled: Bools, finds: Ints) -> Ints:
     """Positions, ascending. A sketch of the mean screens the pool, so that one pass is cheap."""
     if np.count_nonzero(unlabelled) <= SIZE:
         return np.flatnonzero(unlabelled)
-    sketch = mean.sketch(max(FEWEST_ANCHORS, SKETCH_WORK // points.features.columns.size))
+    # A feature is in two views, and a vector in one.
+    cells = points.features.columns.size + len(points) * sum(points.space.vectors) // 2
+    sketch = mean.sketch(max(FEWEST_ANCHORS, SKETCH_WORK // cells))
     screened = highest(points.apply(sketch), SCREENED, unlabelled)
     if len(leads := points.leads.near(finds[-FOLLOWED:])):
         screened = np.union1d(screened, leads[unlabelled[leads]])
