@@ -261,3 +261,12 @@ def test_a_scan_and_the_estimator_learn_from_them(maker, tmp_path):
     estimator = HiladDetector().fit(frame[given], truth[given].astype(int))
     for scores in (scan.score(tmp_path / "parts")[later], -estimator.score_samples(frame[later])):
         assert np.median(scores[truth[later]]) > np.quantile(scores[~truth[later]], 0.99)
+
+
+def test_a_stream_with_history_reports_a_change_of_wording_as_drift():
+    frame = made(text_tables.messages, rows=1000)[0]
+    frame.loc[500:, "message"] += " CALL 0800 123 456"
+    frame["at"], frame["user"] = pd.date_range("2024", periods=1000, freq="h"), np.arange(1000) % 40
+    session = hilad.Session(frame[:500], window=500, entity="user")
+    (window,) = session.add(frame[500:]).windows
+    assert "share of digits in message" in [shift.column for shift in window.drift.columns]

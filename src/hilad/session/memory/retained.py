@@ -51,7 +51,7 @@ class Retained:
         if not derivers.histories:
             return None
         moving = {*context.entities, *context.timed, *(c.name for c in derivers.history_columns)}
-        return [column.name for column in self.table.schema.learned if column.name not in moving]
+        return [column.name for column in self.table.schema.encoded if column.name not in moving]
 
     def take_back(self, table: Table, ids: list[int]) -> Features:
         """Hold again rows that were let go. `keep` then puts them in order."""
