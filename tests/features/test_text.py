@@ -45,7 +45,7 @@ def slow_words(cell):
             code = changes >= 3 or (changes and re.fullmatch("[0a-f][0a-fx]{3,}", form))
             yield run, "a code" if code else form
         elif kind != SPACE:
-            size = {IDEOGRAPH: 2, UNSPACED: 3}.get(kind, 1)
+            size = {IDEOGRAPH: 2, UNSPACED: text_tokens.UNSPACED_RUN}.get(kind, 1)
             for start in range(max(len(run) - size, 0) + 1):
                 yield (run[start : start + size],) * 2
 

@@ -1,7 +1,7 @@
 """Cut texts into words, in any script and with no dictionary.
 
 A word is a run of letters and digits, or one symbol. Case makes no difference, and neither does
-which digits a number has. Scripts without spaces give each run of two or three characters instead.
+which digits a number has. Scripts without spaces give each run of two or four characters instead.
 """
 
 import unicodedata
@@ -20,9 +20,9 @@ from hilad.table.prose import IDEOGRAPHS, UNSPACED_LETTERS
 Bytes = NDArray[np.uint8]
 Places = NDArray[np.int32]
 
-# Classes of character. SYMBOL, IDEOGRAPH and UNSPACED are also how many of them make a word.
 SPACE, SYMBOL, IDEOGRAPH, UNSPACED, LETTER, CAPITAL, DIGIT = range(7)
 CODE = np.uint64(0x9E3779B97F4A7C15)  # the one word for all such as 3fa85f64 and R2D2
+UNSPACED_RUN = 4  # letters that stand in for a word, as two ideographs do
 GRAM_BITS = 20
 LONGEST_SPELLED = 24  # characters of a word that give letter triples
 
@@ -169,13 +169,13 @@ def _tokenise(data: Bytes, edges: Ints, alphabet: Places) -> tuple[Hashes, Place
                 code = changes >= 3 or (changes > 0 and hexadecimal and size >= 4)
                 stop, state = at, CODE if code else _finished(state)
             else:
-                size = 1
-                while size < kind and stop < end:
+                size, width = 1, 1 if kind == SYMBOL else 2 if kind == IDEOGRAPH else UNSPACED_RUN
+                while size < width and stop < end:
                     point, following, after = _read(data, alphabet, stop)
                     if following != kind:
                         break
                     state, stop, size = _mixed(state, point), after, size + 1
-                if size < kind and not opens:
+                if size < width and not opens:
                     continue
                 state = _finished(state)
             hashes[count], spans[count, 0], spans[count, 1] = state, start, stop
