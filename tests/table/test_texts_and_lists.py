@@ -26,6 +26,8 @@ def digest(n):
     [
         ("text", lambda n, w: f"/{w}/{n}"),
         ("text", lambda n, w: f"https://shop.example/{w}?id={n}"),
+        ("text", lambda n, w: f"/items?id={n}"),
+        ("text", lambda n, w: f"GET /items/{n}"),
         ("text", lambda n, w: f"C:\\{w}\\{n}.exe"),
         ("text", lambda n, w: f"{w} --port={n}"),
         ("text", lambda n, w: f"{w}bot/{n}.0 (Linux)"),

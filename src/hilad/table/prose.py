@@ -28,7 +28,8 @@ def _any_of(ranges: tuple[tuple[int, int], ...]) -> re.Pattern[str]:
 _RUN = re.compile(r"[^\W_]+")
 _ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
 _SCRAMBLED = re.compile(r"\d|[a-z][A-Z]{2}|[A-Z]{2}[a-z]|^[a-f]{4}$")
-_PATH = re.compile(r"^[/\\~.]|://|^[A-Za-z]:\\|^[A-Z]{3,7} /")
+_PATH = re.compile(r"^[/\\~.]|://|^[A-Za-z]:\\")
+_REQUEST = re.compile(r"^[A-Z]{3,7} (/|\w+://)|^\S*/\S*\?\w+=")
 
 
 class Prose(NamedTuple):
@@ -37,7 +38,7 @@ class Prose(NamedTuple):
     Attributes:
         length: the mean number of words, going by spaces where a script has them.
         wordy: they are largely words, and not digits or random letters.
-        technical: they are paths, URLs, commands or the like, of several shapes.
+        technical: they are requests, or paths, commands or the like of several shapes.
     """
 
     length: float
@@ -63,9 +64,10 @@ class Prose(NamedTuple):
         phrases = (
             joints and marked and not joined.isupper() and sum(map(len, words)) >= 2 * len(some)
         )
-        return cls(
-            length, wordy, bool(len(set(words)) >= SHAPES and (paths or (wordy and phrases)))
-        )
+        varied = len(set(words)) >= SHAPES and (paths or (wordy and phrases))
+        # Requests may all have one shape but for the few that matter.
+        requests = np.mean([bool(_REQUEST.search(text)) for text in some]) > 0.5
+        return cls(length, wordy, bool(varied or requests))
 
 
 def _is_word(run: str) -> bool:
