@@ -27,7 +27,7 @@ COUNTED = 32_768, 1 << 22  # at most so many rows, and about so many bytes, give
 STUDIED = 4096, 1 << 20  # and so many different texts the vectors' axes and the templates
 GLANCE = 512  # rows that show, at little cost, that prose is no log
 REFERENCES = 512
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 22
 GROUPED, SEVERAL = 0.7, 3  # so many of a log's rows share their template with several others,
 SKEWED = 0.5  # and so many have one of the commonest fifth of the templates
 COLLAPSE, FEWEST_TEMPLATES = 3, 3  # a category is text if it has so many levels to a template,
@@ -174,13 +174,18 @@ class Wording:
                 bag = bags(tokens := tokenise(some := texts.distinct[block]))
                 vectors[block] = self.space.vectors(tokens, bag)
                 measured[:, block] = self._measured(some, tokens, bag, vectors[block])
+                if self.oddness:
+                    vectors[block] *= NOTE_LENGTH
                 if counting:
                     news[block.start] = bag.words, holders(bag, rows[block])
 
         in_parallel(fill, len(blocks), 1)
         if self.oddness:
-            measured, vectors = self.oddness(measured), vectors * np.float32(NOTE_LENGTH)
-        values: list[Values] = [*measured.take(texts.codes, axis=1), vectors[texts.codes]]
+            measured = self.oddness(measured)
+        # Where no text repeats, the rows are in place already.
+        in_place = len(rows) == len(table)
+        vectors = vectors[:-1] if in_place else vectors[texts.codes]
+        values: list[Values] = [*measured.take(texts.codes, axis=1), vectors]
         if not counting:
             return values, replace(self, started=True) if self.stream else self
         keys, counts = map(np.concatenate, zip(*(news[b.start] for b in blocks), strict=True))
