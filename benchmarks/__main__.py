@@ -8,7 +8,8 @@ from benchmarks.harness import Bench
 from hilad.compute import thread_count
 
 TOPICS = sorted(
-    {path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"harness", "payments"}
+    {path.stem for path in Path(__file__).parent.glob("[a-z]*.py")}
+    - {"harness", "logins", "payments"}
 )
 
 parser = argparse.ArgumentParser(description=__doc__)
