@@ -175,6 +175,13 @@ FRAUDS = {
             "injuries": rng.integers(3, 6, len(rows)),
             "police_report": False,
             "days_to_report": rng.integers(8, 30, len(rows)),
+            # Half of them come from one script.
+            "description": [
+                story.replace(
+                    "; ", "; whiplash for all, the solicitor will call; " if n % 2 else "; "
+                )
+                for n, story in enumerate(claims["description"][rows])
+            ],
         },
     ),
     "serial claimant": Planted(
