@@ -124,6 +124,18 @@ def generated(kind: str, seed: int) -> pd.DataFrame:
     return pd.concat(parts).sort_values("at", kind="stable", ignore_index=True)
 
 
+def scattered(kind: str, seed: int) -> pd.DataFrame:
+    """White-noise sensors with hundreds of unrelated anomalies: spikes, or two that disagree."""
+    rng, rows = np.random.default_rng(seed), 10_000
+    values, odd = rng.normal(size=(rows, 6)), rng.random(rows) < 0.02
+    if kind == "spikes":
+        values[odd, rng.integers(6, size=odd.sum())] += 5
+    else:
+        values[:, 1] = np.where(odd, -1, 1) * values[:, 0] + 0.15 * values[:, 1]
+    at = pd.date_range("2024-01-01", periods=rows, freq="5min")
+    return pd.DataFrame(values).add_prefix("reading ").assign(at=at, label=odd)
+
+
 def _area(table: object, seed: int, **options: object) -> float:
     found = hilad.evaluate(table, "label", budget=BUDGET, seed=seed, incident="incident", **options)
     return found.area
@@ -135,6 +147,11 @@ def run(bench: Bench) -> None:
         for name, options in (("", {}), (", rows alone", {"context": False})):
             areas = [_area(table, seed, **options) for seed, table in enumerate(tables)]
             bench.show(f"{kind}{name}: incident area", np.mean(areas), "%")
+    for kind in ("spikes", "disagreements"):
+        for name, context in (("", True), (", rows alone", False)):
+            tables = (scattered(kind, FIRST_TABLE + seed) for seed in range(SEEDS))
+            areas = [hilad.evaluate(table, "label", context=context).area for table in tables]
+            bench.show(f"scattered {kind}{name}: area at 300", np.mean(areas), "%")
     for name, target in TARGETS.items() if bench.data_dir else ():
         areas = [_area(bench.data_dir / "events" / f"{name}.parquet", s) for s in range(SEEDS)]
         bench.show(f"{name}: incident area", np.mean(areas), "%", target)

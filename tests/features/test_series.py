@@ -78,10 +78,10 @@ def test_novelties(causal):
     peaks = [sizes[start : start + 32].max() for start in range(0, len(sizes), 32)]
     for row, size in enumerate(sizes):
         if seen := peaks[: (known(row, len(sizes), causal) - 1) // 32] if causal else peaks:
-            record, early = sizes[: max(row - 7, 0)].max(initial=0), 1 - row / signals.SEASONED
+            record, early = sizes[: max(row - 31, 0)].max(initial=0), 1 - row / signals.SEASONED
             best = (1 - early) * record + early * max(rank(seen, 0.97), record)
             over = np.arcsinh(3 * np.log((size + 1) / (np.array([rank(seen, 0.9), best]) + 1)))
-            expected[row] = max(over @ [0.6, 0.4], 0)
+            expected[row] = max(over.mean(), 0)
     assert expected.any()
     assert np.allclose(signals.novelties(VALUES, np.ones(len(VALUES)), causal), expected)
 

@@ -104,9 +104,9 @@ def test_the_learner_is_taught_the_telling_row_of_an_episode_and_all_unrelated_r
 @every_method
 def test_the_queue_goes_on_to_another_incident(method):
     session = hilad.Session(shifted(), method=method)
-    session.label(range(1505, 1550), True)
+    session.label(range(1500, 1555), True)
     asked = review(session, 6, [3000])
-    assert 3000 in asked and not any(1405 <= row < 1650 for row in asked[: asked.index(3000)])
+    assert 3000 in asked and not any(1400 <= row < 1655 for row in asked[: asked.index(3000)])
 
 
 def test_a_batch_has_one_place_for_each_episode():
@@ -139,11 +139,47 @@ def test_hundreds_of_independent_spikes_are_all_reached():
     assert sum(v.anomaly and v.id in spikes for v in session.labels) >= 190
 
 
+def test_anomalies_that_are_no_events_of_the_series_hide_none_of_their_neighbours():
+    frame, rng = noise(), np.random.default_rng(1)
+    frame["load"] = frame["load"].rolling(9, min_periods=1).mean()
+    frame["state"], faults = rng.choice(["idle", "busy"], ROWS), range(2000, 2200, 10)
+    frame.loc[faults, "state"] = "fault"
+    session = hilad.Session(frame)
+    for row in faults[:3]:
+        session.label(session.episode(row), True)
+    assert len(set(review(session, 25, faults)) & set(faults)) >= 15
+
+
+def test_after_several_lone_anomalies_their_neighbours_no_longer_wait():
+    frame, spikes = noise(), range(1000, 4000, 600)
+    frame.loc[spikes, "load"] += [10, 12, 14, 16, 18]
+    session, near = hilad.Session(frame), []
+    for spike in spikes:
+        session.label(spike, True)
+        near.append(sum(900 <= row <= 1100 for row in session.next(2500)))
+    assert max(near[:4]) < 30 and near[4] > 80
+
+
 def test_waiting_rows_come_last_rather_than_never():
     session = hilad.Session(noise(150))
     session.label([70, 71], False)
     assert sorted(session.next(500)) == [row for row in range(150) if row not in (70, 71)]
     assert len(set(session.next(20))) == 20
+
+
+def test_on_a_stream_only_rows_that_are_near_in_time_wait():
+    frame = noise()
+    frame.loc[[1000, 1400], "load"] += [16, 12]
+    session = hilad.Session(frame, window=200)
+    assert np.ptp(session.ids.searchsorted([1000, 1400])) < 100
+    assert set(review(session, 2, [1000, 1400])) == {1000, 1400}
+
+
+def test_a_scan_has_episodes_among_the_rows_that_it_holds(tmp_path):
+    shifted().to_parquet(tmp_path / "load.parquet")
+    with hilad.Session(tmp_path / "load.parquet", scan=True) as session:
+        [row] = session.next()
+        assert row in session.episode(row) and set(session.episode(row)) <= set(session.ids)
 
 
 @pytest.mark.parametrize("window", [None, 1000])

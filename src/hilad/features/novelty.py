@@ -19,10 +19,12 @@ from hilad.features.signals import (
 )
 
 RECENT, LEVEL, EARLIER, ROUGH = 5, 9, 65, 15  # widths of running medians, in readings
-FEW = 3.0  # so many repeats or missed readings are little news
+FEW = 6.0  # so many repeats or missed readings are little news
+LONG_PAUSE = 1.7  # the most novelty of a gap: a week without readings is no more news than a day
 RANGE_NOISE = 0.05  # a signal this small beside the series' largest deviation is little news
 CYCLE_GAIN = 0.95  # a cycle must cut the misses to this share to be used
 SIZE, HALF_SIZE = 5.0, 2.0  # the most that size alone adds to novelty, and where it adds half
+SPREAD = 1.5  # a standard deviation, in usual sizes
 RECORDS = 3.0  # the weight in novelty of outdoing the series' other peaks
 BREAKOUT = 3.0  # the most that a new high or low adds to that; a third of the range nearly does
 WARMING_UP = 0.5  # the share of that weight that a series' first reading has
@@ -62,7 +64,8 @@ def derive_signals(
             values = readings[column, start:stop]
             missed, present = _missed(own, values, steps), every[values == values]
             _note(missed, start, every, places[column, MISSED], out)
-            _rank(novelties(missed, usual_sizes(missed, causal) + FEW, causal), every, tally)
+            pauses = novelties(missed, usual_sizes(missed, causal) + FEW, causal)
+            _rank(np.minimum(pauses, LONG_PAUSE), every, tally)
             shown = _study(own[present], values[present], step, periods, causal, present, tally)
             for signal in range(MISSED):
                 _note(shown[signal], start, present, places[column, signal], out)
@@ -72,6 +75,8 @@ def derive_signals(
             apart = disagreements(deviations, causal)
             _note(apart, start, every, places[0, DISAGREEMENT], out)
             _rank(novelties(apart, usual_sizes(apart, causal), causal), every, tally)
+            for row in range(rows):
+                tally.size[row] = max(tally.size[row], SPREAD * apart[row])
         _note(_novelty(tally), start, every, places[0, NOVELTY], out)
 
 

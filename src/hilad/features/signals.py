@@ -12,10 +12,8 @@ SAMPLE = 1024  # the most values that a reference's quantile is taken from
 CYCLES = 6  # the nearest days or weeks that say what is usual
 BLOCK = 32  # readings, each lot of which has one peak
 HIGH_PEAK, TOP_PEAK = 0.9, 0.97  # quantiles of the peaks
-RISE = 8  # the last readings set no record, as they are part of the same event
 SEASONED = 800  # after so many readings, a record counts in full
 SHARPNESS = 3.0
-RECORD_SHARE = 0.4
 RIDGE = 0.01  # added to the variances of standardised columns
 
 
@@ -160,14 +158,15 @@ def novelties(signal: Floats, noise: Floats, causal: bool) -> Floats:
         high = quantile(peaks, blocks, HIGH_PEAK) if blocks else np.inf
         top = quantile(peaks, blocks, TOP_PEAK) if blocks else np.inf
         for row in range(first, stop):
-            record = max(record, abs(signal[row - RISE])) if row >= RISE else 0.0
+            # The latest readings set no record, as they may be part of the same event.
+            record = max(record, abs(signal[row - BLOCK])) if row >= BLOCK else 0.0
             size, floor = abs(signal[row]), noise[row]
             if blocks and size > min(high, record):
                 # Early records are cheap, so the top peaks stand in for them at first.
                 best = record + max(1 - row / SEASONED, 0) * max(top - record, 0)
                 over_peaks = np.arcsinh(SHARPNESS * np.log((size + floor) / (high + floor)))
                 over_record = np.arcsinh(SHARPNESS * np.log((size + floor) / (best + floor)))
-                out[row] = max((1 - RECORD_SHARE) * over_peaks + RECORD_SHARE * over_record, 0)
+                out[row] = max((over_peaks + over_record) / 2, 0)
     return out
 
 

@@ -17,23 +17,28 @@ from hilad.table.hashing import key_hashes
 REACH = 500  # an episode has at most so many readings on each side of its row,
 UNENDING = 150  # and so many of a new level that does not end within reach
 MARGIN = 100  # readings on each side of an episode, which its card draws
+DULL = 3.7  # a novelty that most series reach by their usual movement
+SLACK = 1.5  # the steps that a reading may take, where readings are counted by their time
 PAUSE = 8  # an episode ends at a pause of more than so many steps
 
 
 class Episodes:
-    """Works on the rows held, and names them by position."""
+    """Works on the rows held, and names them by position.
 
-    def __init__(self, table: Table, series: Series, names: Sequence[str]) -> None:
-        self._table, self._series = table, series
+    If they are `thinned`, as on a stream or a scan, neighbours among them may be far apart in time.
+    """
+
+    def __init__(self, table: Table, series: Series, names: Sequence[str], thinned: bool) -> None:
+        self._table, self._series, self._thinned = table, series, thinned
         self._names = dict(zip(series.outputs, names, strict=True))
         self.novelty: Floats = np.nan_to_num(table.numbers(self._names[Output(NOVELTY, None)]))
 
     @classmethod
-    def of(cls, table: Table, derivers: Derivers) -> "Episodes | None":
+    def of(cls, table: Table, derivers: Derivers, thinned: bool) -> "Episodes | None":
         """None unless the rows are series."""
         for member, columns in zip(derivers.members, derivers.columns, strict=True):
             if isinstance(member, Series):
-                return cls(table, member, [column.name for column in columns])
+                return cls(table, member, [column.name for column in columns], thinned)
         return None
 
     @cached_property
@@ -50,19 +55,27 @@ class Episodes:
         places[order] = np.arange(len(order))
         return order, starts, places
 
+    def series_of(self, row: int) -> int:
+        """A number from 1, or 0 for a row with no time or no series."""
+        _, starts, places = self._arranged
+        return int(starts.searchsorted(places[row], "right"))
+
     def around(self, first: int, last: int, margin: int) -> Ints:
         """The rows from one to another of the same series, and some more on each side."""
         order, starts, places = self._arranged
-        if places[first] < 0:
+        if not (series := self.series_of(first)):
             return np.array([first])
-        series = starts.searchsorted(places[first], "right")
         start = max(places[first] - margin, starts[series - 1])
-        return order[start : min(places[last] + margin + 1, starts[series])]
+        rows = order[start : min(places[last] + margin + 1, starts[series])]
+        if self._thinned:
+            times, reach = self.times[rows], SLACK * margin * self._series.step
+            rows = rows[(times >= self.times[first] - reach) & (times <= self.times[last] + reach)]
+        return rows
 
     def _joined(self, rows: Ints) -> Bools:
         """For rows that follow each other in a series, whether no pause lies between them."""
         steps = np.diff(self.times[rows])
-        own = np.quantile(steps, 0.1) if len(steps) else 0
+        own = np.quantile(steps, 0.1) if len(steps) and not self._thinned else 0
         return np.asarray(steps <= PAUSE * max(own, self._series.step))
 
     def _stretches(self, row: int) -> tuple[Ints, dict[str | None, Stretch]]:
@@ -91,7 +104,8 @@ class Episodes:
         last = last if last < len(near) - 1 else min(at + UNENDING, last)
         parts = np.cumsum(np.append(0, ~self._joined(near)))[first : last + 1]
         rows = near[first : last + 1]
-        return np.asarray(rows[parts == parts[rows == row][0]])
+        rows = rows[parts == parts[rows == row][0]]
+        return rows if self.novelty[rows].max() > DULL else np.array([row])
 
     def telling_columns(self, row: int) -> list[str]:
         """The measured columns, that of the strongest event first."""
@@ -105,6 +119,7 @@ class Episodes:
         given = given[np.argsort(places[given], kind="stable")]
         own = places[given]
         joined = (np.diff(own) == 1) & ~np.isin(own[1:], starts)
+        joined &= self._joined(given) if self._thinned else True
         return np.split(given, np.flatnonzero(~joined) + 1)
 
     def telling(self, rows: Iterable[int]) -> list[int]:

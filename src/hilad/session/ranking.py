@@ -34,7 +34,7 @@ class Fitted:
 
     @cached_property
     def episodes(self) -> Episodes | None:
-        return Episodes.of(self.table, self.derivers)
+        return Episodes.of(self.table, self.derivers, thinned=self.typical is not self.table)
 
 
 class Ranking:
@@ -109,11 +109,13 @@ class Ranking:
     def queue(self, learner: Learner, count: int, query: str) -> Ints:
         if self._deferral is None:
             return self._ranked(learner, count, query, self.allowed)
-        ages = self._deferral.ages(self.verdicts == UNLABELLED)
-        waiting, allowed = np.flatnonzero(self.allowed & (ages >= 0)), self.allowed & (ages < 0)
-        if len(waiting) and len(rival := self._ranked(learner, 1, "top", allowed)):
-            wild = waiting[np.isin(waiting, self.wild()[0])]
-            allowed[wild] = allowed[self._deferral.separate(waiting, ages, rival[0])] = True
+        waiting = self._deferral.waiting(self.verdicts)
+        allowed = self.allowed & (waiting.ages < 0)
+        if len(later := np.flatnonzero(self.allowed & ~allowed)) and len(
+            rival := self._ranked(learner, 1, "top", allowed)
+        ):
+            wild = later[np.isin(later, self.wild()[0])]
+            allowed[wild] = allowed[self._deferral.separate(waiting, later, rival[0])] = True
         rows = self._one_an_episode(learner, count, query, allowed)
         rest = self.allowed.copy()
         rest[rows] = False
