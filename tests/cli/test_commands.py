@@ -227,3 +227,14 @@ def test_rows_that_wait_for_a_window_are_told_and_can_be_flushed(hilad, claims):
     assert "300 rows" in hilad("next claims.hilad")
     assert hilad.json("flush claims.hilad")["flushed"] == 300
     assert hilad.json("next claims.hilad")
+
+
+def test_a_card_names_telling_words_and_cuts_an_embedding_short(hilad, tmp_path):
+    from pyarrow import parquet, table
+
+    notes = [f"paid by card at till {n} as usual" for n in range(299)] + ["paid by bribe at till"]
+    vectors = [[n / 7 + place for place in range(100)] for n in range(300)]
+    parquet.write_table(table({"note": notes, "vector": vectors}), tmp_path / "notes.parquet")
+    hilad("start notes.parquet")
+    shown = hilad("explain notes.hilad 299")
+    assert "Telling words in note: bribe" in shown and len(shown.splitlines()[-1]) < 220

@@ -11,6 +11,7 @@ from hilad.verdicts import word
 
 if TYPE_CHECKING:
     from hilad.session import Session
+    from hilad.table import Schema
 
 MOST_CELLS_SHOWN = 40
 
@@ -38,7 +39,7 @@ def next_(
             print_json(cards)
         elif cards:
             for card in cards:
-                _show(card)
+                _show(card, session.schema)
                 say("")
             answer = f"{command('label', path, cards[0]['id'])} anomaly"
             say(f"Answer with:  {answer}{' --episode' * bool(cards[0]['episode'])}   (or nominal)")
@@ -60,10 +61,10 @@ def explain(
 
     with Session.open(path) as session:
         [card] = _cards(session, [row])
-    if as_json:
-        print_json(card)
-    else:
-        _show(card)
+        if as_json:
+            print_json(card)
+        else:
+            _show(card, session.schema)
 
 
 def _cards(session: "Session", ids: list[int]) -> list[dict[str, Any]]:
@@ -86,11 +87,15 @@ def _cards(session: "Session", ids: list[int]) -> list[dict[str, Any]]:
     return cards
 
 
-def _show(card: dict[str, Any]) -> None:
+def _show(card: dict[str, Any], schema: "Schema") -> None:
+    from hilad.review.cells import excerpt
+
     verdict = f", labelled {card['verdict']}" if card["verdict"] else ""
     say(f"Row {card['id']}, score {card['score']:.4g}{verdict}")
     for reason in card["reasons"]:
         say(f"  * {reason['text']}")
+    for name, terms in card["terms"].items():
+        say(f"  Telling words in {name}: {', '.join(terms)}")
     if card["similar"]:
         alike = (f"{row['id']} ({word(row['anomaly'])})" for row in card["similar"])
         say(f"  Most like the labelled rows {', '.join(alike)}.")
@@ -102,7 +107,7 @@ def _show(card: dict[str, Any]) -> None:
             f"row {episode['first']} ({episode['start']}) to {episode['last']} ({episode['end']})"
         )
         say(f"  Its episode has {count:,} readings, from {ends}; label --episode answers for all.")
-    cells = list(card["row"].items())
+    cells = [(n, v if schema[n].kind != "vector" else excerpt(v)) for n, v in card["row"].items()]
     say("")
     print_table(["  column", "value"], ([f"  {n}", v] for n, v in cells[:MOST_CELLS_SHOWN]))
     if len(cells) > MOST_CELLS_SHOWN:

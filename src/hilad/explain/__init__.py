@@ -34,7 +34,8 @@ def explain_row(evidence: Evidence, row_id: int, row: Table) -> Explanation:
         strengths = alone(norms, numbers[:, 0], point)
         findings = _findings(norms, strengths, middling, expectations, lessons)
         reasons = tuple(map(Wording(norms, row).reason, findings))
-    words = telling_words(evidence, row_id, row)
+    odd = {name for each in findings for name in norms.columns[each.column].derived_from}
+    words = telling_words(evidence, row_id, row, odd)
     cells = row.given.row(0) if words else {}
     terms = {name: tuple(cells[name][slice(*span)] for span in words[name]) for name in words}
     return Explanation(row_id, reasons, lessons.similar, words, terms)

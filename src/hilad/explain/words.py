@@ -1,5 +1,7 @@
 """The telling words of a row's texts: those that mark the labelled anomalies, and rare ones."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from hilad.compute import Bools, Floats, top
@@ -16,11 +18,14 @@ LATEST = 256  # of the anomalies, and of the nominal rows
 ENRICHED = 5  # times as common among the anomalies as among all rows
 CONVINCING = 5.0  # the log of a likelihood ratio
 RARE = 1.5  # a word is rare if fewer of the other counted rows hold it
+UNCOMMON = 0.01  # of the rows: rare enough, if nothing else shows why a text is odd
 FEWEST_ROWS = 50  # in fewer, every word is rare
 
 
-def telling_words(evidence: Evidence, row_id: int, row: Table) -> dict[str, tuple[Span, ...]]:
-    """By column, leaving out those with no such word."""
+def telling_words(
+    evidence: Evidence, row_id: int, row: Table, odd: Collection[str]
+) -> dict[str, tuple[Span, ...]]:
+    """By column, leaving out those with no such word. `odd` are those that the reasons name."""
     found = {}
     for wording in evidence.derivers.members:
         if isinstance(wording, Wording) and len(text := row.given.texts(wording.source)[1]):
@@ -32,6 +37,8 @@ def telling_words(evidence: Evidence, row_id: int, row: Table) -> dict[str, tupl
                 others = counts - wording.is_counted(text)[0]
                 sizes = np.diff(tokens.spans[bag.firsts]).ravel()
                 rare = (others < RARE) & ~cleared & (marking < CONVINCING)
+                if wording.source in odd and not (chosen or rare.any()):
+                    rare = (others < UNCOMMON * wording.words.rows) & ~cleared
                 chosen += top(1 / (1 + others) - 1e-3 / sizes, MOST_RARE, rare).tolist()
             if chosen:
                 found[wording.source] = _spans(tokens, bag, chosen[:MOST_WORDS])

@@ -73,7 +73,13 @@ class CardMaker:
             copies=Copies(len(copies), max(copies, default=None)),
             reasons=explanation.reasons,
             columns=[
-                Cell(n, text_of(values[n]), typical.get(n), n in telling, words.get(n, ()))
+                Cell(
+                    n,
+                    (excerpt if cells.schema[n].kind is Kind.VECTOR else text_of)(values[n]),
+                    typical.get(n),
+                    n in telling,
+                    words.get(n, ()),
+                )
                 for n in names
             ],
             similar=listed(similar, session.rows(similar), names, verdicts) if similar else [],
