@@ -98,6 +98,8 @@ class Norms:
             derivers = evidence.derivers
             # A time that is late, or a card's number that is high, says nothing about a row.
             mute = derivers.stands_for & {*derivers.context.entities, *derivers.context.timed}
+            if derivers.context.series:  # nor does a reading that is large beside other series
+                mute |= derivers.stands_for
             columns = [c for c in evidence.columns if not (c.name in mute and is_ordered(c))]
             _NORMS[table] = Norms(columns, table, evidence.pool.seed, derivers.context)
         return _NORMS[table]

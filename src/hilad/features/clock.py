@@ -103,6 +103,7 @@ def _compact(numbers: Floats) -> Floats:
         return _midnights(year, month, day) + clock
 
 
+@np.errstate(all="ignore")  # gaps and infinities fail every test
 def find_clock(table: Table, named: str | None = None) -> Clock | None:
     """The time that tells the most rows apart, or the one in this column.
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -116,7 +117,7 @@ class EntityHistory(History):
                 habits.rarity(levels, trail.time, self.spree, some, causal, each)
             if rarities and self._timed:
                 rows, highest = slice(some[0], some[-1]), np.empty(trail.rows)
-                highest[rows] = np.fmax.reduce([each[rows] for each in rarities])
+                highest[rows] = reduce(np.fmax, (each[rows] for each in rarities))
                 habits.nearby_mean(highest, some, causal, next(into))
             if self.hours:
                 habits.hours_off(trail.time, some, causal, off := np.empty(trail.rows))

@@ -33,7 +33,15 @@ class Trail(NamedTuple):
         return len(self.entity)
 
     def take(self, rows: Ints) -> "Trail":
-        return Trail._make(part.take(rows, axis=-1) for part in self)
+        taken = Trail._make(np.empty((*p.shape[:-1], len(rows)), p.dtype) for p in self)
+
+        def fill(first: int, last: int) -> None:
+            for part, into in zip(self, taken, strict=True):
+                for source, out in zip(np.atleast_2d(part), np.atleast_2d(into), strict=True):
+                    source.take(rows[first:last], out=out[first:last], mode="wrap")  # unbuffered
+
+        in_parallel(fill, len(rows), 100_000)
+        return taken
 
     @staticmethod
     def concat(parts: Sequence["Trail"]) -> "Trail":
@@ -91,8 +99,10 @@ class History(ABC):
         for into, name in zip(numbers, self.numbers, strict=True):
             into[:] = table.numbers(name)
         numbers[~np.isfinite(numbers)] = np.nan
-        levels = np.array([key_hashes(table, [name]) for name in self.levels], np.uint64)
-        return Trail(entity, time, numbers, levels.reshape(len(self.levels), rows))
+        levels = np.empty((len(self.levels), rows), np.uint64)
+        for hashes, name in zip(levels, self.levels, strict=True):
+            hashes[:] = key_hashes(table, [name])
+        return Trail(entity, time, numbers, levels)
 
     def derive(self, table: Table) -> tuple[list[Floats], Self]:
         new = self.trail(table)
@@ -154,31 +164,30 @@ def arrange(entity: Hashes, time: Floats) -> tuple[Ints, Ints]:
     return _counting_sort(*group(entity), by_time)
 
 
-@kernel
 def group(hashes: Hashes) -> tuple[Ints, int]:
     """Each hash's number in order of first appearance, or -1 for 0, and how many there are."""
-    codes, count, size = np.empty(len(hashes), np.int64), 0, 1024
-    keys, numbers = np.zeros(size, np.uint64), np.zeros(size, np.int32)
+    codes, size = np.empty(len(hashes), np.int64), 1 << min(len(hashes).bit_length() + 1, 16)
+    while (count := _number(hashes, np.zeros((size, 2), np.uint64), codes)) < 0:
+        size = min(16 * size, 2 << len(hashes).bit_length())
+    return codes, count
+
+
+@kernel
+def _number(hashes: Hashes, slots: Hashes, codes: Ints) -> int:
+    """`slots` is a hash table of keys and numbers. Gives -1 if it would be over half full."""
+    count, last = 0, len(slots) - 1
     for row in range(len(hashes)):
         key = hashes[row]
-        slot = np.int64(key >> np.uint64(20)) & (size - 1)
-        while keys[slot] != key and keys[slot] != 0:
-            slot = (slot + 1) & (size - 1)
-        if key != keys[slot]:
-            keys[slot], numbers[slot] = key, count
+        slot = np.int64(key >> np.uint64(20)) & last
+        while slots[slot, 0] != key and slots[slot, 0] != 0:
+            slot = (slot + 1) & last
+        if key != slots[slot, 0]:
+            slots[slot, 0], slots[slot, 1] = key, count
             count += 1
-        codes[row] = np.int64(numbers[slot]) if key else np.int64(-1)
-        if 2 * count > size:
-            old_keys, old_numbers = keys, numbers
-            size *= 4
-            keys, numbers = np.zeros(size, np.uint64), np.zeros(size, np.int32)
-            for old in range(len(old_keys)):
-                if old_keys[old]:
-                    slot = np.int64(old_keys[old] >> np.uint64(20)) & (size - 1)
-                    while keys[slot]:
-                        slot = (slot + 1) & (size - 1)
-                    keys[slot], numbers[slot] = old_keys[old], old_numbers[old]
-    return codes, count
+            if 2 * count > last:
+                return -1
+        codes[row] = np.int64(slots[slot, 1]) if key else np.int64(-1)
+    return count
 
 
 @kernel

@@ -19,6 +19,10 @@ _LARGE = 2.0**24  # from here on those bits would blur the cents, so thousandths
 
 def key_hashes(table: Table, key: Sequence[str]) -> Hashes:
     """One hash a row of some columns' exact values, or 0 if one of them has a gap."""
+    if len(key) == 1 and table.schema[key[0]].kind is Kind.CATEGORY:  # once for each level
+        codes, levels = table.categories(key[0])
+        once = stirred(text_hashes(arrow.from_texts(levels)) ^ np.uint64(1))
+        return np.append(once, np.uint64(0)).take(codes)
     hashes = np.ones(len(table), np.uint64)
     for name in key:
         hashes = stirred(hashes ^ column_hashes(table, name, exact=True).ravel())
