@@ -14,6 +14,7 @@ from hilad.expr import parse, to_sql
 from hilad.expr.values import is_ordered, levels_of
 from hilad.features import Derivers
 from hilad.features.calendar import TimeOfDay, Weekday
+from hilad.features.clock import Clock
 from hilad.rules import KINDS
 from hilad.rules.phrasing import separate
 from hilad.table import ReadOptions, read_table
@@ -55,7 +56,9 @@ def check_division(selected, data, kind, arrow_type, values, part=None, gaps=Tru
     cells = data.draw(st.lists(st.none() | values if gaps else values, min_size=2, max_size=12))
     rows = pa.table({name: pa.array(cells, arrow_type)})
     table = read_table(rows, ReadOptions(types={name: kind}))
-    table = Derivers.of([part(name)] if part else [], table.schema).derive(table)[0]
+    table = Derivers.of([part(Clock(((name, "time"),)))] if part else [], table.schema).derive(
+        table
+    )[0]
     column = table.schema.columns[-1]
     if is_ordered(column):
         numbers = table.numbers(column.name)
