@@ -191,3 +191,13 @@ def test_any_table_makes_cards_that_a_browser_can_parse(rows, entity):
 def test_a_number_that_someone_typed_is_shown_with_all_its_digits(digits, places):
     value = float(f"{digits}e-{places}")
     assert float(text_of(value)) == value
+
+
+def test_the_timeline_is_of_the_entity_that_the_reason_names():
+    rng = np.random.default_rng(0)
+    card = rng.integers(40, size=2000)
+    amount = 1.2**card * rng.lognormal(0, 0.2, 2000) * np.where(np.arange(2000) == 7, 9, 1)
+    cells = {"ts": 1_720_000_000 + rng.integers(10**7, size=2000), "card_id": card}
+    session = hilad.Session(cells | {"terminal_id": rng.integers(400, size=2000), "amount": amount})
+    assert session.derivers.context.entities[0] == "terminal_id"
+    assert Desk(session, name="payments.csv").card(7).entity.column == "card_id"
