@@ -51,6 +51,7 @@ def derived(session, name=RATIO):
 TIMES = {
     "epoch seconds": {"ts": SECONDS},
     "epoch milliseconds, under any name": {"f3": SECONDS * 1000},
+    "a spreadsheet's days": {"Posting date": (SECONDS / 86_400 + 25_569).round(6)},
     "14 digits": {"stamp": AT.strftime("%Y%m%d%H%M%S").astype(int)},
     "date and time": {"day": AT.strftime("%d.%m.%Y"), "when": AT.strftime("%H:%M:%S")},
     "dotted time": {"Data": AT.strftime("%d/%m/%Y"), "Ora": AT.strftime("%H.%M.%S")},

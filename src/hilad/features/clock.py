@@ -18,11 +18,13 @@ from hilad.table.times import DAY, MONTHS, from_epoch
 SAMPLE_ROWS = 4096
 MOSTLY = 0.98  # of the cells must fit, for a number to be taken for a time
 EPOCHS = 6.3e8, 4.1e9  # 1990 to 2100
+SERIALS, SERIAL_1970 = (32_874, 54_789), 25_569  # a spreadsheet's days: 1990 to 2050
 
 _TIMED = re.compile(
     r"(^| )(t|ts|time|timestamp|datetime|epoch|unix|date|dt|at|created|updated|day|ms|ns"
     r"|datum|zeit|fecha|data|jour)( |$)|(date|time|datum)$"
 )
+_DATED = re.compile(r"(^| )(at|timestamp|datetime|fecha)( |$)|(date|datum)$")
 _ELAPSED = re.compile(r"^(t|time|timestamp|step|time ?step|tick|seconds|elapsed( \w+)?)$")
 _PARTS = {
     part: re.compile(rf"(^| )({names})$")
@@ -43,9 +45,9 @@ _UNITS = {"hour": (3600, 24), "minute": (60, 59), "second": (1, 60)}
 class Clock:
     """`parts` are the columns that add up to a row's time, each with how it is written.
 
-    That is `time` for a column of times, `epoch`, `compact` (20240701, or with 14 digits), `count`
-    (any number that rises, in a unit of its own), `year`, `month`, `day`, `hour`, `minute` or
-    `second`.
+    That is `time` for a column of times, `epoch`, `compact` (20240701, or with 14 digits), `serial`
+    (a spreadsheet's days), `count` (any number that rises, in a unit of its own), `year`, `month`,
+    `day`, `hour`, `minute` or `second`.
     """
 
     parts: tuple[tuple[str, str], ...]
@@ -69,7 +71,7 @@ class Clock:
         if "year" in cells:
             terms.append(_midnights(cells.pop("year"), cells.pop("month"), cells.pop("day")))
         for how, values in cells.items():
-            read = {"epoch": from_epoch, "compact": _compact}.get(how)
+            read = {"epoch": from_epoch, "compact": _compact, "serial": _serial}.get(how)
             terms.append(read(values) if read else values * _UNITS.get(how, (1,))[0])
         times: Floats = sum(terms[1:], terms[0])
         return times if np.isfinite(times).all() else np.where(np.isfinite(times), times, np.nan)
@@ -89,6 +91,10 @@ def _midnights(year: Floats, month: Floats, day: Floats) -> Floats:
     first, following = ((months + n).astype("datetime64[D]").astype(np.int64) for n in (0, 1))
     valid &= (day <= following - first) & (day % 1 == 0) & (month % 1 == 0)
     return np.where(valid, (first + day - 1) * DAY, np.nan)
+
+
+def _serial(days: Floats) -> Floats:
+    return np.round((days - SERIAL_1970) * DAY)
 
 
 def _compact(numbers: Floats) -> Floats:
@@ -164,6 +170,10 @@ class _Sample:
     def _spelled_as_number(self, column: Column, named: bool) -> str | None:
         if column.kind is not Kind.NUMBER and not (named and column.numbered):
             return None
+        if says(_DATED, column.name):
+            days = self._values(column)
+            if np.mean((days > SERIALS[0]) & (days < SERIALS[1]) | np.isnan(days)) >= MOSTLY:
+                return None if np.isnan(days).all() else "serial"
         first = self._whole.numbers(column.name)[self._rows[:8]] if column.kind.numeric else [1e9]
         if (self._whole.rows.positional and not named) or not np.any(np.asarray(first) > 1.9e7):
             return None
