@@ -72,11 +72,9 @@ def _cards(session: "Session", ids: list[int]) -> list[dict[str, Any]]:
 
     if not ids:
         return []
-    table, verdicts = session.rows(ids), {v.id: word(v.anomaly) for v in session.labels}
-    cards = []
-    for position, (row, score) in enumerate(
-        zip(ids, session.score(session.derived_rows(ids)), strict=True)
-    ):
+    derived, verdicts = session.derived_rows(ids), {v.id: word(v.anomaly) for v in session.labels}
+    table, cards = derived.given, []
+    for position, (row, score) in enumerate(zip(ids, session.score(derived), strict=True)):
         why = session.explain(row).to_dict()
         for reason in why["reasons"]:
             del reason["distribution"]  # only the page draws it

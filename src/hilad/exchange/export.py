@@ -100,7 +100,7 @@ def _reviewed(
 
 def _derived(table: Table) -> Iterator[tuple[str, arrow.Cells]]:
     """The derived columns that cannot be read off a row's own cells."""
-    for column in table.schema.columns[len(table.given.schema.columns) :]:
+    for column in table.schema.columns:
         if column.derivation is None or column.derivation.part:
             continue
         if column.kind.numeric:

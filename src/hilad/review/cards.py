@@ -52,15 +52,13 @@ class CardMaker:
         explanation, cells, copies = session.explain(row), session.rows(row), session.copies(row)
         similar, held = [other.id for other in explanation.similar], session.evidence()
         named = [held.table.schema[name] for name in explanation.columns]
-        sources = (
-            name for c in named for name in (c.derived_from or [c.name])[:1] if name in c.name
-        )
+        spoken = [(c.derived_from or [c.name])[0] for c in named]
+        sources = (name for name, c in zip(spoken, named, strict=True) if name in c.name)
         telling, words = list(dict.fromkeys([*sources, *explanation.words])), explanation.words
         names = list(dict.fromkeys([*telling, *cells.schema.names]))
         values, series = cells.row(0), plot(session, row, verdicts)
         entities = held.derivers.context.entities
         # The timeline is that of the entity which the strongest reason speaks of.
-        spoken = (name for c in named for name in (c.derived_from or [c.name])[:1])
         entity = self._entity or next((n for n in (*spoken, *entities) if n in entities), None)
         if self._typical[0] is not held.typical:
             self._typical = held.typical, typical_cells(held.typical.given)
