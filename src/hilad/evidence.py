@@ -1,16 +1,22 @@
 """What rules, explanations and query strategies are given."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hilad.compute import Floats, Ints
-from hilad.features import Derivers
+from hilad.features import Derivers, Encoder
 from hilad.learners.base import Learner, Pool
 from hilad.table import Column, ReadOptions, Table
 
 ANOMALY, NOMINAL, UNLABELLED = 1, 0, -1
+
+
+class Fenced(Protocol):
+    def excess(self, table: Table) -> Floats:
+        """How far each row lies outside all others. Rows above 0 outrank every score."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Evidence:
     imported: bool  # the last update's labels came in bulk, and were not asked for
     reading: ReadOptions
     derivers: Derivers
+    encoder: Encoder
+    fences: Fenced  # as the verdicts have moved them
     weights: Floats | None = None  # of a scan: how many of the source's rows each one stands for
 
     @property

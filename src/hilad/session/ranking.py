@@ -63,6 +63,7 @@ class Ranking:
 
     def evidence(self, learner: Learner) -> Evidence:
         held = self._held
+        self.wild()
         return Evidence(
             ids=held.ids,
             table=held.table,
@@ -74,6 +75,8 @@ class Ranking:
             imported=self._labels.lately_imported,
             reading=self._reading,
             derivers=held.derivers,
+            encoder=held.encoder,
+            fences=self._fences,
             weights=held.weights,
         )
 
