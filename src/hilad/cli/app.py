@@ -19,8 +19,9 @@ from hilad.cli.labels import import_
 from hilad.cli.output import warn
 from hilad.cli.reproduce import reproduce
 from hilad.cli.rescan import rescan
-from hilad.cli.results import export, rules, status
+from hilad.cli.results import export, status
 from hilad.cli.review import review
+from hilad.cli.rules import rules
 from hilad.cli.score import score
 from hilad.cli.start import start
 from hilad.cli.tell import label, skip, undo

@@ -1,4 +1,4 @@
-"""`hilad status`, `rules` and `export`: what a review has found."""
+"""`hilad status` and `export`: what a review has found."""
 
 import sys
 from pathlib import Path
@@ -11,19 +11,14 @@ from hilad.cli.output import (
     command,
     counted,
     print_json,
-    print_table,
     say,
-    say_text,
     sparkline,
     warn,
 )
+from hilad.cli.rules import TableName
 from hilad.errors import SettingsError
 
 CURVE_STEPS = 40
-
-TableName = Annotated[
-    str, typer.Option("--table", metavar="NAME", help="The table that the SQL selects from.")
-]
 
 
 def status(path: SessionFile, as_json: Json = False) -> None:
@@ -61,38 +56,6 @@ def status(path: SessionFile, as_json: Json = False) -> None:
     say(*(f"{name:<12}{text}" for name, text in lines.items() if text))
     for remark in (*(f"Alert: {a}" for a in now.alerts), *(f"Note: {n}" for n in now.notices)):
         say(remark)
-
-
-def rules(
-    path: SessionFile,
-    kind: Annotated[
-        str, typer.Option(metavar="NAME", help="best, or one of the paper's descriptions.")
-    ] = "best",
-    sql: Annotated[bool, typer.Option("--sql", help="Print them as one SQL query.")] = False,
-    table: TableName = "data",
-    as_json: Json = False,
-) -> None:
-    """Show short rules for the anomalies found so far, with the rows that each covers.
-
-    Example: hilad rules claims.hilad
-    """
-    from hilad.exchange.rules import rules_sql, why_no_rules
-    from hilad.session import Session
-
-    with Session.open(path) as session:
-        found = session.rules(kind, sql=sql)
-        if as_json:
-            print_json([rule.to_dict() for rule in found])
-            if not found:
-                warn(why_no_rules(session))
-        elif sql:
-            say_text(rules_sql(session, found, table))
-        elif found:
-            counts = ["anomalies", "nominals", "unreviewed"]
-            rows = ([*(f"{vars(rule)[name]:,}" for name in counts), rule] for rule in found)
-            print_table([*counts, "rule"], rows, right=counts)
-        else:
-            say(why_no_rules(session))
 
 
 def export(
