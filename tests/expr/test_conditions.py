@@ -18,7 +18,7 @@ from hilad.features import Derivers
 from hilad.table import ReadOptions, read_table
 
 ROWS = 150
-REGIONS = ["North", "north", "South", "it's", "50%", "a_b", "a\\b", "Émile", "x; --"]
+REGIONS = ["North", "northern", "South", "it's", "50%", "a_b", "a\\b", "Émile", "x; --"]
 MOMENTS = [datetime(2024, 1, 1) + timedelta(hours=31.5 * n) for n in range(24)]
 
 

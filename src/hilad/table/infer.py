@@ -21,6 +21,7 @@ from hilad.table.identifiers import (
     as_identifier,
     says,
 )
+from hilad.table.levels import with_levels
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.prose import Prose
 from hilad.table.rows import CATEGORICAL, Rows
@@ -70,6 +71,8 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
             cells = rows.cells(position)
             sample = arrow.sample(cells, SAMPLE) if samples is None else samples[position]
             column = _column(name, cells, sample, given, rows.positional)
+        if column.kind is Kind.CATEGORY:
+            column = with_levels(column, rows.cells(position))
         columns.append(replace(column, ignored=True) if name in ignored else column)
     if not any(column.learned for column in columns):
         columns = [_counter_as_number(column) for column in columns]
@@ -210,11 +213,17 @@ def _as_measurement(column: Column, texts: list[str]) -> Column:
     return replace(column, kind=Kind.TEXT, ignored=True, why=why)
 
 
+def _are_padded(texts: list[str]) -> bool:
+    """Whether they are codes of one width, such as 02134, of which some may have lost zeros."""
+    width = max(map(len, texts))
+    led = [text for text in texts if text[0] == "0" and len(text) > 1]
+    if width < 3 or not all(map(str.isdigit, texts)) or set(map(len, led)) != {width}:
+        return False
+    return sum(len(text) < width for text in texts) <= 3 * len(led)
+
+
 def _as_number(name: str, texts: list[str], given: bool) -> Column | None:
-    padded = len(texts[0]) > 2 and all(t.isdigit() and len(t) == len(texts[0]) for t in texts)
-    if padded and not given and any(text[0] == "0" for text in texts):
-        return None  # codes, such as 02134
-    if not given and all(map(_IP_ADDRESS.fullmatch, texts)):
+    if not given and (_are_padded(texts) or all(map(_IP_ADDRESS.fullmatch, texts))):
         return None
     found = {text: numbers.spelled(text) for text in set(texts)}
     read = [found[text] for text in texts]

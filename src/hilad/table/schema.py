@@ -1,7 +1,7 @@
 """What each column of a table is, and how its cells are spelled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from enum import StrEnum
 from functools import cached_property
@@ -74,6 +74,9 @@ class Column:
         words: false and true as the cells spell them, if they are text.
         keeps_na: `NA` is a level, such as Namibia, and no gap.
         numbered: the levels are numbers, so that 7.0 is 7.
+        case: `title`, `lower` or `upper`: levels are put in this case. If empty, case matters.
+        digits: levels of digits alone are padded with zeros to this many. If 0, zeros matter.
+        names: the levels that the first rows spelled otherwise than `case` and `digits` would.
         length: how many numbers a vector's lists have, or 0 if they differ.
         why: the reason for the kind, as the analyst is told.
     """
@@ -92,6 +95,14 @@ class Column:
     why: str = field(default="", compare=False)
     derivation: Derivation | None = None
     length: int = 0
+    case: str = ""
+    digits: int = 0
+    names: dict[str, str] = field(default_factory=dict, hash=False, repr=False)
+
+    @property
+    def unfolded(self) -> "Column":
+        """The column in which each spelling is a level of its own."""
+        return replace(self, case="", digits=0, names={})
 
     @property
     def derived_from(self) -> tuple[str, ...]:
@@ -182,8 +193,9 @@ class Schema:
 def _column_to_json(column: Column) -> dict[str, Any]:
     stored = vars(column) | {"kind": column.kind.value, "words": list(column.words)}
     del stored["derivation"]
-    if not column.length:
-        del stored["length"]
+    for name in ("length", "case", "digits", "names"):
+        if not stored[name]:
+            del stored[name]
     if derivation := column.derivation:
         stored["derivation"] = vars(derivation) | {"sources": list(derivation.sources)}
     return stored

@@ -81,6 +81,17 @@ class Table:
             self._texts[name] = words.read_texts(self._cells(name), self.schema[name])
         return self._texts[name]
 
+    def spellings(self, name: str) -> dict[str | None, list[str]]:
+        """Each level of a given column with its cells as typed, commonest first. None has gaps."""
+        codes, texts = words.distinct_texts(self._cells(name))
+        counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+        texts = texts.take(arrow.from_numpy(np.argsort(-counts, kind="stable"))).drop_null()
+        found: dict[str | None, list[str]] = {}
+        levels = words.levels(texts, self.schema[name])
+        for level, text in zip(levels.to_pylist(), texts.to_pylist(), strict=True):
+            found.setdefault(level, []).append(text)
+        return found
+
     def lists(self, name: str) -> Lists:
         """A column of vectors as numbers."""
         if name not in self._lists:
@@ -99,7 +110,7 @@ class Table:
 
     def _shown(self, column: Column, position: int, number: float | None) -> Any:
         if number is None:
-            return words.level(self._text(column.name, position), column)
+            return words.as_typed(self._text(column.name, position), column)
         if math.isnan(number):
             text = self._text(column.name, position)
             return None if words.is_gap(text) else text
@@ -167,8 +178,12 @@ class Table:
         if column.kind is Kind.VECTOR:
             return self._cells(column.name)
         if not column.kind.numeric:
-            codes, levels = self.categories(column.name)
-            return arrow.from_texts(levels).take(arrow.from_numpy(codes, codes < 0))
+            if column.derivation:
+                codes, levels = self.categories(column.name)
+                texts = arrow.from_texts(levels)
+            else:
+                codes, texts = words.read_texts(self._cells(column.name), column.unfolded)
+            return texts.take(arrow.from_numpy(codes, codes < 0))
         values = self.numbers(column.name)
         gaps = np.isnan(values)
         if column.kind is Kind.TIME:
