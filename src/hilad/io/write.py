@@ -47,7 +47,7 @@ def write_table(
     delimiter = "\t" if "tsv" in suffix else ","
     with replacing(path, no_wider_than) as file:
         if suffix == ".parquet":
-            _write_parquet(pieces, file)
+            write_parquet(pieces, file)
         elif suffix.endswith(".gz"):
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                 _write_csv(pieces, packed, delimiter)
@@ -80,7 +80,7 @@ def _tables(pieces: Iterator[Any]) -> Iterator[pa.Table]:
     return (p if isinstance(p, pa.Table) else pa.Table.from_batches([p]) for p in pieces)
 
 
-def _write_parquet(pieces: Iterator[Any], file: IO[bytes]) -> None:
+def write_parquet(pieces: Iterator[Any], file: IO[bytes]) -> None:
     from pyarrow import parquet
 
     tables = _tables(pieces)
