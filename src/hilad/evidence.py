@@ -1,5 +1,6 @@
 """What rules, explanations and query strategies are given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,9 +15,22 @@ from hilad.table import Column, ReadOptions, Table
 ANOMALY, NOMINAL, UNLABELLED = 1, 0, -1
 
 
-class Fenced(Protocol):
+class Fence(Protocol):
+    @property
+    def name(self) -> str:
+        """Of its column."""
+
+    @property
+    def breaches(self) -> int:
+        """0 if no row held lies beyond it."""
+
     def excess(self, table: Table) -> Floats:
         """How far each row lies outside all others. Rows above 0 outrank every score."""
+
+
+class Fenced(Protocol):
+    @property
+    def fences(self) -> Sequence[Fence]: ...
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,7 @@ class Evidence:
     encoder: Encoder
     fences: Fenced  # as the verdicts have moved them
     weights: Floats | None = None  # of a scan: how many of the source's rows each one stands for
+    typical_ids: Ints | None = None  # of `typical`, where it is a sample
 
     @property
     def columns(self) -> list[Column]:

@@ -1,12 +1,12 @@
 """A column's distribution and a row's place in it, in a form that a page can draw as it is."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from hilad.compute import Floats
-from hilad.explain.norms import Levels
+from hilad.compute import Floats, top
+from hilad.explain.contrasts import runs
+from hilad.explain.scales import Scale
 from hilad.expr.values import Level
 
 BARS, LEVEL_BARS = 28, 5
@@ -16,14 +16,10 @@ _WIDEST, _MOST_BEND = 1e307, 1e9
 
 
 def histogram(
-    ordered: Floats,
-    value: float,
-    gaps: float,
-    expected: Floats | None,
-    shown: Callable[[float], str],
+    scale: Scale, ordered: Floats, value: float, gaps: float, expected: tuple[float, float] | None
 ) -> dict[str, Any]:
-    """`ordered` holds a sample's finite values, ascending. Bars are meant to be equally wide."""
-    ordered = np.clip(ordered, -_WIDEST, _WIDEST)
+    """`ordered` holds the values, ascending. Bars are meant to be equally wide."""
+    ordered = ordered[ordered.searchsorted(-_WIDEST) : ordered.searchsorted(_WIDEST)]
     low, high, middle = _ends(ordered, value)
     # A log scale starts one typical step from the low end, so that it may hold zero.
     log = bool(high - middle > LOG_RATIO * (middle - low) > 0)
@@ -35,26 +31,29 @@ def histogram(
 
     steps = np.linspace(0, 1, BARS + 1)
     edges = low + (high - low) * (np.expm1(steps * np.log1p(bend)) / bend if log else steps)
-    if high - low < BARS and not np.any(ordered % 1) and not (low % 1 or high % 1):
+    if (
+        high - low < BARS
+        and not (low % 1 or high % 1)
+        and np.array_equal(ordered, np.rint(ordered))
+    ):
         log, low, high = False, low - 0.5, high + 0.5  # a bar for each whole number
         edges, ends = np.arange(low, high + 1), (low + 0.5, high - 0.5)
     else:
         ends = low, high
-    inside = ordered[(ordered >= low) & (ordered <= high)]
-    bars = len(edges) - 1
-    counts = np.bincount(np.minimum(place(inside) * bars, bars - 1).astype(np.int64), None, bars)
+    cuts = np.append(ordered.searchsorted(edges[:-1]), ordered.searchsorted(high, "right"))
+    ends = scale.widened(*ends)
     return {
         "type": "histogram",
         "edges": edges.tolist(),
-        "counts": counts.tolist(),
+        "counts": np.diff(cuts).tolist(),
         "log": log,
-        "low": shown(ends[0]),
-        "high": shown(ends[1]),
-        "below": int(np.count_nonzero(ordered < low)),
-        "above": int(np.count_nonzero(ordered > high)),
+        "low": scale.text(ends[0]),
+        "high": scale.text(ends[1]),
+        "below": int(cuts[0]),
+        "above": int(len(ordered) - cuts[-1]),
         "place": None if np.isnan(value) else float(place(value)),
         "beyond": int(value > high) - int(value < low),
-        "expected": None if expected is None else place(expected).tolist(),
+        "expected": None if expected is None else place(np.array(expected)).tolist(),
         "gaps": gaps,
     }
 
@@ -71,17 +70,26 @@ def _ends(ordered: Floats, value: float) -> tuple[float, float, float]:
     return low, high if high > low else low + max(abs(low) / 8, 1), middle
 
 
-def categories(levels: Levels, own: Level) -> dict[str, Any]:
-    """The commonest levels and the row's own."""
-    drawn = [name for name in levels.names[: LEVEL_BARS + 1] if name is not None][:LEVEL_BARS]
-    drawn += [own] if own is not None and own not in drawn else []
-    shares, gaps = [levels.share(name) for name in drawn], levels.share(None)
+def categories(
+    scale: Scale, ordered: Floats, own: float, name: Level, gaps: float
+) -> dict[str, Any]:
+    """The commonest levels and the row's own, which has this name."""
+    levels, counts = runs(ordered)
+    shares = counts / max(len(ordered), 1) * (1 - gaps)
+    drawn: list[dict[str, Any]] = [
+        {
+            "level": name if (mine := bool(levels[at] == own)) else scale.level(levels[at].item()),
+            "share": float(shares[at]),
+            "own": mine,
+        }
+        for at in top(shares, LEVEL_BARS)
+    ]
+    if name is not None and not any(level["own"] for level in drawn):
+        drawn.append({"level": name, "share": float(shares[levels == own].sum()), "own": True})
+    other = 1 - gaps - sum(level["share"] for level in drawn)
     return {
         "type": "categories",
-        "levels": [
-            {"level": name, "share": share, "own": name == own}
-            for name, share in zip(drawn, shares, strict=True)
-        ],
-        "other": max(0.0, round(1 - sum(shares) - gaps, 12)),
+        "levels": drawn,
+        "other": max(0.0, round(other, 12)),
         "gaps": gaps,
     }

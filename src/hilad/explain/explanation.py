@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from hilad.compute import Bools, Ints
 from hilad.table.schema import quoted
 
 Cause = Literal["value", "gap", "combination", "labels"]
@@ -15,9 +16,10 @@ class Reason:
 
     Attributes:
         value: the cell, or None for a gap. `shown` is the same as text.
-        typical: what is usual in the column, or usual beside the row's other values.
+        typical: the statement: what is usual, and in how many of how many rows it is as here.
         strength: the surprise, on the scale of standard deviations. Under 2 is ordinary.
         distribution: a histogram or the commonest categories, with the row's place, ready to draw.
+        count: how many rows the statement was counted from.
     """
 
     column: str
@@ -27,9 +29,29 @@ class Reason:
     cause: Cause
     strength: float
     distribution: dict[str, Any]
+    count: int
 
     def __str__(self) -> str:
         return _printable(f"{self.column} is {self.shown} ({self.typical})")
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """The rows that a reason was counted from. It holds until the session's rows next change.
+
+    Attributes:
+        labelled: whether the positions are in `Evidence.table`, rather than in `Evidence.typical`.
+        alike: which of them have a value like the row's.
+        columns: those that the statement speaks of.
+    """
+
+    labelled: bool
+    positions: Ints
+    alike: Bools
+    columns: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.positions)
 
 
 @dataclass(frozen=True)
@@ -43,9 +65,13 @@ class Similar:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why a row stands out, strongest reason first, and the labelled rows most like it.
+    """Why a row stands out, and the labelled rows most like it.
 
     Attributes:
+        reasons: in the order in which their columns carry the score. There is always one.
+        why: if nothing stands out, why the row is worth asking about. The one reason then says
+            only how ordinary the column is that carries most.
+        counted: for each reason, the rows behind it.
         words: for each text that has any, where its telling words start and stop, counted in
             characters of the cell as `Table.row` shows it. The spans ascend and do not touch.
         terms: those words themselves.
@@ -56,13 +82,16 @@ class Explanation:
     similar: tuple[Similar, ...]
     words: dict[str, tuple[Span, ...]] = field(default_factory=dict, hash=False)
     terms: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    why: str | None = None
+    counted: tuple[Counted, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def columns(self) -> list[str]:
         return [reason.column for reason in self.reasons]
 
     def __str__(self) -> str:
-        lines = [f"row {self.id}", *(f"  {reason}" for reason in self.reasons)]
+        said = [_printable(self.why)] if self.why else self.reasons
+        lines = [f"row {self.id}", *(f"  {each}" for each in said)]
         for name, terms in self.terms.items():
             lines.append(_printable(f"  telling words in {name}: {', '.join(map(quoted, terms))}"))
         if self.similar:
@@ -74,6 +103,7 @@ class Explanation:
         return {
             "id": self.id,
             "reasons": [asdict(reason) | {"text": str(reason)} for reason in self.reasons],
+            "why": self.why,
             "similar": [asdict(row) for row in self.similar],
             "words": {name: list(map(list, spans)) for name, spans in self.words.items()},
             "terms": {name: list(terms) for name, terms in self.terms.items()},

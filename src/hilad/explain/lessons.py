@@ -1,79 +1,110 @@
 """What the labels say of a row: which labelled rows it resembles, and in which values."""
 
+import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from hilad.compute import Bools, Floats, Ints, top
-from hilad.evidence import ANOMALY, Evidence
+from hilad.compute import Bools, Ints, Singles, top
+from hilad.evidence import ANOMALY, UNLABELLED
+from hilad.explain.case import Case
 from hilad.explain.explanation import Similar
-from hilad.explain.norms import Norms, Points
 
 SIMILAR_ROWS = 3
-ALIKE, ALIKE_SHARE = 0.5, 0.2  # two scores are alike within this much, plus this share of them
-MOST_TAUGHT = 3.5  # a value that is wild by itself stays ahead
-LEAD = 2.5
-FEWEST_DISMISSALS = 3
+LIKE = 0.3  # the least closeness at which a row is said to be like another
+WINDOWS = 0.05, 0.15, 0.25  # of a column's values on each side of the row's
+FEWEST_FINDS, FEWEST_AT_ENTITY = 3, 2
+FEWEST_OTHERS = 3
+LEAST_LIFT = 0.15  # by which the share of anomalies must exceed that of the other labelled rows
 
 
-class Lessons(NamedTuple):
-    """Each array has one entry per column, about the labelled rows with a like value."""
+class Lesson(NamedTuple):
+    """The labelled rows with a value like the row's hold more anomalies than the others do."""
 
-    anomalies: Ints
-    nominals: Ints
-    strengths: Floats  # how far such values mark the anomalies found
-    similar: tuple[Similar, ...]
+    strength: float  # of the difference, in standard deviations
+    alike: Bools
+    ends: tuple[float, float] | None  # if the values need not equal the row's
 
-    @classmethod
-    def about(
-        cls, evidence: Evidence, norms: Norms, row_id: int, point: Points, usual_distance: float
-    ) -> "Lessons":
-        ids, labelled = np.array(evidence.order, np.int64), norms.labelled(evidence)
-        anomaly, other = (
-            evidence.verdicts[np.searchsorted(evidence.ids, ids)] == ANOMALY,
-            ids != row_id,
+
+class Lessons:
+    """`positions` are those of the labelled rows other than this one."""
+
+    def __init__(self, case: Case) -> None:
+        self._case, verdicts = case, case.evidence.verdicts
+        labelled = np.flatnonzero(verdicts != UNLABELLED)
+        self.positions = labelled[case.evidence.ids[labelled] != case.id]
+        self.besides = len(self.positions) < len(labelled)
+        self.anomaly: Bools = verdicts[self.positions] == ANOMALY
+
+    @cached_property
+    def _taught(self) -> tuple[Ints, Bools, Singles]:
+        """Of the other rows that the learner knows: the id, the verdict and the distance."""
+        case, evidence = self._case, self._case.evidence
+        ids = np.array(evidence.order, np.int64)
+        positions = evidence.ids.searchsorted(ids := ids[ids != case.id])
+        others = evidence.pool.features.take(positions)
+        distances = case.census.likeness.distances(case.features, others)
+        return ids, evidence.verdicts[positions] == ANOMALY, distances
+
+    def _nearest(self, count: int, allowed: Bools | None = None) -> tuple[Similar, ...]:
+        (ids, anomaly, distances), sampled = self._taught, self._case.distances
+        usual = float(np.sort(sampled)[len(sampled) // 2]) or 1.0
+        return tuple(
+            Similar(int(ids[at]), bool(anomaly[at]), max(1 - float(distances[at]) / usual, 0.0))
+            for at in top(-distances, count, allowed)
         )
-        distances = labelled.distances(point)
-        closeness = np.clip(1 - distances / (usual_distance or 1), 0, 1)
-        similar = tuple(
-            Similar(int(ids[place]), bool(anomaly[place]), float(closeness[place]))
-            for place in top(-distances, SIMILAR_ROWS, other)
-        )
-        alike = _alike(labelled, point) & other
-        anomalies = np.count_nonzero(alike & anomaly, axis=1)
-        nominals = np.count_nonzero(alike, axis=1) - anomalies
-        strengths = np.zeros(len(alike))
-        # Among many columns some match by chance, so the row as a whole must be like an anomaly.
-        if kin := sum(row.closeness for row in similar if row.anomaly):
-            usual = _alike(norms.sample, point).mean(axis=1) + 1 / norms.sample.scores.shape[1]
-            strengths = _enrichment(anomalies, int(np.sum(anomaly & other)), usual)
-            precision = anomalies / np.maximum(anomalies + nominals, 1)
-            strengths *= np.sqrt(precision * kin / sum(row.closeness for row in similar))
-        # A find at the same card or terminal counts, however unlike the two rows are.
-        led = norms.entities & (anomalies > 0)
-        strengths[led] = np.maximum(
-            strengths, LEAD * anomalies / np.maximum(anomalies + nominals / 4, 1)
-        )[led]
-        strengths[: len(norms.gauges)][norms.gauges & np.isnan(point.scores[:, 0])] = 0
-        return cls(anomalies, nominals, strengths, similar)
 
     @property
-    def dismissed(self) -> Bools:
-        """Where such values have time and again turned out harmless."""
-        return self.nominals >= FEWEST_DISMISSALS * (1 + 2 * self.anomalies)
+    def similar(self) -> tuple[Similar, ...]:
+        return self._nearest(SIMILAR_ROWS) if len(self.positions) else ()
 
+    def like_find(self) -> int | None:
+        """The id of the nearest anomaly, if it is near."""
+        nearest = self._nearest(1, self._taught[1])
+        return next((find.id for find in nearest if find.closeness >= LIKE), None)
 
-def _alike(points: Points, point: Points) -> Bools:
-    """(columns, rows): whether the value is like the row's."""
-    close = abs(points.scores - point.scores) <= ALIKE + ALIKE_SHARE * abs(point.scores)
-    gaps = np.isnan(point.scores[:, 0])
-    close[gaps] = np.isnan(points.scores[gaps])
-    return np.vstack([close, (points.codes == point.codes) & (point.codes >= 0)])
+    def about(self, place: int) -> Lesson | None:
+        case, census = self._case, self._case.census
+        if self.anomaly.all() or not self.anomaly.any():
+            return None
+        scale, own = census.scales[place], case.values[place]
+        if math.isnan(own) and census.mute[place]:
+            return None  # a gap names no entity
+        if not scale.ordered or math.isnan(own):
+            fewest = FEWEST_AT_ENTITY if census.mute[place] else FEWEST_FINDS
+            return self._tested(case.sharing(place, self.positions), None, fewest)
+        if census.mute[place] or not (filled := int(census.filled[place])):
+            return None
+        values, (below, ties) = scale.read(case.evidence.table, self.positions), case.ranks
+        middle, ascending = below[place] + ties[place] / 2, census.ascending[place]
+        found = []
+        for window in WINDOWS:
+            first, last = int(middle - window * filled), int(middle + window * filled)
+            # At a column's end, the window takes in all the labelled rows beyond.
+            low = ascending[first] if first > 0 else np.fmin.reduce(values, initial=own)
+            high = ascending[last] if last < filled - 1 else np.fmax.reduce(values, initial=own)
+            ends = scale.widened(float(min(low, own)), float(max(high, own)))
+            found.append(self._tested((values >= ends[0]) & (values <= ends[1]), ends))
+        return max(filter(None, found), key=lambda lesson: lesson.strength, default=None)
 
+    def find_at_entity(self) -> tuple[str, int] | None:
+        """An entity column, and the id of an anomaly that has the row's value in it."""
+        case, finds = self._case, self.positions[self.anomaly]
+        for name in case.evidence.derivers.context.entities:
+            place = case.census.places[name]
+            if not math.isnan(case.values[place]) and len(at := finds[case.sharing(place, finds)]):
+                ids = case.evidence.ids[at]
+                return name, int(ids[np.abs(ids - case.id).argmin()])
+        return None
 
-def _enrichment(hits: Ints, anomalies: int, usual: Floats) -> Floats:
-    """How much commoner a value is among the anomalies than among all rows, less what chance
-    gives, on a scale that nears `MOST_TAUGHT`."""
-    excess = (hits - 1) * np.log(np.maximum(hits / (anomalies * usual), 1)) - np.log(len(hits))
-    per_anomaly = np.maximum(excess, 0) / np.maximum(hits, 1)
-    return np.asarray(MOST_TAUGHT * np.tanh(1.2 * np.sqrt(per_anomaly)))
+    def _tested(
+        self, alike: Bools, ends: tuple[float, float] | None, fewest: int = FEWEST_FINDS
+    ) -> Lesson | None:
+        rows, finds = len(alike), np.count_nonzero(self.anomaly)
+        inside, hits = np.count_nonzero(alike), np.count_nonzero(alike & self.anomaly)
+        if hits < fewest or rows - inside < FEWEST_OTHERS:
+            return None
+        lift, overall = hits / inside - (finds - hits) / (rows - inside), finds / rows
+        error = math.sqrt(overall * (1 - overall) * (1 / inside + 1 / (rows - inside)))
+        return Lesson(lift / error, alike, ends) if lift >= LEAST_LIFT else None

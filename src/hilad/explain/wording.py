@@ -1,149 +1,138 @@
-"""Put a finding about one column into words, in the table's own names and units."""
+"""Put a finding into words, in the table's own names and units."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from hilad.compute import Floats
 from hilad.explain import charts
-from hilad.explain.explanation import Cause, Reason
-from hilad.explain.norms import Levels, Norms
-from hilad.explain.surprises import Expectation
-from hilad.expr.values import Level, exact_text, is_ordered, levels_of
-from hilad.table import Column, Kind, Table, format_value
-from hilad.table.times import DAY
+from hilad.explain.case import Case
+from hilad.explain.contrasts import FEWEST_ROWS
+from hilad.explain.explanation import Cause, Counted, Reason
+from hilad.explain.findings import Finding
+from hilad.explain.glossary import meaning
+from hilad.explain.lessons import Lessons
+from hilad.explain.peers import Peers
+from hilad.table import Kind
 
-USUAL = 0.05, 0.95
-LISTED_LEVELS = 3
-
-
-class Finding(NamedTuple):
-    column: int  # the place in `Norms.columns`
-    cause: Cause
-    strength: float
-    expectation: Expectation | None
-    anomalies: int  # the labelled rows with such a value
-    nominals: int
+_MISFITS = {Kind.NUMBER: "not a number", Kind.TIME: "not a time", Kind.BOOLEAN: "not true or false"}
+_TIMES = {"high": "late", "low": "early"}
 
 
-@dataclass(frozen=True)
 class Wording:
-    norms: Norms
-    row: Table
+    def __init__(self, case: Case, lessons: Lessons) -> None:
+        self._case, self._census, self._lessons = case, case.census, lessons
 
-    @cached_property
-    def _cells(self) -> dict[str, Any]:
-        return self.row.row(0)
+    def reason(self, finding: Finding, ordinary: bool = False) -> tuple[Reason, Counted]:
+        """An `ordinary` finding does not set the row apart, and says so."""
+        column, found = self._census.scales[finding.place].column, finding.contrast
+        cause: Cause = "gap" if math.isnan(self._case.values[finding.place]) else "value"
+        if finding.lesson:
+            cause, (statement, counted) = "labels", self._taught(finding)
+        else:
+            cause = "combination" if finding.peers else cause
+            statement, counted = self._contrasted(finding, ordinary)
+        ends = (finding.lesson.ends if finding.lesson else found.usual) or ()
+        value = self._case.cells[column.whole]
+        misfit = _MISFITS.get(column.kind) if value is not None and cause == "gap" else None
+        plain = "nothing unusual" if ordinary and len(counted) >= FEWEST_ROWS else None
+        typical = ": ".join(filter(None, [meaning(column), misfit, plain, statement]))
+        shown, drawn = self._shown(finding.place, ends), self._chart(finding)
+        reason = Reason(
+            column.whole, value, shown, typical, cause, finding.strength, drawn, len(counted)
+        )
+        return reason, counted
 
-    def reason(self, finding: Finding) -> Reason:
-        column = self.norms.columns[finding.column]
-        describe = self._ordered if is_ordered(column) else self._levelled
-        typical, distribution = describe(column, finding)
-        if finding.cause == "labels":
-            labelled = finding.anomalies + finding.nominals
-            typical += f"; {finding.anomalies} of {labelled} labelled rows like this are anomalies"
-        value, shown = self._cell(column)
-        cause = "gap" if shown == "missing" and finding.cause == "value" else finding.cause
-        return Reason(column.whole, value, shown, typical, cause, finding.strength, distribution)
+    def why_asked(self) -> str:
+        """For a row of which nothing stands out."""
+        lessons, enough = self._lessons, len(self._census.rows) >= FEWEST_ROWS
+        start = "Nothing stands out." if enough else "Too few rows show what is usual."
+        if shared := lessons.find_at_entity():
+            return f"{start} It shares its {shared[0]} with row {shared[1]}, an anomaly."
+        if (find := lessons.like_find()) is not None:
+            return f"{start} It is like row {find}, an anomaly."
+        if lessons.anomaly.any():
+            return f"{start} It is like no anomaly found so far, so asking about it explores."
+        other = "other " * lessons.besides
+        return f"{start} No {other}anomaly is known yet, so asking about it explores."
 
-    def _cell(self, column: Column) -> tuple[Any, str]:
+    def _shown(self, place: int, apart_from: tuple[float, ...] = ()) -> str:
         """A part is shown by its whole cell, and beside it if it is a level such as a weekday."""
-        whole, value = self.row.schema[column.whole], self._cells[column.whole]
-        if whole.kind.numeric:
-            number = self.row.numbers(whole.name)[0].item()
-            shown = (
-                str(number)
-                if isinstance(number, int)
-                else format_value(whole, number, 3 if whole.gauge else 6)
+        scale, cells = self._census.scales[place], self._case.cells
+        shown = scale.shown(cells[scale.column.whole], apart_from)
+        part = scale.column.whole != scale.column.name and not scale.ordered
+        return f"{shown} ({level})" if part and (level := cells[scale.column.name]) else shown
+
+    def _contrasted(self, finding: Finding, ordinary: bool) -> tuple[str, Counted]:
+        census, found, peers = self._census, finding.contrast, finding.peers
+        scale, positions = census.scales[finding.place], peers.positions if peers else census.rows
+        names = [scale.column.name]
+        if peers and peers.witness is not None:
+            names.append(census.scales[peers.witness].column.name)
+        counted = Counted(False, positions[found.counted], found.hits[found.counted], tuple(names))
+        nearest = peers is not None and peers.witness is None
+        sampled = census.sampled or (nearest and len(census.searched) < len(census.rows))
+        rows = f"{'sampled ' * sampled}rows{' with a value' * (len(counted) < len(positions))}"
+        tally = f"in {np.count_nonzero(found.hits):,} of {len(counted):,}"
+        given = f" {self._given(peers)}" if peers else ""
+        if found.form in ("high", "low", "between"):
+            assert found.usual
+            side = _TIMES.get(found.form) if scale.column.kind is Kind.TIME else found.form
+            how = f"but {scale.between(*found.near)}" if found.near else f"this {side}"
+            if ordinary:
+                return f"{how.removeprefix('but ')} {tally} {rows}", counted
+            usual = f"usually {scale.between(*found.usual)}{given}"
+            return f"{usual}; {how} {tally} {'such ' * bool(peers)}{rows}", counted
+        statement = f"{tally} {rows}{given}"
+        if found.form != "level":
+            how = "has a value" if found.form == "filled" else self._missing(finding.place)
+            return statement if how == "missing" else f"{how} {statement}", counted
+        assert found.commonest
+        level, count = found.commonest
+        if not ordinary:
+            statement += f"; the commonest is {scale.level(level) or 'missing'}, in {count:,}"
+        return statement, counted
+
+    def _missing(self, place: int) -> str:
+        """A cell that does not fit its column counts as a gap."""
+        column = self._census.scales[place].column
+        tables = self._case.row, self._case.evidence.typical, self._case.evidence.table
+        strays = any(len(table.strays(column.whole)[0]) for table in dict.fromkeys(tables))
+        return "missing or unreadable" if strays else "missing"
+
+    def _given(self, peers: Peers) -> str:
+        if peers.witness is None:
+            return "among those otherwise most like it"
+        scale, own = self._census.scales[peers.witness], float(self._case.values[peers.witness])
+        if peers.ends:
+            value = scale.between(*peers.ends)
+        elif math.isnan(own):
+            value = self._missing(peers.witness)
+        else:
+            value = (
+                scale.text(own)
+                if scale.ordered
+                else scale.shown(self._case.cells[scale.column.name])
             )
-        else:
-            shown = "missing" if value is None else value
-        if whole != column and not is_ordered(column) and (level := self._level(column)):
-            shown += f" ({level})"
-        return value, shown
+        return f"given that {scale.column.name} is {value}"
 
-    def _level(self, column: Column) -> Level:
-        codes, names = levels_of(column, self.row)
-        return names[int(codes[0])]
-
-    def _given(self, expectation: Expectation) -> str:
-        if expectation.witness is None:
-            return "in rows that are otherwise alike"
-        witness = self.norms.columns[expectation.witness]
-        return f"given that {witness.whole} is {self._cell(witness)[1]}"
-
-    def _ordered(self, column: Column, finding: Finding) -> tuple[str, dict[str, Any]]:
-        norms, place = self.norms, finding.column
-        ordered = norms.tails.ordered[place, : norms.tails.counts[place]]
-        value, gaps = (
-            float(self.row.numbers(column.name)[0].item() - norms.origins[place]),
-            float(norms.gaps[place]),
+    def _taught(self, finding: Finding) -> tuple[str, Counted]:
+        assert finding.lesson
+        (_, alike, ends), lessons = finding.lesson, self._lessons
+        scale, anomaly = self._census.scales[finding.place], lessons.anomaly
+        which = f"with {scale.between(*ends)}" if ends else "with the same"
+        own, rest = anomaly[alike], anomaly[~alike]
+        statement = (
+            f"{own.sum():,} of {len(own):,} {'other ' * lessons.besides}labelled rows {which} "
+            f"are anomalies, against {rest.sum():,} of the remaining {len(rest):,}"
         )
-        usual = np.quantile(ordered, USUAL, method="nearest") if len(ordered) else np.zeros(2)
-        span, expected = float(usual[1] - usual[0]), None
+        return statement, Counted(True, lessons.positions, alike, (scale.column.name,))
 
-        def shown(number: float) -> str:
-            return _rounded(column, number, norms.origins[place], span)
-
-        def between(ends: Floats) -> str:
-            return " to ".join(dict.fromkeys(map(shown, ends.tolist())))
-
-        if math.isnan(value):
-            typical = f"in {_share(gaps)} of rows"
-        elif gaps > 0.5 and not column.gauge:
-            typical = f"missing in {_share(gaps)} of rows"
-            typical += f", and otherwise usually {between(usual)}" if len(ordered) else ""
-        elif finding.expectation and finding.expectation.scores is not None:
-            expected = norms.tails.value_at(place, finding.expectation.scores)
-            expected = np.clip(expected, ordered[0], ordered[-1])
-            expected = expected if np.any(ordered % 1) else expected.round()
-            span = float(expected[1] - expected[0])
-            typical = f"usually {between(expected)} {self._given(finding.expectation)}"
-        else:
-            typical = f"usually {between(usual)}"
-            if finding.cause == "value" and usual[0] < value < usual[1] and finding.strength > 2.5:
-                typical += ", but seldom near this"
-        return typical, charts.histogram(ordered, value, gaps, expected, shown)
-
-    def _levelled(self, column: Column, finding: Finding) -> tuple[str, dict[str, Any]]:
-        levels, own = (
-            self.norms.levels[finding.column - len(self.norms.ordered)],
-            self._level(column),
-        )
-        share = levels.share(own)
-        typical = (
-            f"in {_share(share)} of rows" if share else f"in none of {levels.rows:,} sampled rows"
-        )
-        if finding.expectation:
-            typical += f", but unexpected {self._given(finding.expectation)}"
-        elif finding.cause == "value" and (common := _commonest(levels)) and own not in common:
-            typical += f"; usually {' or '.join(name or 'missing' for name in common)}"
-        return typical, charts.categories(levels, own)
-
-
-def _commonest(levels: Levels) -> list[Level]:
-    """The few levels that hold most of the rows, if a few do."""
-    enough = np.flatnonzero(np.cumsum(levels.shares[:LISTED_LEVELS]) > 0.5)
-    return levels.names[: enough[0] + 1] if len(enough) else []
-
-
-def _share(share: float) -> str:
-    if share < 0.001:
-        return "under 0.1%"
-    return f"{share:.1%}" if min(share, 1 - share) < 0.02 and share < 1 else f"{share:.0%}"
-
-
-def _rounded(column: Column, number: float, origin: int, span: float) -> str:
-    """With enough digits to tell apart the ends of a span, and no more."""
-    if origin:
-        return str(origin + round(number))
-    if column.kind is Kind.TIME:
-        step = next((step for step in (DAY, 60, 1) if span >= 10 * step), 0)
-        return exact_text(column, number // step * step if step else number)
-    if not (0 < span < math.inf and number):
-        return format_value(column, number, 6)
-    digits = 3 + max(0, math.floor(math.log10(abs(number)) - math.log10(span)))
-    return format_value(column, number, min(digits, 15))
+    def _chart(self, finding: Finding) -> dict[str, Any]:
+        scale, own = self._census.scales[finding.place], float(self._case.values[finding.place])
+        gaps = 1 - len(finding.ascending) / len(self._census.rows)
+        if not scale.ordered:
+            name = None if math.isnan(own) else scale.shown(self._case.cells[scale.column.name])
+            return charts.categories(scale, finding.ascending, own, name, gaps)
+        expected = finding.contrast.usual if finding.peers and not finding.lesson else None
+        return charts.histogram(scale, finding.ascending, own, gaps, expected)

@@ -34,6 +34,7 @@ class Card:
     standing: Entry | None  # the verdict that it already has
     copies: Copies
     reasons: tuple[Reason, ...]
+    why: str | None  # if there are no reasons: why the row is worth asking about
     columns: list[Cell]  # the telling ones first
     similar: list[ListedRow]  # cells in the order of `columns`
     entity: Timeline | None
@@ -51,7 +52,8 @@ class CardMaker:
         session = self._session
         explanation, cells, copies = session.explain(row), session.rows(row), session.copies(row)
         similar, held = [other.id for other in explanation.similar], session.evidence()
-        named = [held.table.schema[name] for name in explanation.columns]
+        reasons = () if explanation.why else explanation.reasons
+        named = [held.table.schema[reason.column] for reason in reasons]
         spoken = [(c.derived_from or [c.name])[0] for c in named]
         sources = (name for name, c in zip(spoken, named, strict=True) if name in c.name)
         telling, words = list(dict.fromkeys([*sources, *explanation.words])), explanation.words
@@ -72,7 +74,8 @@ class CardMaker:
             key=next((excerpt(values[name]) for name in keys), None),
             standing=standing(row, verdicts),
             copies=Copies(len(copies), max(copies, default=None)),
-            reasons=explanation.reasons,
+            reasons=reasons,
+            why=explanation.why,
             columns=[
                 Cell(
                     n,

@@ -1,11 +1,10 @@
 """Rows as text, which is how both faces show them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
+from hilad.explain.census import spread_out
+from hilad.explain.scales import text_of as text_of
 from hilad.session import Verdict
 from hilad.table import Table, format_value
 from hilad.table.profile import LevelProfile, profile_of
@@ -23,18 +22,6 @@ class ListedRow:
     verdict: str | None
     tag: str | None
     cells: list[str | None]
-
-
-def text_of(value: object) -> str | None:
-    """A cell of `Table.row` as text. A number loses digits only if nobody can have typed them."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        typed = f"{value:.12g}"
-        if float(typed) == value:
-            return typed
-        return f"{value:.3f}" if 1e3 <= abs(value) < 1e15 else f"{value:.6g}"
-    return None if value is None else str(value)
 
 
 def excerpt(value: object) -> str | None:
@@ -61,7 +48,7 @@ def leading(first: Sequence[str], names: Sequence[str]) -> list[str]:
 
 def typical_cells(table: Table) -> dict[str, str | None]:
     """The median or the commonest level of each column learned from that has a common one."""
-    sample = table.take(np.arange(0, len(table), math.ceil(len(table) / TYPICAL_SAMPLE)))
+    sample = table.take(spread_out(len(table), TYPICAL_SAMPLE))
     cells: dict[str, str | None] = {}
     for name, profile in profile_of(sample).items():
         if isinstance(profile, LevelProfile):

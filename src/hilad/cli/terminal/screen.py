@@ -135,7 +135,7 @@ class Screen:
             self._console.print(Text("  ").join(cells))
         if card.series and ends:
             self.series(card.series, ends)
-        self.say("Why it stands out" if card.reasons else "No column is unusual.", "bold")
+        self.say(card.why or "Why it stands out", "bold")
         for long, reasons in groupby(card.reasons, lambda reason: len(reason.column) > WIDEST_CELL):
             self._reasons(list(reasons), long)
         if card.similar:

@@ -1,0 +1,43 @@
+"""What the derived columns mean, where their names alone would not tell an analyst."""
+
+import re
+
+from hilad.table import Column
+
+# These sum up other measures, which say more where one of them stands out.
+SUMMARIES = {
+    r"novelty in its series": "how far its jump, shift or pause outdoes the others in its series",
+    r"oddness of .+": "how much its rare words, digits or symbols exceed other texts'",
+}
+MEANINGS = SUMMARIES | {
+    r"time\(.+\)": "by time of day",
+    r"weekday\(.+\)": "by weekday",
+    r"rarity of words in .+": "higher where few other rows use its words",
+    r"rarity of template of .+": "higher where few rows have a message of this form",
+    r"distance of .+ from its nearest": "how unlike even the closest rows it is",
+    r"distance of .+ from the main axes of the others": "how much of it follows no common pattern",
+    r"rarity of the .+ for .+": "higher where the two have seldom come together",
+    r"rarity for .+": "higher where the rows around it also break its habits",
+    r"pace ÷ .+": "higher where its rows come in quick succession",
+    r"disagreement among the readings": "how far its readings move out of step with each other",
+    r".+: roughness ÷ its usual": "how much the latest readings jitter",
+    r".+: repeats in a row": "how long the reading has been stuck",
+}
+
+
+def meaning(column: Column) -> str | None:
+    return _look_up(column, MEANINGS)
+
+
+def is_summary(column: Column) -> bool:
+    return _look_up(column, SUMMARIES) is not None
+
+
+def _look_up(column: Column, meanings: dict[str, str]) -> str | None:
+    if not column.derivation:
+        return None
+    # A number follows a name that was taken.
+    found = (
+        m for name, m in meanings.items() if re.fullmatch(rf"{name}( \d+)?", column.name, re.S)
+    )
+    return next(found, None)
