@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from scipy.stats import entropy
 
 from hilad import Session
@@ -120,3 +121,91 @@ def test_a_constant_column_that_changes_for_good_is_drift():
     changed, after = windows(x, 512)
     assert (changed.drifted, after.drifted) == (True, False)
     assert [str(shift) for shift in changed.columns] == ["x2: median rose from 2.5 to 3"]
+
+
+def orders(rows, seed=0):
+    rng, number = np.random.default_rng(seed), np.arange(rows)
+    at = pd.Timestamp("2026-01-25") + pd.to_timedelta(np.cumsum(rng.integers(900, size=rows)), "s")
+    words = np.array(["late", "parcel", "left", "at", "door", "call", "first", "box", "torn", "ok"])
+    return pd.DataFrame(
+        {
+            "order_id": number,
+            "at": at,
+            "posted": at.strftime("%Y%m%d").astype(int),
+            "period": at.strftime("%Y-%m"),
+            "card": [f"c{n}" for n in rng.integers(2000, size=rows)],
+            "visit": [f"v{n}" for n in np.cumsum(rng.random(rows) < 0.05)],
+            "note": [" ".join(rng.choice(words, 6)) for _ in number],
+            "log": [f"job {n} took {rng.integers(900)} ms" for n in number],
+            "region": rng.choice(["North", "South", "East"], rows),
+            "amount": rng.lognormal(3, 1, rows),
+        }
+    )
+
+
+MODES = pytest.mark.parametrize("window", [None, 400], ids=["batch", "stream"])
+
+
+@MODES
+@pytest.mark.parametrize("context", [True, False])
+def test_passing_time_and_new_ids_are_no_drift_and_need_no_notice(window, context):
+    frame = orders(2000)
+    session = Session(frame[:400], method="unsupervised", window=window, context=context)
+    for start in range(400, 2000, 400):
+        session.add(frame[start : start + 400])
+    assert (session.alerts, session.notices) == ([], [])
+
+
+@MODES
+def test_every_column_that_turns_empty_is_named_with_the_rows_and_their_times(window):
+    frame, rng = orders(800), np.random.default_rng(1)
+    later = frame[400:].astype({"order_id": "Int64", "posted": "Int64"})
+    later = later.mask(rng.random(later.shape) < 0.3)
+    session = Session(frame[:400], method="unsupervised", window=window)
+    session.add(later)
+    [alert] = session.alerts
+    assert {shift.column: shift.change for shift in alert.columns} == {
+        name: f"gaps rose from 0% to {later[name].isna().mean():.0%} of rows" for name in frame
+    }
+    assert all(name in str(alert) for name in frame)
+    told = alert.to_dict()
+    assert (told["first_id"], told["last_id"]) == (400, 799)
+    assert [told["first_time"], told["last_time"]] == list(
+        map(str, later["at"].agg(["min", "max"]))
+    )
+
+
+def test_one_card_that_takes_over_is_drift():
+    frame = orders(800)
+    frame.loc[400::4, "card"] = "c7"
+    [report] = windows(frame, 400)
+    assert [str(shift) for shift in report.columns] == ["card: 'c7' rose from 0% to 25% of rows"]
+
+
+def test_columns_that_combine_in_a_new_way_are_drift():
+    x = np.random.default_rng(0).normal(size=(1024, 4))
+    x[:, 1] = np.repeat([1, -1], 512) * x[:, 0] + 0.2 * x[:, 1]
+    assert str(windows(x, 512)[0]) == "window 1 drifted: columns now combine in other ways"
+
+
+def test_readings_that_wander_are_no_drift_until_they_leap():
+    x = lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=(512 * 12, 3)), axis=0)
+    x[-512:, 1] += 20
+    assert [[s.column for s in w.columns] for w in windows(x, 512) if w.drifted] == [["x1"]]
+
+
+def test_vectors_drift_only_when_they_move():
+    vectors = np.random.default_rng(0).normal(size=(1024, 64))
+    vectors[768:] += 1
+    reports = windows(pd.DataFrame({"e": list(vectors)}), 256)
+    assert [report.drifted for report in reports] == [False, False, True]
+
+
+@MODES
+def test_a_column_whose_values_are_mostly_new_gets_one_notice(window):
+    frame = orders(1200)[["region", "amount"]]
+    frame.loc[400:, "region"] = frame["region"].str[0]
+    session = Session(frame[:400], method="unsupervised", window=window)
+    session.add(frame[400:800]), session.add(frame[800:])
+    [notice] = session.notices
+    assert notice.startswith("column 'region': 400 of 400 values, such as ")

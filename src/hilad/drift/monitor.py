@@ -1,20 +1,25 @@
 """Watch window after window, and keep the isolation forest fit for the latest."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Ints, generator
-from hilad.drift.columns import ColumnShift, moved_columns
+from hilad.drift.columns import ColumnShift
 from hilad.drift.divergence import divergences, drifted_trees, leaf_counts, threshold
+from hilad.drift.reference import Reference
+from hilad.drift.watched import watched
 from hilad.ensembles.growing import SAMPLE_ROWS, grow_isolation
-from hilad.features.encoder import Features
+from hilad.features import Derivers, Features
+from hilad.features.clock import Clock
 from hilad.table import Table
+from hilad.table.schema import listing
 
 FEWEST_TESTED = 32
+DESCRIBED, LISTED = 5, 40  # columns, in a line of text
 
 
 def _oldest_fifth(born: Ints) -> Ints:
@@ -36,60 +41,84 @@ class DriftReport:
     drifted: bool = False
     trees: tuple[int, ...] = ()  # those replaced
     columns: tuple[ColumnShift, ...] = ()  # those that moved, most first
+    ids: range = range(0)  # of the window's rows
+    times: tuple[str, ...] = ()  # the first and the last, if the rows have a time
 
     def __str__(self) -> str:
         if not self.drifted:
             return f"window {self.window}: no drift"
-        moved = "; ".join(map(str, self.columns[:3])) or "columns now combine in other ways"
+        moved = "; ".join(map(str, self.columns[:DESCRIBED])) or "columns now combine in other ways"
+        if others := [shift.column for shift in self.columns[DESCRIBED:]]:
+            moved += f"; also {listing(others, LISTED)}"
         return f"window {self.window} drifted: {moved}"
 
+    def of_rows(self, ids: range, table: Table, clock: Clock | None) -> "DriftReport":
+        return replace(self, ids=ids, times=clock.extent(table) if clock else ())
+
     def to_dict(self) -> dict[str, Any]:
-        columns = [vars(shift) for shift in self.columns]
-        return vars(self) | {"trees": list(self.trees), "columns": columns}
+        first_time, last_time = self.times or (None, None)
+        return {
+            "window": self.window,
+            "drifted": self.drifted,
+            "trees": list(self.trees),
+            "columns": [vars(shift) for shift in self.columns],
+            "first_id": self.ids.start,
+            "last_id": self.ids.stop - 1,
+            "first_time": first_time,
+            "last_time": last_time,
+        }
 
 
 @archived()
 class Monitor:
-    """`forest` is the current forest, and `leaves` are the latest window's leaves in it."""
+    """`forest` is the current forest, and `leaves` are the latest window's leaves in it.
 
-    def __init__(self, table: Table, features: Features, seed: int, policy: str = "kl") -> None:
+    The trees must follow any change in the features, also the passing of time and of ids. An alert
+    must not, so it has a reference of its own: the latest window that drifted, or the first.
+    """
+
+    def __init__(
+        self, table: Table, features: Features, derivers: Derivers, seed: int, policy: str = "kl"
+    ) -> None:
         self._seed, self._policy = seed, policy
         self.forest = grow_isolation(features.columns, generator(seed, "forest"))
         self.leaves = self.forest.route(features.columns)
         self._born = np.zeros(self.forest.trees, np.int64)
-        self._refer_to(table, features, 0)
+        self._reference = Reference(table, features, watched(table, derivers))
+        self._count_leaves(features, 0)
 
-    def _refer_to(self, table: Table, features: Features, window: int) -> None:
-        self._reference, self._since, self._reference_leaves = table, window, self.leaves
+    def _count_leaves(self, features: Features, window: int) -> None:
+        self._since, self._reference_leaves = window, self.leaves
         self._counts = leaf_counts(self.forest, self.leaves)
         self._thresholds: dict[int, float] = {}
         self._constant = np.flatnonzero(np.ptp(features.columns, axis=1) == 0)
         self._constants = features.columns[self._constant, :1]
 
-    def check(
-        self, table: Table, features: Features, window: int, only: Iterable[str] | None = None
-    ) -> DriftReport:
-        """Test a window against the reference, then replace trees as the policy says.
-
-        Given `only` some columns, it is drift just if one of those moved.
-        """
-        known, rows = len(self._reference), len(table)
+    def check(self, table: Table, features: Features, window: int) -> DriftReport:
+        """Test a window against the reference, then replace trees as the policy says."""
+        known, rows = self._reference_leaves.shape[1], len(table)
         self.leaves = self.forest.route(features.columns)
-        drifted = self._test(features) if min(known, rows) >= FEWEST_TESTED else self._born[:0]
-        names = dict.fromkeys((f.column for f in features.layout) if only is None else only)
-        columns = moved_columns(self._reference, table, names) if len(drifted) else ()
-        # A first window cut short is no basis for the rest of the stream.
-        outgrown = known < SAMPLE_ROWS and rows >= 2 * known
-        stale = np.arange(self.forest.trees) if outgrown else drifted
+        flagged = self._test(features) if min(known, rows) >= FEWEST_TESTED else self._born[:0]
+        columns = self._moved(table, features, len(flagged) > 0, window)
+        stale = np.arange(self.forest.trees) if _outgrows(rows, known) else flagged
         trees: list[int] = []
-        if rows >= max(min(known, SAMPLE_ROWS), known // 2):
+        if _can_replace(rows, known):
             if trees := POLICIES[self._policy](stale, self._born).tolist():
                 self._regrow(trees, features, window)
             if trees or len(stale):
-                self._refer_to(table, features, window)
-        return DriftReport(
-            window, bool(len(drifted) if only is None else columns), tuple(trees), columns
-        )
+                self._count_leaves(features, window)
+        return DriftReport(window, columns is not None, tuple(trees), columns or ())
+
+    def _moved(
+        self, table: Table, features: Features, suspect: bool, window: int
+    ) -> tuple[ColumnShift, ...] | None:
+        known, rows, columns = len(self._reference.table), len(table), None
+        if min(known, rows) >= FEWEST_TESTED:
+            rng = generator(self._seed, "alert", window)
+            columns = self._reference.compare(table, features, suspect, rng)
+        if _outgrows(rows, known) or (columns is not None and _can_replace(rows, known)):
+            self._reference = replace(self._reference, table=table, features=features)
+        return columns
 
     def _regrow(self, trees: list[int], features: Features, window: int) -> None:
         rng = generator(self._seed, "forest", window)
@@ -102,10 +131,19 @@ class Monitor:
         changed = np.mean(features.columns[self._constant] != self._constants, axis=1)
         if self.forest.size == self.forest.trees:
             return np.arange(self.forest.trees if changed.any() else 0)
-        part = min(len(features), len(self._reference))
+        part = min(len(features), self._reference_leaves.shape[1])
         if part not in self._thresholds:
             rng = generator(self._seed, "calibration", self._since, part)
             self._thresholds[part] = threshold(self.forest, self._reference_leaves, part, rng)
         per_tree = divergences(self.forest, self._counts, leaf_counts(self.forest, self.leaves))
         drifted = drifted_trees(per_tree, self._thresholds[part])
         return _oldest_fifth(self._born) if not len(drifted) and np.any(changed > 0.5) else drifted
+
+
+def _outgrows(rows: int, known: int) -> bool:
+    """A first window cut short is no basis for the rest of the stream."""
+    return known < SAMPLE_ROWS and rows >= 2 * known
+
+
+def _can_replace(rows: int, known: int) -> bool:
+    return rows >= max(min(known, SAMPLE_ROWS), known // 2)

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from hilad.archive import archived
-from hilad.compute import Floats, Ints
+from hilad.compute import Floats
 from hilad.errors import SettingsError
-from hilad.table import Column, Kind, Table
+from hilad.table import Column, Kind, Table, format_value
 from hilad.table.identifiers import says
 from hilad.table.schema import quoted, unknown_column
 from hilad.table.times import DAY, MONTHS, from_epoch
@@ -18,6 +18,7 @@ from hilad.table.times import DAY, MONTHS, from_epoch
 SAMPLE_ROWS = 4096
 MOSTLY = 0.98  # of the cells must fit, for a number to be taken for a time
 EPOCHS = 6.3e8, 4.1e9  # 1990 to 2100
+COMPACT = 19_900_000, 20_500_000
 SERIALS, SERIAL_1970 = (32_874, 54_789), 25_569  # a spreadsheet's days: 1990 to 2050
 
 _TIMED = re.compile(
@@ -76,6 +77,14 @@ class Clock:
         times: Floats = sum(terms[1:], terms[0])
         return times if np.isfinite(times).all() else np.where(np.isfinite(times), times, np.nan)
 
+    def extent(self, table: Table) -> tuple[str, ...]:
+        """The first and the last time as text, or nothing if no row has one."""
+        times = self.times(table)
+        if not len(times := times[~np.isnan(times)]):
+            return ()
+        column = Column(str(self), Kind.TIME) if self.dated else table.schema[self.sources[0]]
+        return tuple(format_value(column, float(end)) for end in (times.min(), times.max()))
+
 
 def _numbers(table: Table, name: str) -> Floats:
     if table.schema[name].kind.numeric:
@@ -117,8 +126,7 @@ def find_clock(table: Table, named: str | None = None) -> Clock | None:
     """
     if named is not None and named not in table.schema:
         raise unknown_column(named, table.schema.names, " to take as the time")
-    spaced = np.linspace(0, len(table) - 1, min(len(table), SAMPLE_ROWS)).astype(np.int64)
-    sample = _Sample(table, spaced)
+    sample = _Sample(table)
     clocks = [sample.with_time_of_day(clock) for clock in sample.dates(named)]
     clocks += list(sample.counts(named)) if not clocks else []
     if named is not None and not clocks:
@@ -128,9 +136,17 @@ def find_clock(table: Table, named: str | None = None) -> Clock | None:
     return max(clocks, key=sample.distinctness, default=None)
 
 
+@np.errstate(all="ignore")
+def time_columns(table: Table) -> set[str]:
+    """The columns of every time that the rows have, also those that are stored as numbers."""
+    sample = _Sample(table)
+    return {name for c in sample.dates(None) for name in sample.with_time_of_day(c).sources}
+
+
 class _Sample:
-    def __init__(self, table: Table, rows: Ints) -> None:
-        self._whole, self._rows = table, rows
+    def __init__(self, table: Table) -> None:
+        self._whole = table
+        self._rows = np.linspace(0, len(table) - 1, min(len(table), SAMPLE_ROWS)).astype(np.int64)
         self._columns = [column for column in table.schema.columns if not column.ignored]
 
     def _values(self, column: Column) -> Floats:
@@ -181,7 +197,8 @@ class _Sample:
         values = values[~np.isnan(values)]
         if np.mean(~np.isnan(_compact(values)) & (values % 1 == 0)) >= MOSTLY:
             # By chance, one number in 27 of that size reads as a date.
-            return "compact" if named or says(_TIMED, column.name) or len(set(values)) > 5 else None
+            sure = len(set(values)) > 5 or np.all((values > COMPACT[0]) & (values < COMPACT[1]))
+            return "compact" if named or says(_TIMED, column.name) or sure else None
         seconds = from_epoch(values)
         if np.mean((seconds > EPOCHS[0]) & (seconds < EPOCHS[1])) < MOSTLY:
             return None

@@ -114,6 +114,12 @@ class Encoder:
         in_parallel(fill, len(self._plans), 1 + 500_000 // max(len(table), 1))
         return Features(columns, self.layout, self._side.encode(table) if self._side else None)
 
+    def unfamiliar(self, table: Table) -> dict[str, str]:
+        """A notice for each given category in which most of these rows have a new level."""
+        profiles = (plan.profile for plan in self._plans if isinstance(plan, _LevelPlan))
+        given = (each for each in profiles if not each.column.derivation)
+        return {each.column.name: text for each in given if (text := each.unfamiliar(table))}
+
 
 def _plan(
     profile: NumberProfile | LevelProfile, timeless: bool
@@ -195,13 +201,13 @@ def _bound(values: Singles, least: float) -> None:
 @archived()
 class _LevelPlan:
     def __init__(self, name: str, profile: LevelProfile) -> None:
-        self._name, self._counts = name, profile.counts
+        self._name, self.profile = name, profile
         levels = list(profile.counts)
         self._most = profile.counts[levels[0]]
         common = levels[:MOST_FLAGGED_LEVELS]
         if len(common) < len(levels):  # flags would single out a few of many equally rare levels
             common = [
-                level for level in common if self._counts[level] >= COMMON_LEVEL * profile.rows
+                level for level in common if profile.counts[level] >= COMMON_LEVEL * profile.rows
             ]
         # One flag tells two levels apart.
         self._flagged = levels[-1:] if len(levels) <= 2 else common
@@ -222,7 +228,7 @@ class _LevelPlan:
         if feature.role is Role.LEVEL:
             return np.array([level == feature.level for level in levels])
         if feature.role is Role.RARITY:
-            counts = np.array([self._counts.get(level, 0) for level in levels])
+            counts = np.array([self.profile.counts.get(level, 0) for level in levels])
             return np.asarray(1 - np.log1p(counts) / np.log1p(self._most))
         return np.array([0.0 if level in self._known else _tag(level) for level in levels])
 

@@ -19,6 +19,7 @@ class WindowReport:
     drift: DriftReport
     table: Table = field(repr=False)
     scores: Floats | None = field(default=None, repr=False)  # on arrival; streams only
+    notices: tuple[str, ...] = ()  # on how its rows differ from the earlier ones
 
     @property
     def drifted(self) -> bool:
@@ -67,7 +68,7 @@ class Report:
 
 def _notices(report: WindowReport) -> list[str]:
     table, ids = report.table, report.ids
-    notices = table.notes_from(ids.start)
+    notices = [*table.notes_from(ids.start), *report.notices]
     # The last row is the cheap test; nearly always it already differs.
     ends = table.take(np.array([0, len(table) - 1]))
     if len(table) > 1 and len(ends.copies(0)) and len(table.copies(0)) == len(table) - 1:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hilad.archive import archived
-from hilad.compute import Ints
+from hilad.compute import Bools, Ints
 from hilad.errors import InputError
 from hilad.table import arrow
 from hilad.table.rows import as_positions
@@ -88,10 +88,10 @@ class DerivedTable(Table):
     def notes_from(self, first_id: int) -> list[str]:
         return self._given.notes_from(first_id)
 
-    def _level_gaps(self, column: Column) -> int:
-        if column.name not in self._derived:
-            return super()._level_gaps(column)
-        return int(np.count_nonzero(self.categories(column.name)[0] < 0))
+    def gaps(self, name: str) -> Bools:
+        if (values := self._derived.get(name)) is None:
+            return self._given.gaps(name)
+        return values.codes < 0 if isinstance(values, Coded) else np.isnan(values)
 
 
 def _value(column: Column, values: Values, position: int) -> Any:

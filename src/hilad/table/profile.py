@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from hilad.archive import archived
 from hilad.compute import Floats, generator, in_parallel
-from hilad.table.schema import Column, Kind
+from hilad.table.schema import Column, Kind, quoted
 from hilad.table.table import Table
+from hilad.table.times import are_periods
 
 SAMPLE_ROWS = 1024
+FEWEST_NEW = 10
+TURNOVER = 0.2  # of the later half of the rows have a level that the earlier half lacks
 LARGEST = float(np.finfo(np.float64).max)
 
 
@@ -57,6 +60,21 @@ class LevelProfile:
     column: Column
     rows: int
     counts: dict[str | None, int]  # commonest first; None counts the gaps
+    turns_over: bool = False  # new levels keep coming, as ids and months do
+
+    def unfamiliar(self, later: Table) -> str | None:
+        """A notice if most later cells hold new levels, in a column that seldom brought any."""
+        if self.turns_over:
+            return None
+        codes, levels = later.categories(self.column.name)
+        counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+        new = counts * np.array([level not in self.counts for level in levels], bool)
+        if new.sum() < max(FEWEST_NEW, counts.sum() // 2 + 1):
+            return None
+        return (
+            f"column {quoted(self.column.name)}: {new.sum():,} of {counts.sum():,} values, such as "
+            f"{quoted(levels[int(new.argmax())])}, are new; check that it is written as before"
+        )
 
 
 Profile = dict[str, NumberProfile | LevelProfile]
@@ -86,7 +104,10 @@ def level_profile(table: Table, name: str) -> LevelProfile:
     counts = np.bincount(codes + 1, minlength=len(levels)).tolist()
     present = [(level, count) for level, count in zip(levels, counts, strict=True) if count]
     present.sort(key=lambda entry: (-entry[1], entry[0] or ""))
-    return LevelProfile(table.schema[name], len(table), dict(present))
+    early = np.bincount(codes[: len(codes) // 2] + 1, minlength=len(levels))
+    fresh = np.array(counts)[1:][early[1:] == 0].sum()
+    turns_over = bool(fresh > TURNOVER * len(codes) / 2) or are_periods(names)
+    return LevelProfile(table.schema[name], len(table), dict(present), turns_over)
 
 
 def _number_profile(column: Column, values: NDArray[Any], picks: NDArray[Any]) -> NumberProfile:

@@ -193,6 +193,15 @@ class Table:
             return arrow.from_numpy(ticks, gaps).view(kind)
         return arrow.from_numpy(values == 1 if column.kind is Kind.BOOLEAN else values, gaps)
 
+    def gaps(self, name: str) -> Bools:
+        """Where a column has no value, which takes in its strays."""
+        column = self.schema[name]
+        if column.kind.numeric:
+            return np.asarray(np.isnan(self.numbers(name)))
+        if column.kind is Kind.VECTOR:
+            return ~self.lists(name).good
+        return words.level_gaps(self._cells(name), column)
+
     def strays(self, name: str) -> tuple[Ints, arrow.Cells]:
         """Positions and texts of the cells that do not fit their column and count as gaps."""
         if self.schema[name].kind is Kind.VECTOR:
@@ -235,16 +244,8 @@ class Table:
         """For each column: name, kind, learned, gaps, strays, and why it was read so."""
         return [self._described(column) for column in self.schema.columns]
 
-    def _level_gaps(self, column: Column) -> int:
-        return int(np.count_nonzero(words.level_gaps(self._cells(column.name), column)))
-
     def _described(self, column: Column) -> dict[str, Any]:
-        if column.kind.numeric:
-            unread = int(np.count_nonzero(np.isnan(self.numbers(column.name))))
-        elif column.kind is Kind.VECTOR:
-            unread = int(np.count_nonzero(~self.lists(column.name).good))
-        else:
-            unread = self._level_gaps(column)
+        unread = int(np.count_nonzero(self.gaps(column.name)))
         strays = len(self.strays(column.name)[0]) if unread else 0
         return {
             "name": column.name,

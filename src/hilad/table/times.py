@@ -5,8 +5,10 @@ column, and each of those is read once.
 """
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +66,16 @@ _ZONES = {
 _ASCTIME = r"^(?:\w{3} )?(\w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$"
 _DOTTED = r"(\d\d)\.(\d\d)\.(\d\d)$"
 _OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?:([-+])([01]?\d):?([0-5]\d)?(?: [A-Z]+|\[.*\])?)?")
+_PERIOD = re.compile(
+    r"(fy ?)?(19|20)\d\d[-/ ]?[qwm]?\d\d?|(q?\d\d?|[a-z]{3,9})[-/ ](19|20)\d\d"
+    r"|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?"
+)
+
+
+def are_periods(levels: Iterable[str | None]) -> bool:
+    """Whether a category names months, weeks or weekdays, so that time brings new ones."""
+    some = [level.lower() for level in islice(levels, 32) if level]
+    return bool(some) and all(level in MONTHS or _PERIOD.fullmatch(level) for level in some)
 
 
 def _midnight(y: str, m: str, d: str) -> float:

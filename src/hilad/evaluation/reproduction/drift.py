@@ -27,7 +27,9 @@ REPEATEDLY = 3  # alarms
 def measure(data: Labelled, protocol: Protocol) -> Measured:
     session = Session(method=protocol.method, seed=protocol.seed, window=protocol.window)
     tested = (session.add(data.rows).windows + session.flush().windows)[1:]
-    return {"trees": [len(w.trees) for w in tested], "drifted": [w.drifted for w in tested]}
+    trees = [len(w.trees) for w in tested]
+    # The paper's alarm is its KL test alone, which shows in the trees that it replaces.
+    return {"trees": trees, "drifted": [count > 0 for count in trees]}
 
 
 def sections(results: Results) -> list[Section]:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,7 @@ from hilad.drift import DriftReport, Monitor
 from hilad.drift.monitor import FEWEST_TESTED
 from hilad.ensembles.growing import grow_isolation
 from hilad.features import Derivers, Encoder
+from hilad.features.clock import find_clock
 from hilad.learners.base import Pool
 from hilad.learners.registry import Factory
 from hilad.model import Fences
@@ -26,7 +28,7 @@ from hilad.session.ranking import Fitted
 from hilad.session.reports import Report, WindowReport
 from hilad.session.settings import Settings
 from hilad.table import Rows, Table
-from hilad.table.profile import Profile, profile_of
+from hilad.table.profile import Profile, level_profile, profile_of
 
 TESTED_ROWS = 8192
 
@@ -106,26 +108,34 @@ class Batch(Memory):
         if later is None:
             return Report([], [])
         assert isinstance(event, Added)
-        ids, drift = range(self.arrived, self.arrived + len(later)), DriftReport(0)
+        ids = range(self.arrived, self.arrived + len(later))
+        report = self._compare(later, ids, len(self._adds) // 4)
         if self.arrived:
-            drift = self._compare(later, len(self._adds) // 4)
             self._fences = [self._fenced(), self._fenced().after(later)]
         self._adds += [number, ids.start, len(self.replaced), event.undoable]
         self.arrived, self.replaced = ids.stop, np.append(self.replaced, event.replaces).astype(int)
         self._typed.append(later)
         self._refit()
-        return Report.of([WindowReport(ids, drift, later)])
+        return Report.of([report])
 
-    def _compare(self, later: Table, window: int) -> DriftReport:
+    def _compare(self, later: Table, ids: range, window: int) -> WindowReport:
         """Test later rows against those held. No trees are named, as all are grown anew."""
         if min(self.arrived, len(later)) < FEWEST_TESTED:
-            return DriftReport(window)
+            return WindowReport(
+                ids, DriftReport(window).of_rows(ids, later, find_clock(later)), later
+            )
         rng = generator(self._settings.seed, "comparison", window)
         old, new = (_sample(table, rng) for table in (self.table, later))
-        old, derivers = Derivers.plan(old).derive(old)
+        context = self._settings.context_of(old)
+        old, derivers = replace(Derivers.plan(old), context=context).derive(old)
         new, encoder = derivers.derive(new)[0], Encoder(profile_of(old), timeless=True)
-        monitor = Monitor(old, encoder.encode(old), self._settings.seed, "none")
-        return monitor.check(new, encoder.encode(new), window)
+        monitor = Monitor(old, encoder.encode(old), derivers, self._settings.seed, "none")
+        drift = monitor.check(new, encoder.encode(new), window)
+        # All the levels that are held count, and not just those of the sample.
+        doubted = [later.schema[name] for name in encoder.unfamiliar(later)]
+        found = (level_profile(self.table, c.name).unfamiliar(later) for c in doubted)
+        drift = drift.of_rows(ids, later, context.clock or find_clock(later))
+        return WindowReport(ids, drift, later, notices=tuple(filter(None, found)))
 
     @property
     def undoable(self) -> tuple[int, range] | None:

@@ -6,6 +6,7 @@ from hilad.archive import archived
 from hilad.compute import Ints, generator, highest
 from hilad.drift import DriftReport, Monitor
 from hilad.features import Derivers, Encoder, Features
+from hilad.features.clock import find_clock
 from hilad.learners.base import Pool
 from hilad.model import Fences
 from hilad.session.ranking import Fitted
@@ -27,7 +28,9 @@ class Retained:
         self._fences = Fences.around(first, profile).without(planned.unfenced)
         self._encoder = Encoder(profile, planned, timeless=True)
         self._features = self._encoder.encode(self.table)
-        self.monitor = Monitor(self.table, self._features, settings.seed, settings.drift)
+        self.monitor = Monitor(self.table, self._features, planned, settings.seed, settings.drift)
+        self.clock = planned.context.clock or find_clock(first)
+        self._noticed: set[str] = set()
         self._typical, self._tickets = self.table.take(self.ids[:0]), np.empty(0)
         self._background = self._features.take(self.ids[:0])
         self._sample(self.table, self._features, 0)
@@ -40,18 +43,17 @@ class Retained:
     def take_window(self, window: Table, ids: range, number: int) -> tuple[Features, DriftReport]:
         table, self._derivers = self._derivers.derive(window)
         features = self._append(table, np.arange(ids.start, ids.stop))
-        report = self.monitor.check(table, features, number, self._watched())
+        report = self.monitor.check(table, features, number)
         self._sample(table, features, number)
         self._fences = self._fences.after(window)
         return features, report
 
-    def _watched(self) -> list[str] | None:
-        """History changes as it builds up, as do the time and the entities. That is no drift."""
-        derivers, context = self._derivers, self._derivers.context
-        if not derivers.histories:
-            return None
-        moving = {*context.entities, *context.timed, *(c.name for c in derivers.history_columns)}
-        return [column.name for column in self.table.schema.encoded if column.name not in moving]
+    def notices(self, window: Table) -> list[str]:
+        """Once for each column, as the encoding stays that of the first window."""
+        found = self._encoder.unfamiliar(window)
+        fresh = [text for name, text in found.items() if name not in self._noticed]
+        self._noticed |= found.keys()
+        return fresh
 
     def take_back(self, table: Table, ids: list[int]) -> Features:
         """Hold again rows that were let go. `keep` then puts them in order."""

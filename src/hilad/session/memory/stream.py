@@ -164,13 +164,15 @@ class Stream(Memory):
         if self._held is None:
             self._held = Retained(table, self._settings)
             self._refit()
-            return WindowReport(ids, DriftReport(window), table, self._scores())
+            drift = DriftReport(window).of_rows(ids, table, self._held.clock)
+            return WindowReport(ids, drift, table, self._scores())
         _ = self.learner
         features, drift = self._held.take_window(table, ids, window)
         self._admit(features, self._held.monitor.leaves, drift.trees, window)
         scores = self._scores()[-len(table) :]
         self._retain(self._worth_keeping())
-        return WindowReport(ids, drift, table, scores)
+        drift = drift.of_rows(ids, table, self._held.clock)
+        return WindowReport(ids, drift, table, scores, tuple(self._held.notices(table)))
 
     def _scores(self) -> Floats:
         return self.ranking.wild_first(self.learner.scores())

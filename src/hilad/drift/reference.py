@@ -1,0 +1,65 @@
+"""Decide whether later rows differ from the reference rows enough to tell the analyst."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from hilad.archive import archived
+from hilad.drift.chance import leaf_chance
+from hilad.drift.columns import Change, ColumnShift, Usual, usual
+from hilad.drift.watched import Watch
+from hilad.ensembles.growing import grow_isolation
+from hilad.features.encoder import Features, Role
+from hilad.table import Table
+
+FALSE_ALERTS = 0.001  # of the windows, by each of the two tests
+NAMED = 0.001  # once there is drift, the chance that a calm column is named too
+
+
+@archived()
+@dataclass(frozen=True, eq=False)
+class Reference:
+    table: Table
+    features: Features
+    watches: dict[str, Watch]
+
+    @cached_property
+    def _columns(self) -> dict[str, Usual]:
+        return {name: usual(self.table, name, watch) for name, watch in self.watches.items()}
+
+    def compare(
+        self, table: Table, features: Features, suspect: bool, rng: np.random.Generator
+    ) -> tuple[ColumnShift, ...] | None:
+        """None if there is no drift, and else the columns that moved, most first.
+
+        Only `suspect` rows, which the trees find changed, are tested in all columns at once.
+        """
+        found = [list(column.changes(table)) for column in self._columns.values()]
+        least = min((change.chance for change in chain(*found)), default=1.0)
+        if least * len(found) > FALSE_ALERTS and not (suspect and self._differ(features, rng)):
+            return None
+        named = [[c for c in changes if c.chance <= NAMED] for changes in found]
+        if not any(named):
+            named = [[c for c in changes if c.chance_if_independent <= NAMED] for changes in found]
+        return tuple(sorted(map(_widest, filter(None, named)), key=lambda shift: -shift.distance))
+
+    def _differ(self, features: Features, rng: np.random.Generator) -> bool:
+        # Rarities and tags were counted on the first rows, so they change with any new ones.
+        steady = [
+            place
+            for place, feature in enumerate(features.layout)
+            if feature.role not in (Role.RARITY, Role.TAG)
+            and feature.column in self._columns
+            and self._columns[feature.column].steady
+        ]
+        if not steady:
+            return False
+        before, after = self.features.columns[steady], features.columns[steady]
+        forest = grow_isolation(np.hstack([before, after]), rng)
+        return leaf_chance(forest, forest.route(before), forest.route(after), rng) <= FALSE_ALERTS
+
+
+def _widest(changes: list[Change]) -> ColumnShift:
+    return max((change.shift for change in changes), key=lambda shift: shift.distance)
