@@ -134,7 +134,7 @@ def test_reconsidered_sites_settle_whatever_the_order_of_the_verdicts(pool_point
         anomaly, prior, between = points[0] > 0, prior_mean(points), covariance(points, points)
         factor = fitted(covariance, points, anomaly)
         for _ in range(30):
-            better = sites.reconsider(factor, factor.inverse_root(), prior, anomaly)
+            better = sites.reconsider(factor, sites.inverse_root(factor.lower), prior, anomaly)
             factor = sites.factorise(between, prior, anomaly, better)
         means.append(pool_points.apply(Posterior(covariance, points, factor, 0).mean()))
     assert_allclose(*means, atol=0.01)

@@ -82,4 +82,4 @@ def test_undoing_is_as_if_it_had_never_happened_and_names_the_first_lesson_chang
     for number, action in labels.actions.items():
         fresh.apply(number, action)
     assert list(labels.verdicts.items()) == list(fresh.verdicts.items())
-    assert (set(labels.skipped), labels.finds()) == (set(fresh.skipped), fresh.finds())
+    assert (set(labels.skipped), labels.answers()) == (set(fresh.skipped), fresh.answers())

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from numpy.typing import NDArray
 
@@ -62,6 +62,7 @@ class Answer(NamedTuple):
 
     rows: int  # how many it covers
     finds: int  # 1 or 0, or for imported labels the number of anomalies among them
+    drawn: bool = False  # at random, for an audit, so that a miss is not the learner's
 
 
 class Lesson(NamedTuple):
@@ -81,6 +82,8 @@ class Learner(ABC):
     """
 
     pool: Pool
+    probit: ClassVar[bool] = False
+    """Whether a score is the probit of the row's chance, so that its level tells something."""
 
     def fit(self, pool: Pool) -> None:
         """Study the unlabelled rows."""
@@ -102,9 +105,24 @@ class Learner(ABC):
         """The scores of the pool's rows. The loop does not change the array."""
         return self.score(self.pool.features)
 
+    def scores_at(self, rows: Ints) -> Floats:
+        """The scores of a few of the pool's rows."""
+        return self.scores()[rows]
+
+    def held_out_scores(self, rows: Ints) -> Floats:
+        """What each of these labelled rows would score without its own verdict, or nearly."""
+        return self.scores_at(rows)
+
     def propose(self, count: int, allowed: Bools) -> Ints:
         """Positions of the next `count` rows to ask about, best first, or all that are allowed."""
         return top(self.scores(), count, allowed)
+
+    def propose_within(self, scope: Bools, count: int, allowed: Bools) -> Ints:
+        """`propose`, while the review keeps to some rows, which include all that are allowed.
+
+        Override it if you keep a shortlist. `scope` is the same object for as long as it holds.
+        """
+        return self.propose(count, allowed)
 
     def priorities(self) -> Floats:
         """How much each of the pool's rows deserves a place in a stream's memory."""

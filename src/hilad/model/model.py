@@ -22,8 +22,10 @@ from hilad.io.file_feed import FileFeed
 from hilad.io.parquet_dataset import to_scan
 from hilad.io.write import replacing
 from hilad.learners import registry as registry  # makes the learners' classes known to archives
+from hilad.model.calibration import Calibration
 from hilad.model.fences import Fences
 from hilad.model.passes import scored
+from hilad.model.score_range import ScoreRange
 from hilad.table import ReadOptions, Schema, Table, apply_schema
 
 SIGNATURE = b"hilad model\n"
@@ -40,25 +42,11 @@ class Scored(NamedTuple):
         return Scored(self.ids[positions], self.table.take(positions), self.scores[positions])
 
 
-@archived()
-class ScoreRange:
-    """The range of the held rows' scores. Only wild rows need it, so it is found on first use."""
+class Alerts(NamedTuple):
+    """What to expect of alerting on the rows at or above a probability."""
 
-    def __init__(self, scores: Callable[[], Floats]) -> None:
-        self._scores: Callable[[], Floats] | None = scores
-        self._ends = 0.0, 0.0
-
-    def settled(self) -> "ScoreRange":
-        """With no tie left to the learner."""
-        if self._scores:
-            scores, self._scores = self._scores(), None
-            self._ends = float(scores.min()), float(scores.max())
-        return self
-
-    def above(self, excess: Floats) -> Floats:
-        """Scores for wild rows: so high that no tame row from elsewhere comes near."""
-        lowest, highest = self.settled()._ends
-        return highest + 10 * (highest - lowest or 1.0) * excess
+    share: float  # of all rows
+    precision: float | None  # the anomalies among the alerts; None if no row would alert
 
 
 @archived()
@@ -73,6 +61,7 @@ class Model:
     fences: Fences
     scorer: Callable[[Features], Floats]
     score_range: ScoreRange
+    calibration: Calibration
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.schema.learned):,} columns>"
@@ -95,6 +84,22 @@ class Model:
         """One score per row, with columns matched by name. Higher is more anomalous."""
         batches = self.batches(to_scan(table) or table, executor)
         return np.concatenate([np.empty(0), *(batch.scores for batch in batches)])
+
+    def probability(self, table: Source, *, executor: Executor | None = None) -> Floats:
+        """Each row's probability of being an anomaly."""
+        return self.calibrated(self.score(table, executor=executor))
+
+    def calibrated(self, scores: Floats) -> Floats:
+        """The probabilities that this model's scores stand for."""
+        return self.calibration(scores, self.score_range.are_wild(scores))
+
+    def alerts(self, min_probability: float) -> Alerts:
+        """On rows like those of the review."""
+        scores, shares = self.score_range.settled().typical
+        chances = self.calibrated(scores)
+        alerting = shares * (chances >= min_probability)
+        share = float(alerting.sum())
+        return Alerts(share, float(alerting @ chances) / share if share else None)
 
     def batches(
         self,

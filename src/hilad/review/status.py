@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hilad.drift import DriftReport
-from hilad.session import Session
+from hilad.session import How, Session
 
 RECENT_ANSWERS = 20
 
@@ -26,7 +26,7 @@ class Status:
     unreviewed: int  # held, and none of labelled, skipped and replaced
     answers: int  # human decisions, however many rows each covered
     curve: list[int]  # anomalies found after each answer
-    recent_labels: int  # this and the next three count answers
+    recent_labels: int  # this and the next three count answers to rows from the queue
     recent_hits: int
     recent_hit_rate: float | None  # from 0 to 1; None before the first
     since_last_hit: int  # since the latest anomaly
@@ -42,7 +42,7 @@ class Status:
 def status(session: Session) -> Status:
     verdicts, skipped, held = session.labels, session.skipped, session.ids
     finds, replaced = session.finds, session.replaced
-    hits = [found > 0 for found in finds]
+    hits = [answer.finds > 0 for answer in session.answers if answer.how is How.ASKED]
     recent, anomalies = hits[-RECENT_ANSWERS:], sum(finds)
     # A stream keeps every labelled row, but may have let the others go.
     passed = np.setdiff1d(

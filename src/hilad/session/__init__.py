@@ -2,13 +2,17 @@
 
 from hilad.session.events import How
 from hilad.session.labels import Verdict
+from hilad.session.remaining import Remaining
 from hilad.session.repeats import RepeatedRowsError, Repeats
 from hilad.session.reports import Report, WindowReport
 from hilad.session.session import Session
 from hilad.session.settings import Settings
+from hilad.session.slices import Matches
 
 __all__ = [
     "How",
+    "Matches",
+    "Remaining",
     "RepeatedRowsError",
     "Repeats",
     "Report",

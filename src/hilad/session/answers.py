@@ -27,7 +27,7 @@ def as_ids(ids: Ids) -> list[int]:
 
 def as_answers(ids: Ids, anomaly: Answers) -> dict[int, bool]:
     """One verdict per id. A single verdict stands for all the ids."""
-    rows, verdicts = as_ids(ids), [_as_verdict(answer) for answer in _listed(anomaly)]
+    rows, verdicts = as_ids(ids), [as_verdict(answer) for answer in _listed(anomaly)]
     if not _is_many(anomaly):
         verdicts *= len(rows)
     if len(verdicts) != len(rows):
@@ -61,7 +61,7 @@ def as_remarks(given: Mapping[str, str]) -> dict[str, str]:
     return {name: text for name, text in given.items() if text is not None}
 
 
-def _as_verdict(answer: object) -> bool:
+def as_verdict(answer: object) -> bool:
     if isinstance(answer, bool | np.bool_):
         return bool(answer)
     if isinstance(answer, str) and answer.strip().lower() in WORDS:

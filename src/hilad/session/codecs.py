@@ -11,12 +11,14 @@ from hilad.io.datasets import Dataset
 from hilad.io.parquet_dataset import ParquetDataset
 from hilad.session.events import (
     Added,
+    Drawn,
     Event,
     Flushed,
     How,
     Labelled,
     Scanned,
     Skipped,
+    Stated,
     Told,
     Undone,
 )
@@ -24,7 +26,7 @@ from hilad.table import Rows
 
 Body = Mapping[str, Any]
 
-DECISIONS = ("label", "skip", "undo")
+DECISIONS = ("label", "skip", "undo", "draw")
 DATASETS: dict[str, type[Dataset]] = {ParquetDataset.kind: ParquetDataset}
 
 
@@ -66,6 +68,7 @@ def _encode(event: Event) -> tuple[str, dict[str, Any]]:
                 "cause": event.cause,
                 "sampled": event.sampled,
                 "plan": event.plan and b64encode(event.plan).decode(),
+                "where": event.where,
             }
         case Flushed():
             return "flush", {}
@@ -82,6 +85,17 @@ def _encode(event: Event) -> tuple[str, dict[str, Any]]:
                 "note": event.note,
                 "tag": event.tag,
                 "remarks": event.remarks,
+                "where": event.condition and event.condition.text,
+                "condition": event.condition and event.condition.stored,
+            }
+        case Drawn():
+            return "draw", {
+                "ids": event.ids,
+                "below": event.rows,
+                "replaced": event.replaced,
+                "among": event.among,
+                "who": event.who,
+                "at": event.at,
             }
         case Skipped():
             return "skip", {"ids": event.ids, "who": event.who, "at": event.at}
@@ -107,7 +121,10 @@ def decode(kind: str, body: Body, stored: Callable[[int, int, list[str]], Rows])
                 get("note"),
                 get("tag"),
                 get("remarks", []),
+                Stated(body["where"], body["condition"]) if "condition" in body else None,
             )
+        case "draw":
+            return Drawn(*(body[key] for key in ("ids", "below", "replaced", "among", "who", "at")))
         case "skip":
             return Skipped(body["ids"], body["who"], body["at"])
         case "undo":
@@ -133,6 +150,7 @@ def decode(kind: str, body: Body, stored: Callable[[int, int, list[str]], Rows])
                 get("cause"),
                 get("sampled", []),
                 b64decode(body["plan"]) if "plan" in body else None,
+                get("where"),
             )
         case "flush":
             return Flushed()

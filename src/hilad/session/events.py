@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any, NamedTuple
 
 from hilad.io.datasets import Dataset
 from hilad.io.feeds import Cursor
@@ -16,6 +17,13 @@ class How(StrEnum):
     CONDITION = "condition"  # by a verdict on all the rows that meet a condition
     IMPORTED = "imported"  # in bulk, from labels that were known before
     AUDIT = "audit"  # the row was drawn at random
+
+
+class Stated(NamedTuple):
+    """A condition, as a person reads it and as `expr.to_json` keeps it."""
+
+    text: str
+    stored: dict[str, Any]
 
 
 @dataclass(slots=True)
@@ -44,6 +52,7 @@ class Scanned:
     cause: int | None = None  # the action that set it off. Undoing that takes the rows back too.
     sampled: list[int] = field(default_factory=list)  # found too, but held as part of the sample
     plan: bytes | None = None  # at first: an archive of the context and the derivers with history
+    where: str | None = None  # the slice that was searched, if not the whole
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,7 @@ class Labelled:
     note: str | None = None
     tag: str | None = None
     remarks: list[dict[str, str]] = field(default_factory=list)  # each row's own, if any has
+    condition: Stated | None = None  # that the rows met
 
 
 @dataclass(frozen=True)
@@ -85,6 +95,18 @@ class Undone:
     at: str
 
 
+@dataclass(frozen=True)
+class Drawn:
+    """A random sample for an audit, in the order drawn."""
+
+    ids: list[int]
+    rows: int  # it stands for the rows below this id
+    replaced: int  # less the first so many of those that newer versions replaced
+    among: int  # how many of those could be drawn: neither labelled, replaced nor drawn before
+    who: str
+    at: str
+
+
 RowEvent = Added | Scanned | Flushed
-Decision = Labelled | Skipped | Undone
+Decision = Labelled | Skipped | Undone | Drawn
 Event = RowEvent | Decision | Told

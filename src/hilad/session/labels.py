@@ -4,9 +4,12 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hilad.learners.base import Answer
-from hilad.session.events import Decision, How, Labelled, Skipped, Undone
+from hilad.session.events import Decision, Drawn, How, Labelled, Skipped, Undone
+
+_IN_BULK = (How.IMPORTED, How.CONDITION)
 
 
 @dataclass
@@ -34,6 +37,17 @@ class Verdict:
         return "\n".join(filter(None, [self.note, *others])) or self.note
 
 
+class Tally(NamedTuple):
+    """One answer, by the verdicts that stand on the rows that it was the first to label."""
+
+    action: int
+    how: How
+    row: int | None  # the row that was judged, unless many were in bulk
+    rows: int
+    finds: int
+
+
+Telling = Callable[[list[int], How], list[int]]
 Place = tuple[int, int]  # an action's number, and a position among its rows
 
 
@@ -47,6 +61,9 @@ class Labels:
     def __init__(self) -> None:
         self.actions: dict[int, Labelled | Skipped] = {}  # those that stand
         self.verdicts: dict[int, Verdict] = {}  # in the order first given
+        self.draws: dict[int, Drawn] = {}
+        self.conditions: dict[int, Labelled] = {}  # those of the actions that a condition chose
+        self._tallies: list[Tally] | None = []
         self._places: dict[int, list[Place]] = {}
         self._lessons: list[int] = []
         self._skips: Counter[int] = Counter()
@@ -65,13 +82,22 @@ class Labels:
 
     def apply(self, number: int, decision: Decision) -> int | None:
         """Returns the first earlier lesson that changed or went, if any."""
+        if isinstance(decision, Drawn):
+            self.draws[number] = decision
+            return None
         if isinstance(decision, Undone):
-            return self._undo(decision.action) if decision.action in self.actions else None
+            if decision.action in self.actions:
+                return self._undo(decision.action)
+            # An add was taken back, and the ids of a later draw may come to name other rows.
+            self.draws = {at: draw for at, draw in self.draws.items() if at < decision.action}
+            return None
         self.actions[number] = decision
         if isinstance(decision, Skipped):
             self._skips.update(decision.ids)
             return None
         self._lessons.append(number)
+        if decision.condition:
+            self.conditions[number] = decision
         changed = []
         for index, row in enumerate(decision.ids):
             earlier = self.verdicts.get(row)
@@ -79,6 +105,10 @@ class Labels:
             self._places.setdefault(row, []).append((number, index))
             if earlier and earlier.anomaly != verdict.anomaly:
                 changed.append(self._places[row][0][0])
+        if changed:
+            self._tallies = None
+        elif self._tallies is not None:
+            self._tallies += self._tallied(number)
         return min(changed, default=None)
 
     def _undo(self, number: int) -> int | None:
@@ -87,6 +117,7 @@ class Labels:
             self._skips -= Counter(action.ids)
             return None
         del self._lessons[bisect_left(self._lessons, number)]
+        self.conditions.pop(number, None)
         changed, moved = [], False
         for index, row in enumerate(action.ids):
             places, before = self._places[row], self.verdicts[row]
@@ -98,6 +129,10 @@ class Labels:
                 del self._places[row], self.verdicts[row]
             if first == number or self.verdicts[row].anomaly != before.anomaly:
                 changed.append(first)
+        if self._tallies is not None and not moved and set(changed) <= {number}:
+            self._tallies = [tally for tally in self._tallies if tally.action != number]
+        else:
+            self._tallies = None
         if moved:
             order = sorted(self._places, key=self._places.__getitem__)
             self.verdicts = {row: self.verdicts[row] for row in order}
@@ -112,8 +147,12 @@ class Labels:
             )
         return given
 
+    def first_labelled(self, row: int) -> int | None:
+        """The number of the first action that stands and labelled this row."""
+        return self._places[row][0][0] if row in self._places else None
+
     def lessons_after(
-        self, number: int, telling: Callable[[list[int]], list[int]] = list
+        self, number: int, telling: Telling = lambda ids, how: ids
     ) -> Iterator[tuple[int, list[Verdict], list[Answer]]]:
         """Each later lesson's number, verdicts and answers. One that only corrects has none.
 
@@ -121,25 +160,34 @@ class Labels:
         """
         for lesson in self._lessons[bisect_right(self._lessons, number) :]:
             action = self._action(lesson)
-            own = [i for i, row in enumerate(action.ids) if self._places[row][0][0] == lesson]
-            own = self._worth_teaching(action, own, telling)
+            own = self._worth_teaching(action, self._own(lesson), telling)
             verdicts = [self.verdicts[action.ids[index]] for index in own]
-            groups: dict[int | None, list[bool]] = {}
-            for index, verdict in zip(own, verdicts, strict=True):
-                groups.setdefault(_answer_of(action, index), []).append(verdict.anomaly)
-            finds = sum if action.how is How.IMPORTED else any
-            yield lesson, verdicts, [Answer(len(g), int(finds(g))) for g in groups.values()]
+            finds, drawn = sum if action.how is How.IMPORTED else any, action.how is How.AUDIT
+            groups = self._by_answer(action, own).values()
+            yield lesson, verdicts, [Answer(len(g), int(finds(g)), drawn) for g in groups]
 
-    def _worth_teaching(
-        self, action: Labelled, own: list[int], telling: Callable[[list[int]], list[int]]
-    ) -> list[int]:
-        if not action.covered_by:
+    def _own(self, lesson: int) -> list[int]:
+        """The places of the rows that an action was the first to label."""
+        ids = self._action(lesson).ids
+        return [index for index, row in enumerate(ids) if self._places[row][0][0] == lesson]
+
+    def _by_answer(self, action: Labelled, own: list[int]) -> dict[int | None, list[bool]]:
+        anomaly = [self.verdicts[action.ids[index]].anomaly for index in own]
+        if action.how in _IN_BULK:
+            return {None: anomaly} if own else {}
+        groups: dict[int | None, list[bool]] = {}
+        for index, verdict in zip(own, anomaly, strict=True):
+            groups.setdefault(_answer_of(action, index), []).append(verdict)
+        return groups
+
+    def _worth_teaching(self, action: Labelled, own: list[int], telling: Telling) -> list[int]:
+        if not (action.covered_by or action.condition):
             return own
         covers: dict[object, list[int]] = {}
         for index in own:
             verdict = self.verdicts[action.ids[index]]  # one corrected since stands apart
             covers.setdefault((_answer_of(action, index), verdict.anomaly), []).append(verdict.id)
-        chosen = {row for ids in covers.values() for row in telling(ids)}
+        chosen = {row for ids in covers.values() for row in telling(ids, action.how)}
         return [index for index in own if action.ids[index] in chosen]
 
     def latest_answers(self) -> Iterator[tuple[int, ...]]:
@@ -151,14 +199,16 @@ class Labels:
                 groups.setdefault(_answer_of(action, index), []).append(row)
             yield from map(tuple, reversed(groups.values()))
 
-    def finds(self) -> list[int]:
-        """For each answer, in order, how many anomalies its rows hold."""
-        found: dict[object, int] = {}
-        for row, verdict in self.verdicts.items():
-            number, index = self._places[row][0]
-            answer = number, _answer_of(self._action(number), index)
-            found[answer] = found.get(answer, 0) + verdict.anomaly
-        return list(found.values())
+    def answers(self) -> list[Tally]:
+        """In order. The list is not to be changed."""
+        if self._tallies is None:
+            self._tallies = [tally for lesson in self._lessons for tally in self._tallied(lesson)]
+        return self._tallies
+
+    def _tallied(self, lesson: int) -> list[Tally]:
+        action = self._action(lesson)
+        groups = self._by_answer(action, self._own(lesson))
+        return [Tally(lesson, action.how, row, len(g), sum(g)) for row, g in groups.items()]
 
     def _action(self, number: int) -> Labelled:
         action = self.actions[number]
@@ -168,7 +218,7 @@ class Labels:
 
 def _answer_of(action: Labelled, index: int) -> int | None:
     """What the rows of one answer have in common: the row that was judged, if one was."""
-    if action.how in (How.IMPORTED, How.CONDITION):
+    if action.how in _IN_BULK:
         return None
     lead = action.covered_by[index] if action.covered_by else None
     return action.ids[index] if lead is None else lead

@@ -10,7 +10,7 @@ from hilad.archive import ArchiveError
 from hilad.compute import Ints
 from hilad.learners.base import Arrival, Learner, Lesson, Pool, StreamLearner
 from hilad.learners.registry import Factory
-from hilad.session.labels import Labels
+from hilad.session.labels import Labels, Telling
 
 RECENT_SNAPSHOTS = 4
 SNAPSHOT_SPACING = 64
@@ -33,7 +33,7 @@ class LearnerCache:
         labels: Labels,
         pool: Callable[[], Pool],
         positions: Callable[[list[int]], Ints],
-        telling: Callable[[list[int]], list[int]],
+        telling: Telling,
     ) -> None:
         self._factory, self._labels, self._pool, self._positions = factory, labels, pool, positions
         self._telling, self.unsaved_lessons = telling, 0
@@ -43,6 +43,7 @@ class LearnerCache:
         """The rows held have changed, so the learner is to be fitted anew."""
         self._learner: Learner | None = None
         self._taught = Progress()
+        self._lessons: dict[int, list[int]] = {}  # the ids that each lesson teaches
         self._marks: list[Progress] = []
         self._snapshots: list[Learner] = []  # one for each mark, unless they are still `_stored`
         self._stored: bytes | None = None
@@ -55,6 +56,8 @@ class LearnerCache:
         learner, self._learner = self._learner or self._restart(), None
         lessons = self._labels.lessons_after(self._taught.lesson, self._telling)
         for number, verdicts, answers in lessons:
+            if next(reversed(self._lessons), 0) == self._taught.lesson:
+                self._lessons[number] = [verdict.id for verdict in verdicts]
             if verdicts:
                 rows = self._positions([verdict.id for verdict in verdicts])
                 learner.study(Lesson(rows, np.array([v.anomaly for v in verdicts]), answers))
@@ -64,9 +67,17 @@ class LearnerCache:
         self._learner = learner
         return learner
 
+    def taught(self) -> list[int]:
+        """The labelled rows that a learner is told of, in order."""
+        known = next(reversed(self._lessons), 0)
+        for number, verdicts, _ in self._labels.lessons_after(known, self._telling):
+            self._lessons[number] = [verdict.id for verdict in verdicts]
+        return [row for ids in self._lessons.values() for row in ids]
+
     def rewind(self, lesson: int) -> None:
         """A lesson changed or went. With no snapshot before it, the learner is fitted anew."""
         self._marks = [mark for mark in self._marks if mark.lesson < lesson]
+        self._lessons = {at: ids for at, ids in self._lessons.items() if at < lesson}
         del self._snapshots[len(self._marks) :]
         if lesson <= self._taught.lesson or not self._marks:
             self._learner = None

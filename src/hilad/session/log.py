@@ -33,7 +33,7 @@ class Log:
         return iter(())
 
     def decisions(self, last: int) -> Iterable[tuple[int, Decision]]:
-        """The labels, skips and undos among the events up to this one."""
+        """The labels, skips, undos and draws among the events up to this one."""
         return ()
 
     def schema(self) -> Schema | None:

@@ -1,11 +1,12 @@
 """Rank rows: wild ones first, then as the learner and the query strategy say."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from hilad.compute import Bools, Floats, Ints, top
+from hilad.compute import Bools, Floats, Ints, highest, top
 from hilad.errors import SettingsError
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
 from hilad.features import Derivers, Encoder
@@ -16,7 +17,12 @@ from hilad.session.answers import MOST_ASKED
 from hilad.session.deferral import Deferral
 from hilad.session.episodes import Episodes, free_part
 from hilad.session.labels import Labels
-from hilad.table import ReadOptions, Table
+from hilad.session.outlook import LEADING, Outlook
+from hilad.session.settings import Settings
+from hilad.session.slices import Masks, Where
+from hilad.table import Table
+
+VALUED = 1024  # rows of the learner's, and as many of the most valuable, whose worth is reckoned
 
 
 @dataclass(frozen=True)
@@ -36,24 +42,39 @@ class Fitted:
     def episodes(self) -> Episodes | None:
         return Episodes.of(self.table, self.derivers, thinned=self.typical is not self.table)
 
+    @cached_property
+    def masks(self) -> Masks:
+        return Masks(self.table)
+
 
 class Ranking:
     """Made for one set of rows held, and then told of each verdict."""
 
-    def __init__(self, held: Fitted, labels: Labels, replaced: Ints, reading: ReadOptions) -> None:
-        self._held, self._labels, self._reading = held, labels, reading
+    def __init__(
+        self,
+        held: Fitted,
+        labels: Labels,
+        replaced: Ints,
+        settings: Settings,
+        taught: Callable[[], list[int]],
+    ) -> None:
+        self._held, self._labels, self._settings, self._taught = held, labels, settings, taught
         self.verdicts = np.full(len(held.ids), UNLABELLED, np.int8)
         self.allowed: Bools = np.ones(len(held.ids), bool)
         self._suspects = np.flatnonzero(held.fences.held_excess(held.table))
         self._dismissed: Ints | None = None
+        self._outlook: Outlook | None = None
+        self._scopes: dict[int, tuple[Bools | None, Bools]] = {}
         self.pass_over(labels.skipped)
         self.pass_over(replaced)
         self.note_labels(list(labels.verdicts), [v.anomaly for v in labels.verdicts.values()])
 
-    def note_labels(self, ids: list[int], anomaly: list[bool]) -> None:
+    def note_labels(self, ids: list[int], anomaly: list[bool], by_condition: bool = False) -> None:
         positions = self._held.ids.searchsorted(ids)
         self.verdicts[positions] = np.where(anomaly, ANOMALY, NOMINAL)
-        self.allowed[positions] = False
+        self.allowed[positions], self._outlook = False, None
+        if by_condition:
+            self._scopes = {}
 
     def pass_over(self, ids: list[int] | Ints) -> None:
         """Take rows out of the queue. A stream may no longer hold them."""
@@ -71,9 +92,9 @@ class Ranking:
             typical=held.typical,
             pool=held.pool,
             learner=learner,
-            order=tuple(self._labels.verdicts),
+            order=tuple(self._taught()),
             imported=self._labels.lately_imported,
-            reading=self._reading,
+            reading=self._settings.reading,
             derivers=held.derivers,
             encoder=held.encoder,
             fences=self._fences,
@@ -109,34 +130,66 @@ class Ranking:
         held = self._held
         return Deferral(held.episodes, held.ids, self._labels) if held.episodes else None
 
-    def queue(self, learner: Learner, count: int, query: str) -> Ints:
-        if self._deferral is None:
-            return self._ranked(learner, count, query, self.allowed)
+    def queue(self, learner: Learner, count: int, query: str, where: Where | None = None) -> Ints:
+        scope = self._scope(where)
+        open_ = self.allowed if scope is None else self.allowed & scope
+        ranked = partial(self._ranked, learner, scope)
+        allowed = self._undeferred(ranked, open_) if self._deferral else open_
+        rows = self._one_of_a_kind(partial(ranked, query), count, allowed)
+        if len(rows) == count:
+            return rows
+        rest = open_.copy()
+        rest[rows] = False
+        return np.concatenate([rows, ranked(query, count - len(rows), rest)])
+
+    def _scope(self, where: Where | None) -> Bools | None:
+        """The rows of a slice, less those that a condition's verdict covers. None means all."""
+        mask = None if where is None else self._held.masks[where]
+        if not self._labels.conditions:
+            return mask
+        if id(mask) not in self._scopes:
+            scope = np.ones(len(self.allowed), bool) if mask is None else mask.copy()
+            for action in self._labels.conditions.values():
+                scope[self._held.ids.searchsorted(action.ids)] = False
+            self._scopes = dict([*self._scopes.items(), (id(mask), (mask, scope))][-4:])
+        return self._scopes[id(mask)][1]
+
+    def _undeferred(self, ranked: Callable[[str, int, Bools], Ints], open_: Bools) -> Bools:
+        assert self._deferral
         waiting = self._deferral.waiting(self.verdicts)
-        allowed = self.allowed & (waiting.ages < 0)
-        if len(later := np.flatnonzero(self.allowed & ~allowed)) and len(
-            rival := self._ranked(learner, 1, "top", allowed)
+        allowed = open_ & (waiting.ages < 0)
+        if len(later := np.flatnonzero(open_ & ~allowed)) and len(
+            rival := ranked("top", 1, allowed)
         ):
             wild = later[np.isin(later, self.wild()[0])]
             allowed[wild] = allowed[self._deferral.separate(waiting, later, rival[0])] = True
-        rows = self._one_an_episode(learner, count, query, allowed)
-        rest = self.allowed.copy()
-        rest[rows] = False
-        return np.concatenate([rows, self._ranked(learner, count - len(rows), query, rest)])
+        return np.asarray(allowed)
 
-    def _one_an_episode(self, learner: Learner, count: int, query: str, allowed: Bools) -> Ints:
-        """Each place in a batch goes to another episode. A long list is for export, not review."""
+    def _one_of_a_kind(
+        self, ranked: Callable[[int, Bools], Ints], count: int, allowed: Bools
+    ) -> Ints:
+        """An episode, or a set of copies, gets one place in a batch. A long list is for export."""
         if not 1 < count <= MOST_ASKED:
-            return self._ranked(learner, count, query, allowed)
+            return ranked(count, allowed)
+        table, allowed = self._held.table.given, allowed.copy()
         chosen: list[int] = []
-        while len(rows := self._ranked(learner, count - len(chosen), query, allowed)):
-            for row in rows.tolist():
-                if allowed[row]:
+        while len(rows := ranked(count - len(chosen), allowed)):
+            # Copies are sought among all rows only once two have met in the batch.
+            batch = table.take([*chosen, *rows])
+            for place, row in enumerate(rows.tolist(), len(chosen)):
+                if not allowed[row]:
+                    continue
+                twins = batch.copies(place)
+                if not len(twins) or twins[0] > place:
                     chosen.append(row)
-                    allowed[self.episode(row)] = False
+                allowed[self.episode(row)] = False
+                if len(twins):
+                    allowed[table.copies(row)] = False
         return np.array(chosen, np.int64)
 
-    def _ranked(self, learner: Learner, count: int, query: str, allowed: Bools) -> Ints:
+    def _ranked(
+        self, learner: Learner, scope: Bools | None, query: str, count: int, allowed: Bools
+    ) -> Ints:
         first = self._suspects[:0]
         if len(self._suspects):
             wild, excess = self.wild()
@@ -148,10 +201,51 @@ class Ranking:
         if not count:
             return first
         wanted = count if query == "top" else max(SHORTLIST, 3 * count)
-        rows = np.asarray(learner.propose(wanted, allowed), np.int64)
-        if not allowed[rows].all() or len(set(rows.tolist())) < max(len(rows), count):
-            raise SettingsError(f"{type(learner).__name__}.propose must give {count} allowed rows")
-        return np.concatenate([first, STRATEGIES[query](self.evidence(learner), rows, count)])
+        if self._settings.value is None:
+            rows = _proposed(learner, scope, wanted, allowed, count)
+        else:
+            likely = _proposed(learner, scope, max(wanted, VALUED), allowed, count)
+            rows = self._by_expected_value(learner, likely, allowed)[:wanted]
+        if query != "top":
+            rows = STRATEGIES[query](self.evidence(learner), rows, count)
+        return np.concatenate([first, rows[:count]])
+
+    @cached_property
+    def _worth(self) -> Floats:
+        """A refund is as much at stake as a payment, and a gap as much as a middling row."""
+        assert self._settings.value
+        sizes = np.abs(self._held.table.numbers(self._settings.value).astype(np.float64))
+        known = np.isfinite(sizes)
+        return np.where(known, sizes, np.median(sizes[known]) if known.any() else 1.0)
+
+    def _by_expected_value(self, learner: Learner, likely: Ints, allowed: Bools) -> Ints:
+        dearest = highest(self._worth, VALUED, allowed)
+        rows = np.concatenate([likely, dearest[~np.isin(dearest, likely)]])
+        chances = self.outlook(learner).calibration(learner.scores_at(rows), np.zeros(1, bool))
+        return rows[top(chances * self._worth[rows], len(rows))]
+
+    def outlook(self, learner: Learner) -> Outlook:
+        if self._outlook is None or self._outlook.learner is not learner:
+            judged = self.verdicts[self._suspects]
+            wild = judged[judged != UNLABELLED] == ANOMALY
+            self._outlook = Outlook(self._held, self._labels, learner, self._taught(), wild)
+        return self._outlook
+
+    def probabilities(self, learner: Learner, rows: Ints | None = None) -> Floats:
+        """Of all rows or a few. One with a verdict has 0 or 1."""
+        scores = learner.scores() if rows is None else learner.scores_at(rows)
+        rows = np.arange(len(scores)) if rows is None else rows
+        chances = self.outlook(learner).calibration(scores, np.isin(rows, self.wild()[0]))
+        return np.where(self.verdicts[rows] == UNLABELLED, chances, self.verdicts[rows])
+
+    def forecast(self, learner: Learner, count: int, where: Where | None) -> float:
+        return self.outlook(learner).forecast(self.ahead(learner, count, where), count)
+
+    def ahead(self, learner: Learner, count: int, where: Where | None = None) -> Ints:
+        """The rows that a forecast goes by."""
+        scope = self._scope(where)
+        allowed = self.allowed if scope is None else self.allowed & scope
+        return self._ranked(learner, scope, "top", max(count, 5 * LEADING), allowed)
 
     def wild_first(self, scores: Floats) -> Floats:
         """A copy of one number per row held, with the wild rows above all others."""
@@ -164,7 +258,24 @@ class Ranking:
     def model(self, learner: Learner, *, frozen: bool) -> Model:
         """Unless `frozen`, it is quick to make and holds only until the session next changes."""
         self.wild()
-        held, span = self._held, ScoreRange(learner.scores)
+        held, span = self._held, ScoreRange(learner.scores, partial(self._typical_scores, learner))
         scorer, span = (learner.scorer(), span.settled()) if frozen else (learner.score, span)
-        schema = held.table.given.schema
-        return Model(self._reading, schema, held.derivers, held.encoder, self._fences, scorer, span)
+        reading = self._settings.reading, held.table.given.schema, held.derivers, held.encoder
+        return Model(*reading, self._fences, scorer, span, self.outlook(learner).calibration)
+
+    def _typical_scores(self, learner: Learner) -> tuple[Floats, Floats]:
+        held = self._held
+        scores = learner.score(held.pool.background) if held.pool.stream else learner.scores()
+        if held.weights is None:
+            return scores, np.ones(len(scores))
+        return scores, np.where(self.verdicts == UNLABELLED, held.weights, 1)
+
+
+def _proposed(
+    learner: Learner, scope: Bools | None, wanted: int, allowed: Bools, least: int
+) -> Ints:
+    propose = learner.propose if scope is None else partial(learner.propose_within, scope)
+    rows = np.asarray(propose(wanted, allowed), np.int64)
+    if not allowed[rows].all() or len(set(rows.tolist())) < max(len(rows), least):
+        raise SettingsError(f"{type(learner).__name__}.propose must give {least} allowed rows")
+    return rows

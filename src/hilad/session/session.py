@@ -36,21 +36,26 @@ from hilad.session.answers import (
     as_ids,
     as_remark,
     as_remarks,
+    as_verdict,
     provenance,
 )
+from hilad.session.audit import Audit
 from hilad.session.episodes import Episodes
-from hilad.session.events import Flushed, Labelled, Skipped, Told, Undone
-from hilad.session.labels import Verdict
+from hilad.session.events import Flushed, How, Labelled, Skipped, Told, Undone
+from hilad.session.labels import Tally, Verdict
 from hilad.session.log import Draft, Log
 from hilad.session.memory import Memory
 from hilad.session.receipts import Receipts
 from hilad.session.receiving import Read, Terms
+from hilad.session.remaining import Remaining
 from hilad.session.reports import Report
 from hilad.session.scanner import Scanner
 from hilad.session.settings import Settings, column_names, whole_number
+from hilad.session.slices import Matches, Slice, Where, matches
 from hilad.session.state import State
 from hilad.session.store import Store, check_free
 from hilad.table import ReadOptions, Schema, Table
+from hilad.table.schema import counted
 
 if TYPE_CHECKING:
     from hilad.explain import Explanation
@@ -78,6 +83,7 @@ class Session:
         entity: the columns that name a card, machine or the like. They are found by default.
         time: the column that says when a row happened. It is found by default.
         context: whether a row is judged beside its entities' history and its neighbours in time.
+        value: a column of amounts. The queue then goes by probability times amount.
         origin: any text that names where the rows came from; see `origins`.
         scan: whether to scan, whatever the size.
         candidates: how many of the best rows a scan takes from each pass.
@@ -104,6 +110,7 @@ class Session:
         entity: str | Iterable[str] | None = None,
         time: str | None = None,
         context: bool = True,
+        value: str | None = None,
         origin: str | None = None,
         scan: bool | None = None,
         candidates: int | None = None,
@@ -132,6 +139,7 @@ class Session:
             entity=column_names(entity),
             time=time,
             context=bool(context),
+            value=value,
         )
         if path is not None:
             check_free(path := Path(path))
@@ -211,16 +219,78 @@ class Session:
 
     # Asking
 
-    def next(self, count: int = 1, *, query: str | None = None) -> list[int]:
-        """The ids to look at next; fewer once the rows run out. Asking changes nothing."""
+    def next(
+        self, count: int = 1, *, query: str | None = None, where: Where | None = None
+    ) -> list[int]:
+        """The ids to look at next; fewer once the rows run out. Asking changes no verdict.
+
+        `where` keeps to the rows that meet a condition, such as `region = 'North'`, or a rule.
+        """
         count, query = whole_number("the count", count, least=0), query or self.settings.query
         choose("query strategy", query, STRATEGIES)
-        memory = self._memory
-        if not len(memory.ids):
+        if not len((memory := self._memory).ids):
             return []
-        ids: list[int] = memory.ids[memory.ranking.queue(memory.learner, count, query)].tolist()
+        positions = memory.ranking.queue(memory.learner, count, query, where)
+        ids: list[int] = memory.ids[positions].tolist()
         memory.offer(ids)
         return ids
+
+    def matching(self, where: Where) -> Matches:
+        """What `label_where` would cover."""
+        return matches(self._slice(where), self._memory, self._state.labels)
+
+    def _slice(self, where: Where) -> Slice:
+        return Slice.of(where, self.schema, lambda: self.derived_table.schema)
+
+    def probabilities(self, ids: Ids | None = None) -> Floats:
+        """Each row's probability of being an anomaly: of all rows held, in the order of `ids`, or
+        of these. A row with a verdict has 0 or 1."""
+        memory = self._memory
+        rows = None if ids is None else memory.check(as_ids(ids))
+        if not len(memory.ids) or rows == []:
+            return np.empty(0)
+        if rows is None:
+            return memory.ranking.probabilities(memory.learner)
+        gone = np.isin(rows, absent := memory.absent(rows))
+        held = memory.positions(list(compress(rows, ~gone)))
+        chances = np.empty(len(rows))
+        if len(held):
+            chances[~gone] = memory.ranking.probabilities(memory.learner, held)
+        if absent:
+            model = self.model(frozen=False)
+            chances[gone] = model.calibrated(model(self.derived_rows(absent)))
+        return chances
+
+    def forecast(self, answers: int = 50, *, where: Where | None = None) -> float:
+        """How many of the next answers are expected to find an anomaly."""
+        count, memory = whole_number("the number of answers", answers, least=0), self._memory
+        return memory.ranking.forecast(memory.learner, count, where) if len(memory.ids) else 0.0
+
+    def audit(self, count: int = 100, *, who: str | None = None) -> list[int]:
+        """Ids drawn at random from all unlabelled rows. Once they are labelled, see `remaining`.
+
+        Until each is labelled or skipped, this gives those that are left, and draws no others
+        unless `count` is more than was drawn.
+        """
+        count, stamp = whole_number("the count", count, least=1), _stamp(who)
+        self._state.record(
+            lambda now: self._audit.draw(count, self.settings.seed, now.applied + 1, *stamp)
+        )
+        self.scanner.fetch(ids := self.audit_queue[:count])
+        return ids
+
+    @property
+    def audit_queue(self) -> list[int]:
+        """The rows that were drawn and await their verdicts, in order."""
+        return self._audit.unanswered()
+
+    def remaining(self) -> Remaining | None:
+        """How many anomalies are not yet found. None before an audit, since no model can know."""
+        return self._audit.remaining()
+
+    @property
+    def _audit(self) -> Audit:
+        return Audit(self._state.current().labels, self._state.memory)
 
     def episode(self, row: int) -> list[int]:
         """The ids that one verdict on a row should cover, ascending. Outside a series, its own.
@@ -265,8 +335,7 @@ class Session:
         """Why a row stands out, in the table's own columns and units."""
         from hilad.explain import explain_row
 
-        evidence = replace(self.evidence(), order=self._memory.taught())
-        return explain_row(evidence, int(row), self.derived_rows(row))
+        return explain_row(self.evidence(), int(row), self.derived_rows(row))
 
     def rules(self, kind: str = "best", *, sql: bool = False) -> "list[Rule]":
         """Short rules for the anomalies found so far; none until one is labelled.
@@ -310,6 +379,9 @@ class Session:
         """
         answers, stamp = as_answers(ids, anomaly), _stamp(who)
         way, covered_by = provenance(list(answers), anomaly, how)
+        if how != "imported" and self._state.current().labels.draws:
+            drawn = answers.keys() <= set(self.audit_queue)
+            way, covered_by = (How.AUDIT, []) if drawn else (way, covered_by)
         for covered in compress((self.copies, self.episode), (copies, episodes)):
             leads = dict(zip(answers, covered_by or [None] * len(answers), strict=True))
             for row, lead in list(leads.items()):
@@ -333,6 +405,41 @@ class Session:
 
         self.scanner.fetch(event.ids)
         number = self._state.record(checked)[0]
+        self.scanner.after_label(number)
+        return number
+
+    def label_where(
+        self,
+        where: Where,
+        anomaly: bool | str,
+        *,
+        note: str | None = None,
+        tag: str | None = None,
+        who: str | None = None,
+        expected: int | None = None,
+    ) -> int:
+        """One verdict for every unlabelled row that meets a condition or a rule.
+
+        It is one answer and one step of undo. Returns the step's number, or 0 if no row meets it.
+
+        Args:
+            expected: how many rows `matching` showed. If that has changed, nothing is labelled.
+        """
+        chosen, verdict, stamp = self._slice(where), as_verdict(anomaly), _stamp(who)
+        remarks = as_remark("a note", note), as_remark("a tag", tag)
+
+        def covering(state: State) -> Labelled | None:
+            ids = matches(chosen, state.memory, state.labels).ids.tolist()
+            if expected not in (None, len(ids)):
+                raise InputError(
+                    f"the condition now covers {counted(len(ids), 'row')}, not {expected:,}; "
+                    "nothing was labelled, so look again"
+                )
+            verdicts = [verdict] * len(ids)
+            event = Labelled(ids, verdicts, *stamp, How.CONDITION, [], *remarks, [], chosen.stated)
+            return event if ids else None
+
+        number = self._state.record(covering)[0]
         self.scanner.after_label(number)
         return number
 
@@ -508,7 +615,12 @@ class Session:
     @property
     def finds(self) -> list[int]:
         """For each answer, in order, how many anomalies its rows hold."""
-        return self._state.current().labels.finds()
+        return [answer.finds for answer in self.answers]
+
+    @property
+    def answers(self) -> list[Tally]:
+        """Each human decision, in order, however many rows it covered."""
+        return list(self._state.current().labels.answers())
 
     @property
     def skipped(self) -> list[int]:

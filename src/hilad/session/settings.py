@@ -9,7 +9,8 @@ from hilad.drift import POLICIES
 from hilad.errors import SettingsError, choose
 from hilad.features import Context, find_context
 from hilad.queries import STRATEGIES
-from hilad.table import ReadOptions, Table
+from hilad.table import Kind, ReadOptions, Schema, Table
+from hilad.table.schema import quoted, unknown_column
 
 RETENTIONS = ("anomalous", "newest")
 RESCANS = ("auto", "manual")
@@ -32,6 +33,7 @@ class Settings:
     entity: tuple[str, ...] = ()
     time: str | None = None
     context: bool = True
+    value: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", whole_number("the seed", self.seed, least=0))
@@ -70,6 +72,7 @@ class Settings:
             "entity": list(self.entity),
             "time": self.time,
             "context": self.context,
+            "value": self.value,
         }
 
     @classmethod
@@ -90,7 +93,17 @@ class Settings:
             entity=tuple(stored.get("entity", ())),
             time=stored.get("time"),
             context=stored.get("context", False),  # a review of format 1 goes on as it began
+            value=stored.get("value"),
         )
+
+    def check_columns(self, schema: Schema) -> None:
+        if self.value is not None and self.value not in schema:
+            raise unknown_column(self.value, schema.names, " for --value")
+        if self.value is not None and (kind := schema[self.value].kind) is not Kind.NUMBER:
+            raise SettingsError(
+                f"--value takes a column of numbers, but {quoted(self.value)} is read as {kind}; "
+                "choose another, or make it a number with --type"
+            )
 
     def context_of(self, table: Table) -> Context:
         return find_context(table, self.entity, self.time) if self.context else Context()

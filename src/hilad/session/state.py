@@ -81,6 +81,8 @@ class State:
             if event is None:
                 return 0, Report([], [])
             prepared = self._prepared(event)
+            if prepared and prepared.schema:
+                self._settings.check_columns(prepared.schema)
             self.log.append(number, event, prepared and prepared.schema)
         report = self._apply(number, event, prepared)
         if self.log.keeps_rows and self._unsaved >= SLOW_TO_REPLAY and not self.news.untold:

@@ -8,7 +8,7 @@ from hilad.compute import Bools, Ints, Singles, highest
 from hilad.learners.bayes.covariance import Covariance
 from hilad.learners.bayes.linalg import product, transposed
 from hilad.learners.bayes.posterior import Posterior
-from hilad.learners.bayes.sites import Sites, factorise, left_out_chances, reconsider
+from hilad.learners.bayes.sites import Sites, factorise, inverse_root, left_out_chances, reconsider
 from hilad.learners.bayes.space import Space, prior_mean
 
 MOST_KEPT = 1024  # verdicts in the posterior: half evenly spaced, half those that surprise
@@ -47,7 +47,7 @@ def _study(space: Space, points: Singles, anomaly: Bools) -> tuple[Covariance, S
     stiffness = covariance.doubts**-2
     for _ in range(STEPS if len(anomaly) else 0):
         factor = factorise(covariance(points, points), prior, anomaly, sites)
-        root = factor.inverse_root()
+        root = inverse_root(factor.lower)
         amounts = product(factor.residuals[None], root)
         gain = covariance.gradient(points, amounts.T * amounts) / 2
         cost = covariance.gradient(points, product(transposed(root), root)) / 2
@@ -63,7 +63,7 @@ def _settle(
 ) -> Posterior:
     between, prior = covariance(points, points), prior_mean(points)
     factor = factorise(between, prior, anomaly, sites)
-    sites = reconsider(factor, root := factor.inverse_root(), prior, anomaly)
+    sites = reconsider(factor, root := inverse_root(factor.lower), prior, anomaly)
     posterior = Posterior(covariance, points, factorise(between, prior, anomaly, sites), room)
     if covariance.links:
         posterior.chances[: len(prior)] = left_out_chances(factor, root, prior)

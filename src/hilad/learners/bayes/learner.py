@@ -19,16 +19,28 @@ from hilad.learners.bayes.scout import Scout
 from hilad.learners.bayes.shortlist import FRESH, Shortlist, choose
 from hilad.learners.bayes.space import Space, in_blocks, side_of
 
+MOST_SCOPES = 4
 
-@archived("_pool_points", "_posterior", "_shortlist", "_leads", "_scout", "_scores")
+
+@dataclass
+class _Candidates:
+    """Where to look among all rows, or those of a scope. Each part is made on first use."""
+
+    scope: Bools | None
+    shortlist: Shortlist | None = None
+    leads: Shortlist | None = None
+    scout: Scout | None = None
+
+
+@archived("_pool_points", "_posterior", "_candidates", "_scores")
 class Bayes(StreamLearner):
     """The state is the space, the verdicts and the pace. The rest are caches of functions of it."""
 
+    probit = True
+
     _pool_points: Points | None
     _posterior: Posterior | None
-    _shortlist: Shortlist | None
-    _leads: Shortlist | None
-    _scout: Scout | None
+    _candidates: list[_Candidates] | None
     _scores: Floats | None
 
     def fit(self, pool: Pool) -> None:
@@ -44,14 +56,15 @@ class Bayes(StreamLearner):
         self._rows = np.concatenate([self._rows, lesson.rows])
         self._anomaly = np.concatenate([self._anomaly, lesson.anomaly])
         for answer in lesson.answers:
-            self._pace = self._pace.after(answer.finds, answer.rows)
+            self._pace = self._pace.after(answer.finds, answer.rows, answer.drawn)
         self._scores = None
         if self._pace.fitted != before.fitted:
             self._posterior = None
-        if self._pace.listed != before.listed:
-            self._shortlist = None
-        if self._shortlist is None or lesson.anomaly.any():
-            self._leads = None
+        for each in self._candidates or ():
+            if self._pace.listed != before.listed:
+                each.shortlist = None
+            if each.shortlist is None or lesson.anomaly.any():
+                each.leads = None
 
     def score(self, features: Features) -> Floats:
         return self.scorer()(features)
@@ -64,18 +77,34 @@ class Bayes(StreamLearner):
             self._scores = self._points.apply(self._current().mean()).astype(np.float64)
         return self._scores
 
+    def scores_at(self, rows: Ints) -> Floats:
+        return self._current().mean()(self._points.take(rows)).astype(np.float64)
+
+    def held_out_scores(self, rows: Ints) -> Floats:
+        scores, known = self.scores_at(rows), self._rows[self._in_posterior()]
+        _, ours, theirs = np.intersect1d(rows, known, return_indices=True)
+        scores[ours] = self._current().held_out_means()[theirs]
+        return scores
+
+    def _in_posterior(self) -> Ints:
+        """The numbers of its verdicts, in its own order."""
+        return np.append(self._current().kept, np.arange(self._pace.fitted, self._pace.told))
+
     def propose(self, count: int, allowed: Bools) -> Ints:
-        lists = [self._listed(), *self._followed()]
+        return self.propose_within(None, count, allowed)
+
+    def propose_within(self, scope: Bools | None, count: int, allowed: Bools) -> Ints:
+        among = self._among(scope)
+        lists = [self._listed(among), *self._followed(among)]
         rows = np.concatenate([each.rows for each in lists])
         bounds = np.concatenate([each.upper_bounds(self._pace.boldness) for each in lists])
         rows = rows[top(bounds, count, allowed[rows])]
         if self._pace.scouting:
-            self._scout = self._scout or Scout(self._points, self.pool.seed)
-            scouted = self._scout.propose(self._rows, allowed, self._pace.scouted)
+            among.scout = among.scout or Scout(self._points, self.pool.seed, scope)
+            scouted = among.scout.propose(self._rows, allowed, self._pace.scouted)
             rows = np.concatenate([scouted, rows[~np.isin(rows, scouted)]])[:count]
         if self._points.leads:
-            posterior, pace = self._current(), self._pace
-            told = np.append(posterior.kept, np.arange(pace.fitted, pace.told))
+            posterior, told = self._current(), self._in_posterior()
             verdicts = self._rows[told], self._anomaly[told], posterior.chances[: len(told)]
             followed = self._points.leads.propose(*verdicts, allowed)
             rows = np.concatenate([followed, rows[~np.isin(rows, followed)]])[:count]
@@ -124,10 +153,10 @@ class Bayes(StreamLearner):
         """Other rows in the same space: the posterior stands."""
         self.pool, self._pool_points = pool, Points(self._space, pool.features, oddness)
         self._pace = self._pace._replace(listed=self._pace.told)
-        self._shortlist = self._leads = self._scout = self._scores = None
+        self._candidates = self._scores = None
 
     def _forget(self) -> None:
-        self._posterior = self._shortlist = self._leads = self._scout = self._scores = None
+        self._posterior = self._candidates = self._scores = None
 
     def _current(self) -> Posterior:
         pace, points, rows = self._pace, self._points, self._rows
@@ -140,26 +169,32 @@ class Bayes(StreamLearner):
             self._taken = pace.told
         return self._posterior
 
-    def _listed(self) -> Shortlist:
-        posterior, pace = self._current(), self._pace
-        if self._shortlist is None:
-            unlabelled = np.ones(len(self._points), bool)
+    def _among(self, scope: Bools | None) -> _Candidates:
+        known = self._candidates or []
+        found = next((each for each in known if each.scope is scope), None) or _Candidates(scope)
+        self._candidates = [found, *(each for each in known if each is not found)][:MOST_SCOPES]
+        return found
+
+    def _listed(self, among: _Candidates) -> Shortlist:
+        posterior, pace, scope = self._current(), self._pace, among.scope
+        if among.shortlist is None:
+            unlabelled = np.ones(len(self._points), bool) if scope is None else scope.copy()
             unlabelled[self._rows[: pace.listed]] = False
             mean = posterior.mean(len(posterior) - (pace.told - pace.listed))
             rows = choose(self._points, mean, unlabelled, self._finds(slice(pace.listed)))
-            self._shortlist = Shortlist(rows, self._points.take(rows), posterior)
-        return self._shortlist
+            among.shortlist = Shortlist(rows, self._points.take(rows), posterior)
+        return among.shortlist
 
     def _finds(self, verdicts: slice) -> Ints:
         return self._rows[verdicts][self._anomaly[verdicts]]
 
-    def _followed(self) -> list[Shortlist]:
+    def _followed(self, among: _Candidates) -> list[Shortlist]:
         """The leads of the latest finds, which the shortlist could not know of."""
-        if self._leads is None and self._points.leads:
-            finds = self._finds(slice(None))[-FRESH:]
-            if len(rows := np.setdiff1d(self._points.leads.near(finds), self._listed().rows)):
-                self._leads = Shortlist(rows, self._points.take(rows), self._current())
-        return [self._leads] if self._leads else []
+        if among.leads is None and self._points.leads:
+            near = self._points.leads.near(self._finds(slice(None))[-FRESH:])
+            if len(rows := np.setdiff1d(near, self._listed(among).rows)):
+                among.leads = Shortlist(rows, self._points.take(rows), self._current())
+        return [among.leads] if among.leads else []
 
 
 @archived()

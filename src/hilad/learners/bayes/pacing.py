@@ -49,12 +49,16 @@ class Pace(NamedTuple):
         slump = max(self.usual_rate - self.hit_rate, 0.0)
         return least + when_missing * (1 - self.hit_rate) + in_slump * slump**3
 
-    def after(self, finds: int, verdicts: int = 1) -> "Pace":
+    def after(self, finds: int, verdicts: int = 1, drawn: bool = False) -> "Pace":
         """After one answer. Only imported labels can hold several finds that stand on their own."""
         told, scouting, blanks = self.told + verdicts, self.scouting, self.blanks
         anomaly, fitted = finds > 0, self.fitted
         while told >= fitted + _gap(fitted):
             fitted += _gap(fitted)
+        if drawn:  # a miss says nothing of the model, and a find is one that it had overlooked
+            listed = told if anomaly or fitted > self.fitted else self.listed
+            moved = self._replace(told=told, fitted=fitted, listed=listed, finds=self.finds + finds)
+            return moved._replace(drought=0) if anomaly else moved
         if anomaly and self.finds < TRUSTED:
             blanks = 0
         elif scouting:

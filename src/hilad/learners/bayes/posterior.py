@@ -10,7 +10,7 @@ from hilad.compute import Bools, Floats, Ints, Singles, kernel
 from hilad.learners.bayes import sites
 from hilad.learners.bayes.covariance import Covariance
 from hilad.learners.bayes.linalg import add_rows, product, solve, solve_transposed
-from hilad.learners.bayes.sites import Factor, chance, site
+from hilad.learners.bayes.sites import Factor, chance, inverse_root, site
 from hilad.learners.bayes.space import prior_mean
 
 
@@ -76,6 +76,13 @@ class Posterior:
             anomaly,
             sites.SLIPS,
         )
+
+    def held_out_means(self) -> Floats:
+        """The mean at each verdict's row, given all the other verdicts."""
+        lower, residuals = self.lower[: len(self), : len(self)].copy(), self.residuals[: len(self)]
+        root = inverse_root(lower)
+        shift = product(residuals[None], root)[0] / (root * root).sum(axis=0)
+        return np.asarray(prior_mean(self.points) + (lower * residuals).sum(axis=1) - shift, float)
 
     def mean(self, count: int | None = None) -> Mean:
         """The mean given the first `count` verdicts, or all."""

@@ -20,12 +20,12 @@ class Scout:
     """The detectors take turns to say where. If they fail, a random crowd of rows gets turns
     too, for a large family can hide from every detector."""
 
-    def __init__(self, points: Points, seed: int) -> None:
+    def __init__(self, points: Points, seed: int, scope: Bools | None = None) -> None:
         guides = points.oddness[:-1] - np.float32(DISSENT) * points.suspicion
         luck = generator(seed, "scout").gumbel(size=len(points))
-        crowd = highest(LEANING * points.suspicion + luck, CROWD)
+        crowd = highest(LEANING * points.suspicion + luck, CROWD, scope)
         self._points = points
-        self._rows = np.union1d(crowd, [highest(guide, FAVOURITES) for guide in guides])
+        self._rows = np.union1d(crowd, [highest(guide, FAVOURITES, scope) for guide in guides])
         self._guides, self._crowd = guides[:, self._rows], np.searchsorted(self._rows, crowd)
         self._candidates = self._ranked(self._rows)
         self._within = self._distances(crowd)[:, self._crowd]

@@ -30,10 +30,11 @@ class Factor(NamedTuple):
     lower: Singles
     residuals: Singles
 
-    def inverse_root(self) -> Singles:
-        root = np.eye(len(self.lower), dtype=np.float32)
-        substitute(self.lower, root, 0, len(root))
-        return root
+
+def inverse_root(lower: Singles) -> Singles:
+    root = np.eye(len(lower), dtype=np.float32)
+    substitute(lower, root, 0, len(root))
+    return root
 
 
 def factorise(covariance: Singles, prior: Singles, anomaly: Bools, sites: Sites | None) -> Factor:

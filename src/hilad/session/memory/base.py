@@ -7,12 +7,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from hilad import archive
-from hilad.compute import Ints
+from hilad.compute import Ints, generator
 from hilad.errors import InputError
 from hilad.io.datasets import Dataset
 from hilad.learners.base import Learner, Pool
 from hilad.learners.registry import Factory
-from hilad.session.events import Decision, Labelled, RowEvent, Skipped
+from hilad.session.events import Decision, How, Labelled, RowEvent, Skipped, Undone
 from hilad.session.labels import Labels
 from hilad.session.learner_cache import LearnerCache
 from hilad.session.log import Log
@@ -21,6 +21,8 @@ from hilad.session.records import Fingerprinter, Fingerprints
 from hilad.session.reports import Report
 from hilad.session.settings import Settings
 from hilad.table import Rows, Schema, Table, apply_schema, infer_schema
+
+TAUGHT_OF_A_GROUP = 5
 
 
 class Prepared(NamedTuple):
@@ -72,6 +74,15 @@ class Memory(ABC):
     def dataset(self) -> Dataset | None:
         """Where rows that are not held can be fetched from."""
         return None
+
+    @property
+    def reaches_all(self) -> bool:
+        """Whether every row that has arrived can still be shown."""
+        return (
+            self.log.keeps_rows
+            or bool(self.dataset)
+            or len(self.ids) + self.waiting == self.arrived
+        )
 
     def positions(self, ids: list[int]) -> Ints:
         return np.searchsorted(self.ids, np.array(ids, np.int64))
@@ -148,11 +159,11 @@ class Memory(ABC):
         if isinstance(decision, Labelled):
             self._hold(decision.ids)
             if self._ranking:
-                self._ranking.note_labels(decision.ids, decision.anomaly)
+                self._ranking.note_labels(decision.ids, decision.anomaly, bool(decision.condition))
         elif isinstance(decision, Skipped):
             if self._ranking:
                 self._ranking.pass_over(decision.ids)
-        else:
+        elif isinstance(decision, Undone):
             self._ranking = None
             self._take_back(decision.action)
         if (changed := self._labels.apply(number, decision)) is not None:
@@ -180,25 +191,24 @@ class Memory(ABC):
 
     @property
     def ranking(self) -> Ranking:
-        reading = self._settings.reading
-        self._ranking = self._ranking or Ranking(self.fitted, self._labels, self.replaced, reading)
+        self._ranking = self._ranking or Ranking(
+            self.fitted, self._labels, self.replaced, self._settings, self.learners.taught
+        )
         return self._ranking
 
     def _pool(self) -> Pool:
         return self.fitted.pool
 
-    def _telling(self, ids: list[int]) -> list[int]:
-        """Most rows of an episode look ordinary, and would only mislead the learner."""
+    def _telling(self, ids: list[int], how: How) -> list[int]:
+        """Most rows of an episode look ordinary, and would only mislead the learner. All that a
+        condition covers would drown the rows that were judged one by one."""
+        if how is How.CONDITION:
+            rng = generator(self._settings.seed, "taught", ids[0])
+            chosen = rng.choice(len(ids), min(len(ids), TAUGHT_OF_A_GROUP), replace=False)
+            return [ids[place] for place in chosen]
         if not (episodes := self.fitted.episodes):
             return ids
         return list(self.ids[episodes.telling(self.positions(ids))].tolist())
-
-    def taught(self) -> tuple[int, ...]:
-        """The labelled rows that the learner knows, in order."""
-        if not self.fitted.episodes:
-            return tuple(self._labels.verdicts)
-        lessons = self._labels.lessons_after(0, self._telling)
-        return tuple(verdict.id for _, verdicts, _ in lessons for verdict in verdicts)
 
     @property
     def learner(self) -> Learner:

@@ -1,0 +1,109 @@
+"""The rows that meet a condition, however the caller states it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from hilad.compute import Bools, Ints
+from hilad.errors import InputError
+from hilad.expr import Condition, parse, to_json
+from hilad.session.events import Stated
+from hilad.session.labels import Labels
+from hilad.table import Schema, Table
+
+if TYPE_CHECKING:
+    from hilad.session.memory import Memory
+
+MOST_REMEMBERED = 8
+
+
+class Conditional(Protocol):
+    """Such as a rule."""
+
+    @property
+    def condition(self) -> Condition: ...
+
+
+Where = str | Condition | Conditional
+
+
+@dataclass(frozen=True)
+class Slice:
+    condition: Condition
+    text: str  # as it was typed, or else in plain words
+
+    @classmethod
+    def of(cls, where: Where, schema: Schema, derived: Callable[[], Schema]) -> "Slice":
+        """`derived` gives the schema with derived columns, which take a while to work out."""
+        if not isinstance(where, str):
+            return cls(_condition(where), str(where))
+        try:
+            return cls(parse(where, schema), where.strip())
+        except InputError:
+            return cls(parse(where, derived()), where.strip())
+
+    @property
+    def derived(self) -> bool:
+        return any(column.derivation for column in self.condition.columns)
+
+    @property
+    def stated(self) -> Stated:
+        return Stated(self.text, to_json(self.condition))
+
+
+@dataclass(frozen=True)
+class Matches:
+    """What a verdict on a condition would cover.
+
+    Attributes:
+        ids: the unlabelled rows that meet it, ascending.
+        anomalies, nominals: the labelled rows that meet it, which keep their verdicts.
+        unfetched: of a scan, the rows that meet it too but are too many to hold. They get no
+            verdict, and later passes leave them out.
+    """
+
+    text: str
+    ids: Ints
+    anomalies: int
+    nominals: int
+    unfetched: int = 0
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def matches(chosen: Slice, memory: "Memory", labels: Labels) -> Matches:
+    """Among the rows held. It fits nothing unless the condition names a derived column."""
+    holds = chosen.condition.holds(memory.fitted.table if chosen.derived else memory.table)
+    ids = memory.ids[holds]
+    labelled = np.isin(ids, np.fromiter(labels.verdicts, np.int64, len(labels.verdicts)))
+    anomalies = sum(labels.verdicts[row].anomaly for row in ids[labelled].tolist())
+    left = ids[~labelled & ~np.isin(ids, memory.replaced)]
+    return Matches(chosen.text, left, anomalies, int(labelled.sum()) - anomalies)
+
+
+class Masks:
+    """Which rows of one table meet the latest few conditions."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._known: dict[str | Condition, Bools] = {}
+
+    def __getitem__(self, where: Where) -> Bools:
+        """The same array for as long as it is remembered."""
+        key = where if isinstance(where, str) else _condition(where)
+        if (mask := self._known.pop(key, None)) is None:
+            condition = parse(key, self._table.schema) if isinstance(key, str) else key
+            mask = condition.holds(self._table)
+        self._known = dict([*self._known.items(), (key, mask)][-MOST_REMEMBERED:])
+        return mask
+
+
+def _condition(where: object) -> Condition:
+    if not isinstance(condition := getattr(where, "condition", where), Condition):
+        raise InputError(
+            f"a condition is text such as 'amount > 100', or a rule, not {type(where).__name__}"
+        )
+    return condition
