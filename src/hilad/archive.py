@@ -14,7 +14,7 @@ import numpy as np
 
 C = TypeVar("C", bound=type)
 
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 """Raise it with any change to what an archived class holds or computes. Checkpoints and cached
 arrays of another version are made again."""
 

@@ -30,7 +30,9 @@ def test_probabilities_follow_the_scores_and_reach_a_saved_model(in_each_mode, p
 
 
 @pytest.mark.parametrize("method", ["bayes", "hilad"])
-def test_the_forecast_is_high_within_a_family_and_low_once_that_has_run_out(method, payments, answer):
+def test_the_forecast_is_high_within_a_family_and_low_once_that_has_run_out(
+    method, payments, answer
+):
     session, truth = Session(payments[0], method=method), payments[1]
     answer(session, 25)
     assert session.forecast(0) == 0 < session.forecast(10) < (said := session.forecast(50)) <= 50
@@ -52,7 +54,7 @@ def test_labels_that_the_scores_do_not_explain_give_their_plain_share(share):
     rng = np.random.default_rng(0)
     labels = dict(enumerate((rng.random(600) < share).tolist()))
     chances = Session(rng.normal(size=(3000, 4)), labels=labels).probabilities()[600:]
-    assert chances.mean() == pytest.approx(share, rel=0.4)
+    assert chances.mean() == pytest.approx(np.mean(list(labels.values())), rel=0.2)
     assert np.quantile(chances, 0.99) < 2.5 * share + 0.05
 
 
@@ -62,7 +64,8 @@ def test_an_audit_raises_the_probability_of_rows_that_the_model_cannot_see():
     before = np.median(session.probabilities())
     ids = session.audit(200)
     session.label(ids, truth[ids].tolist())
-    assert before < 0.06 < 0.1 < np.median(session.probabilities()) < 0.2
+    assert before < 0.06
+    assert np.median(session.probabilities()) == pytest.approx(truth[ids].mean(), abs=0.03)
 
 
 def test_held_out_scores_are_those_of_a_learner_that_was_not_told(payments, answer):

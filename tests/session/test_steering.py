@@ -48,7 +48,7 @@ def test_a_verdict_on_a_condition_is_one_answer_and_one_undo(in_each_mode, payme
     before, queue = session.labels, session.next(3)
     shown = session.matching(NORTH)
     meeting = np.flatnonzero(in_north(frame))
-    if session.settings.window:
+    if session.settings.window or session.source:
         meeting = np.intersect1d(meeting, session.ids)
     assert shown.ids.tolist() == sorted(set(meeting) - {v.id for v in before})
     assert shown.anomalies + shown.nominals == len(meeting) - len(shown) > 0
@@ -120,3 +120,18 @@ def test_a_value_must_be_a_column_of_numbers(value, cause, payments, tmp_path):
     with pytest.raises(HiladError, match=cause):
         hilad.Session(payments[0], value=value, path=tmp_path / "s.hilad")
     assert not list(tmp_path.iterdir())
+
+
+def test_any_row_is_found_by_an_id_in_every_mode(in_each_mode, payments):
+    session, frame = in_each_mode(), payments[0]
+    row = int(np.setdiff1d(np.arange(3001), session.ids).clip(max=2999)[0])
+    assert session.find(f" {frame.ref[row]} ") == [row]
+    assert session.find("P-1") == session.find("") == session.find("x", "amount") == []
+    assert session.find("North", "region") == np.flatnonzero(frame.region == "North").tolist()
+    assert row in session.find(frame.amount[row], "amount")
+
+
+def test_long_ids_are_found_exactly():
+    numbers = 6_011_000_000_000_000_001 + np.random.default_rng(0).permutation(200)
+    session = Session(pd.DataFrame({"card_id": numbers, "x": np.sin(np.arange(200))}))
+    assert session.find(int(numbers[9])) == session.find(str(numbers[9]), "card_id") == [9]

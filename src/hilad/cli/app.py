@@ -14,7 +14,9 @@ from typer.core import TyperCommand, TyperGroup
 
 from hilad.cli.add import add, flush
 from hilad.cli.ask import explain, next_
+from hilad.cli.audit import audit
 from hilad.cli.evaluate import evaluate
+from hilad.cli.find import find
 from hilad.cli.labels import import_
 from hilad.cli.output import warn
 from hilad.cli.reproduce import reproduce
@@ -111,8 +113,10 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
 
 
 _register("Review", review, watch)
-_register("Step by step", start, next_, explain, label, skip, undo, add, flush, import_, rescan)
-_register("Results", status, rules, score, export)
+_register(
+    "Step by step", start, next_, find, explain, label, skip, undo, add, flush, import_, rescan
+)
+_register("Results", status, audit, rules, score, export)
 _register("Research", evaluate, reproduce)
 
 

@@ -157,6 +157,9 @@ with_settings = gathered(
         "",
         "Judge a row beside its history, as by default, or alone.",
     ),
+    value=_setting(
+        str, "--value", "COLUMN", "A column of amounts. The queue then goes by expected value."
+    ),
     scan=_setting(
         bool,
         "--scan/--no-scan",

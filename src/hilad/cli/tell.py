@@ -1,17 +1,20 @@
 """`hilad label`, `skip` and `undo`: answer for rows. Only `--episode` fits a model to a batch."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hilad.cli.options import Json, Note, SessionFile, Tag, Who
 from hilad.cli.output import counted, print_json, say
-from hilad.errors import InputError
+from hilad.cli.steering import RuleNumber, WhereText, chosen, print_rows
+from hilad.errors import InputError, SettingsError
 from hilad.verdicts import word
 
 if TYPE_CHECKING:
-    from hilad.session import Session
+    from hilad.session import Matches, Session
 
+SAMPLE_SHOWN = 5
 MOST_IDS_SHOWN = 10
 _VERDICTS = {word(anomaly): anomaly for anomaly in (True, False)}
 
@@ -34,6 +37,14 @@ def label(
     episode: Annotated[
         bool, typer.Option("--episode", help="In a series, also the rest of the rows' episodes.")
     ] = False,
+    where: WhereText = None,
+    rule: RuleNumber = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="With --where or --rule, do not ask first.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="With --where or --rule, only show what it covers.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Give or change verdicts. They are on disk before the command ends.
@@ -41,9 +52,38 @@ def label(
     Example: hilad label claims.hilad 4021 anomaly --tag "staged crash"
 
     Example: hilad label claims.hilad 17 98 nominal 305 anomaly
+
+    Example: hilad label claims.hilad --where "vendor = 'Payroll'" nominal
     """
     from hilad.session import Session
 
+    if where is not None or rule is not None:
+        if (verdict := " ".join(words).lower()) not in _VERDICTS or copies or episode:
+            raise InputError("a condition or rule chooses the rows, so add only anomaly or nominal")
+        with Session.open(path) as session:
+            stated = chosen(session, where, rule)
+            assert stated is not None
+            covered, asking = session.matching(stated), sys.stdin.isatty() and not (yes or as_json)
+            if not as_json:
+                _preview(session, covered)
+            if not covered or dry_run or (asking and not typer.confirm(f"Label them {verdict}?")):
+                done, ids = "Nothing was labelled.", []
+            else:
+                remarks = {"note": note, "tag": tag, "who": who}
+                session.label_where(stated, verdict, expected=len(covered), **remarks)
+                ids = covered.ids.tolist()
+                done = f"Labelled {_listed(ids)} {verdict}, as one answer."
+            facts = {
+                "ids": ids,
+                "anomaly": [],
+                "nominal": [],
+                verdict: ids,
+                "matching": len(covered),
+            }
+            _acknowledge(session, done, facts, as_json)
+        return
+    if dry_run:
+        raise SettingsError("--dry-run needs --where or --rule")
     answers = _answers(words)
     with Session.open(path) as session:
         ids, verdicts = zip(*answers, strict=True)
@@ -58,6 +98,12 @@ def label(
             f"Labelled {_listed(rows)} {name}." for name, rows in groups.items() if rows
         )
         _acknowledge(session, done, {"ids": list(dict(answers))} | groups, as_json)
+
+
+def _preview(session: "Session", covered: "Matches") -> None:
+    say(covered)
+    if covered:
+        print_rows(session, covered.sample(SAMPLE_SHOWN), covered.columns)
 
 
 def _answers(words: list[str]) -> list[tuple[int, bool]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hilad.drift import DriftReport
-from hilad.session import How, Session
+from hilad.session import How, Remaining, Session
 
 RECENT_ANSWERS = 20
 
@@ -30,13 +30,20 @@ class Status:
     recent_hits: int
     recent_hit_rate: float | None  # from 0 to 1; None before the first
     since_last_hit: int  # since the latest anomaly
+    value: str | None  # the column of amounts, if the queue goes by one
+    value_found: float | None  # their sum over the anomalies, signs aside
+    audit_open: int  # rows that were drawn and await their verdicts
+    remaining: Remaining | None
     tags: dict[str, int]  # commonest first
     notices: list[str]
     alerts: list[DriftReport]
 
     def to_dict(self) -> dict[str, Any]:
         alerts = [alert.to_dict() | {"text": str(alert)} for alert in self.alerts]
-        return vars(self) | {"alerts": alerts}
+        return vars(self) | {
+            "alerts": alerts,
+            "remaining": self.remaining and self.remaining.to_dict(),
+        }
 
 
 def status(session: Session) -> Status:
@@ -66,7 +73,19 @@ def status(session: Session) -> Status:
         recent_hits=sum(recent),
         recent_hit_rate=sum(recent) / len(recent) if recent else None,
         since_last_hit=[*reversed(hits), True].index(True),
+        value=session.settings.value,
+        value_found=value_found(session),
+        audit_open=len(session.audit_queue),
+        remaining=session.remaining(),
         tags=dict(Counter(verdict.tag for verdict in verdicts if verdict.tag).most_common()),
         notices=session.notices,
         alerts=session.alerts,
     )
+
+
+def value_found(session: Session) -> float | None:
+    if (name := session.settings.value) is None:
+        return None
+    finds = [verdict.id for verdict in session.labels if verdict.anomaly]
+    amounts = np.abs(session.rows(finds).numbers(name).astype(np.float64)) if finds else np.empty(0)
+    return float(amounts[np.isfinite(amounts)].sum())

@@ -66,6 +66,8 @@ class Audit:
 
     def remaining(self) -> Remaining | None:
         """None until a drawn row counts, unless every row has a verdict."""
+        if not self._draws and len(self._labels.verdicts) + self._now[1] < self._memory.arrived:
+            return None
         (rows, replaced), ids = self._frame, self._labelled()
         anomaly = np.array([verdict.anomaly for verdict in self._labels.verdicts.values()], bool)
         passed = np.setdiff1d(self._memory.replaced[:replaced], ids)

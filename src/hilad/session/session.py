@@ -42,6 +42,7 @@ from hilad.session.answers import (
 from hilad.session.audit import Audit
 from hilad.session.episodes import Episodes
 from hilad.session.events import Flushed, How, Labelled, Skipped, Told, Undone
+from hilad.session.finding import find
 from hilad.session.labels import Tally, Verdict
 from hilad.session.log import Draft, Log
 from hilad.session.memory import Memory
@@ -54,7 +55,7 @@ from hilad.session.settings import Settings, column_names, whole_number
 from hilad.session.slices import Matches, Slice, Where, matches
 from hilad.session.state import State
 from hilad.session.store import Store, check_free
-from hilad.table import ReadOptions, Schema, Table
+from hilad.table import Kind, ReadOptions, Schema, Table
 from hilad.table.schema import counted
 
 if TYPE_CHECKING:
@@ -593,6 +594,18 @@ class Session:
     def row(self, row: int) -> dict[str, Any]:
         """One row's cells, by column."""
         return self.rows(row).row(0)
+
+    def find(self, value: object, column: str | None = None) -> list[int]:
+        """The ids of the rows with this value in a column: by default, in any id, key or entity.
+
+        It searches all of a scan's files, and all that a stream's file holds.
+        """
+        schema, names = self.schema, column_names(column)
+        if not names:
+            ids = (c.name for c in schema.columns if c.kind is Kind.ID)
+            entities = self.settings.context_of(self.table).entities
+            names = column_names([*ids, *self.settings.key, *entities])
+        return find(self._memory, schema, value, names)
 
     def copies(self, row: int) -> list[int]:
         """The other unlabelled rows that equal this one in every column learned from."""

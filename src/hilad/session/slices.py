@@ -12,6 +12,7 @@ from hilad.expr import Condition, parse, to_json
 from hilad.session.events import Stated
 from hilad.session.labels import Labels
 from hilad.table import Schema, Table
+from hilad.table.schema import counted
 
 if TYPE_CHECKING:
     from hilad.session.memory import Memory
@@ -68,10 +69,27 @@ class Matches:
     ids: Ints
     anomalies: int
     nominals: int
+    columns: tuple[str, ...]  # that the condition names
     unfetched: int = 0
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def sample(self, count: int) -> list[int]:
+        """A few of the ids, from the first to the last."""
+        places = np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(int)
+        return list(self.ids[places].tolist())
+
+    def __str__(self) -> str:
+        text = f"{self.text}: {counted(len(self), 'unlabelled row')}."
+        if self.anomalies or self.nominals:
+            text += (
+                f" Verdicts already given stay: {self.anomalies:,} anomalous"
+                f" and {self.nominals:,} nominal."
+            )
+        if self.unfetched:
+            text += f" {self.unfetched:,} more in the source get no verdict, but will not be asked."
+        return text
 
 
 def matches(chosen: Slice, memory: "Memory", labels: Labels) -> Matches:
@@ -81,7 +99,8 @@ def matches(chosen: Slice, memory: "Memory", labels: Labels) -> Matches:
     labelled = np.isin(ids, np.fromiter(labels.verdicts, np.int64, len(labels.verdicts)))
     anomalies = sum(labels.verdicts[row].anomaly for row in ids[labelled].tolist())
     left = ids[~labelled & ~np.isin(ids, memory.replaced)]
-    return Matches(chosen.text, left, anomalies, int(labelled.sum()) - anomalies)
+    names = tuple(column.whole for column in chosen.condition.columns)
+    return Matches(chosen.text, left, anomalies, int(labelled.sum()) - anomalies, names)
 
 
 class Masks:
