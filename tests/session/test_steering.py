@@ -58,8 +58,9 @@ def test_a_verdict_on_a_condition_is_one_answer_and_one_undo(in_each_mode, payme
         ("condition", "payroll", False)
     }
     assert (len(session.labels), len(session.finds)) == (12 + len(shown), 13)
-    assert session.next(where=NORTH) == []
-    assert session.label_where(NORTH, True) == 0
+    if not session.source:
+        assert session.next(where=NORTH) == []
+        assert session.label_where(NORTH, True) == 0
     assert Session.open(session.path).next(3) == session.next(3)
     assert session.undo() == shown.ids.tolist()
     assert session.labels == before

@@ -56,7 +56,7 @@ def audit(
         else:
             ids = session.audit(count or FIRST_SAMPLE, who=who)
         left, share = session.remaining(), None if at_most is not None else share or USUAL_SHARE
-        more = left and left.needed(at_most=at_most, share=share and share / 100)
+        more = left.needed(at_most=at_most, share=share and share / 100) if left else None
         if as_json:
             print_json({"ids": ids, "remaining": left and left.to_dict(), "needed": more})
         elif ids:

@@ -12,7 +12,8 @@ from hilad.errors import InputError, SettingsError
 from hilad.verdicts import word
 
 if TYPE_CHECKING:
-    from hilad.session import Matches, Session
+    from hilad.session import Session
+    from hilad.session.slices import Where
 
 SAMPLE_SHOWN = 5
 MOST_IDS_SHOWN = 10
@@ -61,26 +62,9 @@ def label(
         if (verdict := " ".join(words).lower()) not in _VERDICTS or copies or episode:
             raise InputError("a condition or rule chooses the rows, so add only anomaly or nominal")
         with Session.open(path) as session:
-            stated = chosen(session, where, rule)
+            stated, asking = chosen(session, where, rule), sys.stdin.isatty() and not yes
             assert stated is not None
-            covered, asking = session.matching(stated), sys.stdin.isatty() and not (yes or as_json)
-            if not as_json:
-                _preview(session, covered)
-            if not covered or dry_run or (asking and not typer.confirm(f"Label them {verdict}?")):
-                done, ids = "Nothing was labelled.", []
-            else:
-                remarks = {"note": note, "tag": tag, "who": who}
-                session.label_where(stated, verdict, expected=len(covered), **remarks)
-                ids = covered.ids.tolist()
-                done = f"Labelled {_listed(ids)} {verdict}, as one answer."
-            facts = {
-                "ids": ids,
-                "anomaly": [],
-                "nominal": [],
-                verdict: ids,
-                "matching": len(covered),
-            }
-            _acknowledge(session, done, facts, as_json)
+            _cover(session, stated, verdict, (note, tag, who), asking, dry_run, as_json)
         return
     if dry_run:
         raise SettingsError("--dry-run needs --where or --rule")
@@ -100,10 +84,29 @@ def label(
         _acknowledge(session, done, {"ids": list(dict(answers))} | groups, as_json)
 
 
-def _preview(session: "Session", covered: "Matches") -> None:
-    say(covered)
-    if covered:
-        print_rows(session, covered.sample(SAMPLE_SHOWN), covered.columns)
+def _cover(
+    session: "Session",
+    where: "Where",
+    verdict: str,
+    remarks: tuple[str | None, ...],
+    asking: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    covered, (note, tag, who) = session.matching(where), remarks
+    if not as_json:
+        say(covered)
+        if covered:
+            print_rows(session, covered.sample(SAMPLE_SHOWN), covered.columns)
+    question = f"Label {counted(len(covered), 'row')} {verdict}?"
+    if not covered or dry_run or (asking and not typer.confirm(question, err=True)):
+        done, ids = "Nothing was labelled.", []
+    else:
+        session.label_where(where, verdict, note=note, tag=tag, who=who, expected=len(covered))
+        ids = covered.ids.tolist()
+        done = f"Labelled {_listed(ids)} {verdict}, as one answer."
+    facts = {"ids": ids, "anomaly": [], "nominal": [], verdict: ids, "matching": len(covered)}
+    _acknowledge(session, done, facts, as_json)
 
 
 def _answers(words: list[str]) -> list[tuple[int, bool]]:
