@@ -13,7 +13,7 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Floats
-from hilad.drift.chance import correlation_time, share_chance
+from hilad.drift.chance import BLOCKS, correlation_time, share_chance
 from hilad.drift.watched import Watch
 from hilad.table import Column, Kind, Table, format_value
 from hilad.table.profile import LevelProfile, level_profile
@@ -146,7 +146,8 @@ class _UsualNumbers(Usual):
 
     @property
     def steady(self) -> bool:
-        return self._watch is Watch.ALL and not self._trends
+        ranks = self._ranks
+        return self._watch is Watch.ALL and correlation_time(ranks) * BLOCKS <= len(ranks)
 
     def changes(self, later: Table) -> Iterator[Change]:
         yield from super().changes(later)

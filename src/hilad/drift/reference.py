@@ -16,6 +16,7 @@ from hilad.table import Table
 
 FALSE_ALERTS = 0.001  # of the windows, by each of the two tests
 NAMED = 0.001  # once there is drift, the chance that a calm column is named too
+FAR = 0.75  # a change in share that counts even in a column that wanders, if the trees see it
 
 
 @archived()
@@ -38,9 +39,12 @@ class Reference:
         """
         found = [list(column.changes(table)) for column in self._columns.values()]
         least = min((change.chance for change in chain(*found)), default=1.0)
-        if least * len(found) > FALSE_ALERTS and not (suspect and self._differ(features, rng)):
+        far = any(map(_is_far, chain(*found)))
+        if least * len(found) > FALSE_ALERTS and not (
+            suspect and (far or self._differ(features, rng))
+        ):
             return None
-        named = [[c for c in changes if c.chance <= NAMED] for changes in found]
+        named = [[c for c in changes if c.chance <= NAMED or _is_far(c)] for changes in found]
         if not any(named):
             named = [[c for c in changes if c.chance_if_independent <= NAMED] for changes in found]
         return tuple(sorted(map(_widest, filter(None, named)), key=lambda shift: -shift.distance))
@@ -59,6 +63,10 @@ class Reference:
         before, after = self.features.columns[steady], features.columns[steady]
         forest = grow_isolation(np.hstack([before, after]), rng)
         return leaf_chance(forest, forest.route(before), forest.route(after), rng) <= FALSE_ALERTS
+
+
+def _is_far(change: Change) -> bool:
+    return change.shift.distance >= FAR and change.chance_if_independent <= NAMED
 
 
 def _widest(changes: list[Change]) -> ColumnShift:
