@@ -8,6 +8,7 @@ import numpy as np
 from hilad.compute import Bools, Floats, Ints, Singles
 from hilad.evidence import Evidence
 from hilad.explain.census import Census
+from hilad.explain.scales import same
 from hilad.table import Table
 
 _FIRST = slice(1)
@@ -58,7 +59,3 @@ class Case:
         (codes, levels), (_, own) = (t.categories(scale.column.name) for t in (table, self.row))
         code = -1 if not own else levels.index(own[0]) if own[0] in levels else -2
         return np.asarray(codes[positions] == code)
-
-
-def same(values: Floats, value: float) -> Bools:
-    return np.asarray(np.isnan(values) if np.isnan(value) else values == value)

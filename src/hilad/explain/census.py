@@ -8,13 +8,14 @@ import numpy as np
 from hilad.compute import Floats, Ints, generator
 from hilad.evidence import Evidence
 from hilad.explain.likeness import Likeness
-from hilad.explain.scales import Scale
+from hilad.explain.scales import Scale, in_order
 from hilad.features import Derivers
 from hilad.table import Column, Table
 
-WHOLE_ROWS = 1 << 16  # a larger table is counted in a sample,
+WHOLE_ROWS = 50_000  # a larger table is counted in a sample,
 SAMPLE_ROWS = 10_000
 SEARCHED_ROWS = 1024
+KEPT_COLUMNS = 32  # in order, as most cards speak of the same few
 
 
 def spread_out(rows: int, most: int, seed: int = 0) -> Ints:
@@ -40,6 +41,7 @@ class Census:
         subjects: by the name of a column, itself and those that are computed from it above all.
         subject_of, owners: each column's place among the subjects; each feature's column.
         sided: the entities, and then the sources of the vectors, as in the features' side.
+        measures: the derived columns that cannot be read off a cell, as a weekday can.
         mute: the columns whose own value says nothing, such as a card's number.
     """
 
@@ -57,6 +59,9 @@ class Census:
         self.places = {name: place for place, name in enumerate(columns)}
         self.ordered = np.array([scale.ordered for scale in self.scales])
         self.gauges = np.array([column.gauge for column in columns.values()])
+        self.measures = np.array(
+            [bool(c.derivation) and c.whole == c.name for c in columns.values()]
+        )
         seen = {feature.column for feature in evidence.pool.features.layout}
         numbers = {name for history in derivers.histories for name in history.numbers}
         mute = {*names, *context.timed, *numbers} - seen
@@ -76,6 +81,7 @@ class Census:
         self.low, self.median, self.high = map(self.at_rank, self.filled * [[0.05], [0.5], [0.95]])
         self.typical = self.searched[self._typical()]
         self.likeness = Likeness(evidence.pool.background.take(self.searched))
+        self._in_order: dict[int, Floats] = {}
 
     @staticmethod
     def of(evidence: Evidence) -> "Census":
@@ -86,6 +92,13 @@ class Census:
     def counted(self, table: Table, place: int) -> Floats:
         """One column's values in `rows`."""
         return self.scales[place].read(table, slice(None) if self.whole else self.rows)
+
+    def in_order(self, table: Table, place: int) -> Floats:
+        """Those values ascending, without the gaps."""
+        if place not in self._in_order:
+            self._in_order = dict([*self._in_order.items()][-KEPT_COLUMNS:])
+            self._in_order[place] = in_order(self.counted(table, place))
+        return self._in_order[place]
 
     def at_rank(self, ranks: Floats) -> Floats:
         """Each column's value at its own rank among the searched rows."""

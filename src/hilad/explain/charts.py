@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from hilad.compute import Floats, top
-from hilad.explain.contrasts import runs
-from hilad.explain.scales import Scale
+from hilad.explain.scales import Scale, runs
 from hilad.expr.values import Level
 
 BARS, LEVEL_BARS = 28, 5

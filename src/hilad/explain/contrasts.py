@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from hilad.compute import Bools, Floats, Ints
-from hilad.explain.case import same
-from hilad.explain.scales import Scale
+from hilad.compute import Bools, Floats
+from hilad.explain.scales import Scale, runs, same
 
 FEWEST_ROWS = 20  # that show what is usual
 UNUSUAL = 0.05  # of the values, at each end
@@ -25,7 +24,7 @@ class Contrast(NamedTuple):
 
     Attributes:
         strength: in standard deviations, and 0 if the value is among the usual ones.
-        usual: round numbers that hold at least nine values in ten.
+        usual: the ends of a range that holds at least nine values in ten.
         near: of `between`, the ends of the thin stretch that the value lies in.
         commonest: of `level`, that level and its count.
     """
@@ -59,17 +58,6 @@ def contrast(scale: Scale, values: Floats, own: float, ascending: Floats) -> Con
     return found if enough else found._replace(strength=0.0)
 
 
-def in_order(values: Floats) -> Floats:
-    ascending = np.sort(values)
-    return ascending[: ascending.searchsorted(np.nan)]
-
-
-def runs(ascending: Floats) -> tuple[Floats, Ints]:
-    """The different values, and how many there are of each."""
-    starts = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))[: len(ascending)]
-    return ascending[starts], np.diff(np.append(starts, len(ascending)))
-
-
 def _score(share: float) -> float:
     """The normal score that this share of a normal column exceeds."""
     return max(-_NORMAL.inv_cdf(min(share, 0.5)), 0.0)
@@ -96,7 +84,7 @@ def _number(scale: Scale, values: Floats, own: float, ascending: Floats) -> Cont
     rows, counted = len(ascending), ~np.isnan(values)
     cut = int(UNUSUAL * rows)
     low, median, high = ascending[[cut, rows // 2, -1 - cut]].tolist()
-    above, usual = own >= median, scale.widened(low, high, own)
+    above, usual = own >= median, (low, high)
     hits = values >= own if above else values <= own
     found = Contrast("high" if above else "low", 0.0, counted, hits, usual)
     if low <= own <= high:
@@ -119,17 +107,18 @@ def _inner(
     width = (plain.usual[1] - plain.usual[0]) / HOLE_BINS
     if not 0 < width < math.inf:
         return plain
-    if own % 1 == 0:
+    if own % 1 == 0 and not scale.column.derivation:
         distinct = 1 + np.count_nonzero(ascending[1:] != ascending[:-1])
         coded = distinct * ROWS_PER_CODE <= len(ascending)
         if coded and (code := _level(values, own, ascending)).strength > USUAL_SCORE:
             return code
-    near = scale.widened(own - width / 2, own + width / 2)
-    hits = (values >= near[0]) & (values <= near[1])
     bins = np.diff(
         ascending.searchsorted(own + width * (np.arange(-HOLE_BINS, HOLE_BINS + 2) - 0.5))
     )
     crowd = min(bins[:HOLE_BINS].max(), bins[HOLE_BINS + 1 :].max())
+    if crowd < 2 * bins[HOLE_BINS]:
+        return plain
+    hits = scale.within(values, near := scale.widened(own - width / 2, own + width / 2))
     count = max(int(np.count_nonzero(hits)), 1)
     strength = math.sqrt(2 * math.log(max(crowd / (count + 2), 1)))
     strength = min(strength, _rarity(count, len(ascending)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 from hilad.compute import Floats, top
 from hilad.explain.attribution import Share, shares
 from hilad.explain.case import Case
-from hilad.explain.contrasts import USUAL_SCORE, Contrast, contrast, in_order
-from hilad.explain.glossary import is_summary
+from hilad.explain.contrasts import USUAL_SCORE, Contrast, contrast
 from hilad.explain.lessons import Lesson, Lessons
 from hilad.explain.peers import Peers, PeerSearch
+from hilad.explain.scales import in_order
 
-MOST_REASONS, MOST_OF_SUBJECT = 5, 2
+MOST_REASONS, MOST_OF_SUBJECT = 5, 3
 MOST_SUBJECTS, MOST_COLUMNS = 5, 4  # that are looked into; of one subject
 MOST_SEARCHED = 2  # subjects for which peers are sought
+FAR = 2.0  # times the reach of the usual range: worth counting, though it carries little
 CARRYING = 0.2  # of the largest drop in the score
 # Strengths, in standard deviations.
 SLIGHT = USUAL_SCORE  # what the column that carries most needs,
@@ -81,35 +83,35 @@ class Inquiry:
                 yield finding
 
     def _in_turn(self, share: Share) -> list[int]:
-        """The measure that carries most, then the given column, which an analyst knows best.
-
-        A summary of several measures says least, and comes last of those that are looked into.
-        """
-        columns = {place: self._census.scales[place].column for place in share.columns}
-        summaries = [place for place, column in columns.items() if is_summary(column)]
-        turn = [place for place in columns if place not in summaries]
-        turn[1:] = sorted(turn[1:], key=lambda place: bool(columns[place].derivation))
-        return turn[: MOST_COLUMNS - len(summaries)] + summaries
+        """The column that carries most, then those that are plainest to an analyst, and then the
+        measures that are farthest out."""
+        first, *others = share.columns
+        gauged = self._census.measures & self._census.ordered
+        others.sort(key=lambda place: (gauged[place], -self._farness[place]))
+        return [first, *others][:MOST_COLUMNS]
 
     def _silent(self, place: int) -> bool:
         """A gauge's gap says only that it could not be worked out."""
         gap = math.isnan(self._case.values[place])
         return bool(self._census.mute[place] or (gap and self._census.gauges[place]))
 
-    def _outlying(self) -> list[int]:
-        """The columns in which, by the small sample, the row's value is far out or rare."""
+    @cached_property
+    def _farness(self) -> Floats:
+        """By the small sample: 1 at the end of a column's usual range, and `FAR` if it is rare."""
         census, own, ties = self._census, self._case.values, self._case.ranks[1]
         reach = np.where(own > census.median, census.high, census.low) - census.median
-        far = np.nan_to_num(np.minimum((own - census.median) / reach, 1e6), neginf=1e6)
+        far = np.fmin(np.fmax(np.abs((own - census.median) / reach), 0), 1e6)
         alike = np.where(np.isnan(own), len(census.searched) - census.filled, ties)
-        numbers = census.ordered & ~np.isnan(own)
-        odd = np.where(numbers, far > 2, alike <= 1)
-        chosen = top(np.where(numbers, far, 3.0), MOST_REASONS, odd).tolist()
+        return np.where(census.ordered & ~np.isnan(own), far, FAR * (alike <= 1))
+
+    def _outlying(self) -> list[int]:
+        chosen = top(self._farness, MOST_REASONS, self._farness >= FAR).tolist()
         return [place for place in chosen if not self._silent(place)]
 
     def _alone(self, place: int) -> Finding:
-        values = self._census.counted(self._case.evidence.typical, place)
-        ascending, own = in_order(values), float(self._case.values[place])
+        table = self._case.evidence.typical
+        values, ascending = self._census.counted(table, place), self._census.in_order(table, place)
+        own = float(self._case.values[place])
         found = contrast(self._census.scales[place], values, own, ascending)
         return Finding(place, 0.0 if self._silent(place) else found.strength, ascending, found)
 
@@ -121,7 +123,7 @@ class Inquiry:
         if best.strength >= PLAIN:
             return best
         scale, needed = census.scales[place], max(best.strength + DOUBT, NOTABLE)
-        for peers in self._search.groups(place) if search and not census.gauges[place] else ():
+        for peers in self._search.groups(place) if search and not census.measures[place] else ():
             values = scale.read(self._case.evidence.typical, peers.positions)
             found = contrast(scale, values, own, in_order(values))
             if (strength := found.strength - DOUBT) >= needed:

@@ -4,12 +4,9 @@ import re
 
 from hilad.table import Column
 
-# These sum up other measures, which say more where one of them stands out.
-SUMMARIES = {
+MEANINGS = {
     r"novelty in its series": "how far its jump, shift or pause outdoes the others in its series",
     r"oddness of .+": "how much its rare words, digits or symbols exceed other texts'",
-}
-MEANINGS = SUMMARIES | {
     r"time\(.+\)": "by time of day",
     r"weekday\(.+\)": "by weekday",
     r"rarity of words in .+": "higher where few other rows use its words",
@@ -26,18 +23,10 @@ MEANINGS = SUMMARIES | {
 
 
 def meaning(column: Column) -> str | None:
-    return _look_up(column, MEANINGS)
-
-
-def is_summary(column: Column) -> bool:
-    return _look_up(column, SUMMARIES) is not None
-
-
-def _look_up(column: Column, meanings: dict[str, str]) -> str | None:
     if not column.derivation:
         return None
     # A number follows a name that was taken.
     found = (
-        m for name, m in meanings.items() if re.fullmatch(rf"{name}( \d+)?", column.name, re.S)
+        m for name, m in MEANINGS.items() if re.fullmatch(rf"{name}( \d+)?", column.name, re.S)
     )
     return next(found, None)

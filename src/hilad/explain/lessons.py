@@ -15,7 +15,7 @@ SIMILAR_ROWS = 3
 LIKE = 0.3  # the least closeness at which a row is said to be like another
 WINDOWS = 0.05, 0.15, 0.25  # of a column's values on each side of the row's
 FEWEST_FINDS, FEWEST_AT_ENTITY = 3, 2
-FEWEST_OTHERS = 3
+FEWEST_OTHERS = 5
 LEAST_LIFT = 0.15  # by which the share of anomalies must exceed that of the other labelled rows
 
 
@@ -84,9 +84,13 @@ class Lessons:
             # At a column's end, the window takes in all the labelled rows beyond.
             low = ascending[first] if first > 0 else np.fmin.reduce(values, initial=own)
             high = ascending[last] if last < filled - 1 else np.fmax.reduce(values, initial=own)
-            ends = scale.widened(float(min(low, own)), float(max(high, own)))
-            found.append(self._tested((values >= ends[0]) & (values <= ends[1]), ends))
-        return max(filter(None, found), key=lambda lesson: lesson.strength, default=None)
+            ends = float(min(low, own)), float(max(high, own))
+            if lesson := self._tested(scale.within(values, ends), ends):
+                found.append((lesson.strength, ends))
+        if not found:
+            return None
+        ends = scale.widened(*max(found)[1])
+        return self._tested(scale.within(values, ends), ends)
 
     def find_at_entity(self) -> tuple[str, int] | None:
         """An entity column, and the id of an anomaly that has the row's value in it."""

@@ -1,8 +1,10 @@
 """How alike two rows are, in all that the learner sees of them."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hilad.compute import Ints, Singles
 from hilad.features import Features
@@ -39,11 +41,12 @@ class Likeness:
         return np.asarray(np.einsum("f,fr->r", self._weights[features], apart))
 
 
-def tamed(features: Singles) -> Singles:
-    out = np.abs(features)
+def tamed(features: NDArray[np.floating[Any]]) -> Singles:
+    out = np.abs(features, dtype=np.float32)
     out *= np.float32(1 / FARTHEST)
     out += 1
-    return np.divide(features, out, out=out)
+    np.divide(features, out, out=out)
+    return np.asarray(out)
 
 
 def vector_slices(features: Features) -> list[slice]:

@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, Singles, highest, top
-from hilad.explain.case import Case, same
+from hilad.explain.case import Case
 from hilad.explain.contrasts import FEWEST_ROWS
+from hilad.explain.likeness import tamed
+from hilad.explain.scales import same
 
 WINDOW = 0.05  # of a column's values on each side of the row's, which count as like it
 MOST_WITNESSES = 2
@@ -52,14 +54,12 @@ class PeerSearch:
     def misfit(self) -> int | None:
         """The column in which the row is least like its nearest rows, if it is far from them."""
         census, case = self._census, self._case
-        if len(census.searched) < 4 * NEIGHBOURS:
+        if np.count_nonzero(others := case.distances > 0) < 4 * NEIGHBOURS:
             return None
-        nearest = highest(-case.distances, NEIGHBOURS, case.distances > 0)
-        if len(nearest) < NEIGHBOURS:
-            return None
+        nearest = highest(-case.distances, NEIGHBOURS, others)
         low, middle, high = np.sort(census.values[:, nearest])[:, [2, NEIGHBOURS // 2, -3]].T
-        far = np.nan_to_num(np.abs(case.values - middle) / (high - low), posinf=0)
-        far *= census.ordered & ~census.mute & ~census.gauges
+        far = np.abs(case.values - middle) / (high - low)
+        far[~np.isfinite(far) | ~census.ordered | census.mute | census.measures] = 0
         return int(far.argmax()) if far.max() > 1 else None
 
     def _given(self, witness: int, exactly: bool) -> Peers:
@@ -67,8 +67,9 @@ class PeerSearch:
         values = census.counted(self._case.evidence.typical, witness)
         if exactly:
             return Peers(census.rows[same(values, self._case.values[witness])], witness)
-        low, high = census.scales[witness].widened(*(float(e[witness]) for e in self._windows[:2]))
-        return Peers(census.rows[(values >= low) & (values <= high)], witness, (low, high))
+        scale, (low, high, _) = census.scales[witness], self._windows
+        ends = scale.widened(float(low[witness]), float(high[witness]))
+        return Peers(census.rows[scale.within(values, ends)], witness, ends)
 
     @cached_property
     def _windows(self) -> tuple[Floats, Floats, Bools]:
@@ -82,7 +83,7 @@ class PeerSearch:
         reach = np.maximum(WINDOW * census.filled, FEWEST_ROWS / stands_for)
         low, high = (np.where(exact, own, census.at_rank(below + s * reach)) for s in (-1, 1))
         among = np.minimum(below, census.filled - below - ties) >= 0.1 * reach
-        return low, high, (exact | among) & ~census.gauges & ~(census.mute & census.ordered)
+        return low, high, (exact | among) & ~census.measures & ~(census.mute & census.ordered)
 
     @cached_property
     def _alike(self) -> Singles:
@@ -95,16 +96,19 @@ class PeerSearch:
     def _misfits(self, place: int, groups: Singles) -> Floats:
         """How far the row's value lies from each group's mean, in its standard deviations."""
         census, values, own = self._census, self._census.values[place], self._case.values[place]
+        powers = np.ones((3, len(values)), np.float32)
         if census.ordered[place] and not np.isnan(own):
-            ascending, below = census.ascending[place], self._case.ranks[0]
-            offsets = (
-                (ascending.searchsorted(values) - below[place]) * (values != own) / len(values)
+            unit = census.high[place] - census.low[place] or abs(own - census.median[place])
+            offsets = tamed(
+                ((np.append(values, own) - census.median[place]) * (4 / unit)).clip(-1e9, 1e9)
             )
-            known = ~np.isnan(values)
+            powers[1] = offsets[:-1] - offsets[-1]
+            powers[:, np.isnan(powers[1])] = 0
         else:
-            offsets, known = 1.0 - same(values, own), np.ones(len(values), bool)
-        powers = (known * offsets ** np.arange(3)[:, None]).astype(np.float32)
+            powers[1] = ~same(values, own)
+        powers[2] = powers[1] ** 2
         count, total, squares = np.einsum("kr,cr->kc", powers, groups)
+        overall = powers.sum(axis=1) / powers[0].sum()
         mean = total / count
-        variance = (squares - total * mean + offsets[known].var()) / (count + 1)
-        return np.asarray(np.nan_to_num(np.abs(mean) / np.sqrt(variance), posinf=0))
+        variance = (squares - total * mean + overall[2] - overall[1] ** 2) / (count + 1)
+        return np.asarray(np.where(variance > 0, np.abs(mean) / np.sqrt(variance), 0))

@@ -6,8 +6,9 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from hilad.compute import Floats, Ints
+from hilad.compute import Bools, Floats, Ints
 from hilad.expr.values import Level, exact_text, fixed_levels, is_ordered
 from hilad.table import Column, Kind, Table
 from hilad.table.numbers import LARGEST_EXACT
@@ -36,12 +37,14 @@ class Scale:
     Attributes:
         ordered: whether one value can be higher than another. A card's number cannot.
         origin: is taken from whole numbers too long for floats, to keep their last digits.
+        single: the cells are 32-bit floats, in which 0.1 is held as 0.10000000149.
     """
 
     column: Column
     ordered: bool
     levels: list[str] | None = None
     origin: int = 0
+    single: bool = False
 
     @classmethod
     def of(cls, column: Column, table: Table, entity: bool = False) -> "Scale":
@@ -49,7 +52,9 @@ class Scale:
             return cls(column, False, table.categories(column.name)[1])
         first = table.numbers(column.name)[0].item()
         origin = first if isinstance(first, int) and abs(first) >= LARGEST_EXACT else 0
-        return cls(column, is_ordered(column) and not entity, None, origin)
+        typed = table.rows.block is None and not column.derivation
+        single = typed and table.rows.cells(table.schema.position(column.name)).type == pa.float32()
+        return cls(column, is_ordered(column) and not entity, None, origin, single)
 
     def read(self, table: Table, rows: Ints | slice) -> Floats:
         """Of any table of the same schema."""
@@ -76,9 +81,11 @@ class Scale:
             return str(number)
         if self.origin:
             return str(self.origin + round(number))
-        text = exact_text(self.column, number)
-        single = len(text) > ALL_DIGITS - 1 and number % 1 and float(np.float32(number)) == number
-        return str(np.float32(number)) if single and self.column.kind is Kind.NUMBER else text
+        return exact_text(self.column, float(str(np.float32(number))) if self.single else number)
+
+    def within(self, values: Floats, ends: tuple[float, float]) -> Bools:
+        low, high = np.array(ends, np.float32 if self.single else np.float64)
+        return np.asarray((values >= low) & (values <= high))
 
     def between(self, low: float, high: float) -> str:
         return self.text(low) if low == high else f"{self.text(low)} to {self.text(high)}"
@@ -114,6 +121,22 @@ class Scale:
         sides = [np.sign(cell - end) for end in apart_from]
         clear = (t for t in texts if [np.sign(float(t) - end) for end in apart_from] == sides)
         return next(clear, first)
+
+
+def in_order(values: Floats) -> Floats:
+    """Ascending, without the gaps."""
+    ascending = np.sort(values)
+    return ascending[: ascending.searchsorted(np.nan)]
+
+
+def runs(ascending: Floats) -> tuple[Floats, Ints]:
+    """The different values, and how many there are of each."""
+    starts = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))[: len(ascending)]
+    return ascending[starts], np.diff(np.append(starts, len(ascending)))
+
+
+def same(values: Floats, value: float) -> Bools:
+    return np.asarray(np.isnan(values) if np.isnan(value) else values == value)
 
 
 def _rounded(number: float, span: float, digits: int, rounding: str) -> float:

@@ -25,8 +25,12 @@ class Wording:
 
     def reason(self, finding: Finding, ordinary: bool = False) -> tuple[Reason, Counted]:
         """An `ordinary` finding does not set the row apart, and says so."""
-        column, found = self._census.scales[finding.place].column, finding.contrast
-        cause: Cause = "gap" if math.isnan(self._case.values[finding.place]) else "value"
+        scale, own = self._census.scales[finding.place], float(self._case.values[finding.place])
+        column, found = scale.column, finding.contrast
+        if found.usual:
+            found = found._replace(usual=scale.widened(*found.usual, outside=own))
+            finding = finding._replace(contrast=found)
+        cause: Cause = "gap" if math.isnan(own) else "value"
         if finding.lesson:
             cause, (statement, counted) = "labels", self._taught(finding)
         else:
