@@ -113,3 +113,11 @@ def test_telling_words_are_marked_and_inert(piped, messages, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     out = piped(messages, "q")
     assert "\x1b[7mjackpot\x1b[0m" in out and "\x1b[2J" not in out
+
+
+def test_the_rows_behind_a_reason_are_listed(piped, session):
+    reason = session.explain(session.next()[0]).reasons[0]
+    out = piped(session, "w 1\nw 1 15\n")
+    assert f"15 of the {reason.count:,} rows counted, after the first 15" in out
+    with pytest.raises(InputError, match="a reason's number"):
+        piped(session, "w 9\n")

@@ -1,5 +1,6 @@
 """`hilad next` and `explain`: show rows, and why they stand out."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -7,11 +8,11 @@ import typer
 from hilad.cli.add import tell_waiting
 from hilad.cli.options import Json, SessionFile
 from hilad.cli.output import command, counted, print_json, print_table, say
-from hilad.verdicts import word
 
 if TYPE_CHECKING:
+    from hilad.review.cards import Card
+    from hilad.review.cells import ListedRow
     from hilad.session import Session
-    from hilad.table import Schema
 
 MOST_CELLS_SHOWN = 40
 
@@ -25,6 +26,10 @@ def next_(
         str | None,
         typer.Option(metavar="STRATEGY", help="How several are chosen. Default: the session's."),
     ] = None,
+    where: Annotated[
+        str | None,
+        typer.Option(metavar="CONDITION", help="Keep to the rows that meet a SQL condition."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show the most suspicious unlabelled rows, and why. Asking changes nothing.
@@ -34,17 +39,19 @@ def next_(
     from hilad.session import Session
 
     with Session.open(path) as session:
-        cards = _cards(session, session.next(count, query=query))
+        cards = _cards(session, session.next(count, query=query, where=where))
         if as_json:
-            print_json(cards)
+            print_json([record for _, record in cards])
         elif cards:
-            for card in cards:
-                _show(card, session.schema)
+            for card, record in cards:
+                _show(card, record["score"], path)
                 say("")
-            answer = f"{command('label', path, cards[0]['id'])} anomaly"
-            say(f"Answer with:  {answer}{' --episode' * bool(cards[0]['episode'])}   (or nominal)")
+            first, _ = cards[0]
+            answer = f"{command('label', path, first.id)} anomaly"
+            say(f"Answer with:  {answer}{' --episode' * bool(first.series)}   (or nominal)")
         else:
-            say("No row is left to review." if len(session.ids) else "No row to review yet.")
+            left = "No row that meets the condition is left" if where else "No row is left"
+            say(f"{left} to review." if len(session.ids) else "No row to review yet.")
             tell_waiting(session, path)
 
 
@@ -60,53 +67,66 @@ def explain(
     from hilad.session import Session
 
     with Session.open(path) as session:
-        [card] = _cards(session, [row])
+        [(card, record)] = _cards(session, [row])
         if as_json:
-            print_json(card)
+            print_json(record)
         else:
-            _show(card, session.schema)
+            _show(card, record["score"], path)
 
 
-def _cards(session: "Session", ids: list[int]) -> list[dict[str, Any]]:
+def _cards(session: "Session", ids: list[int]) -> list[tuple["Card", dict[str, Any]]]:
+    """Each row's card, and the same with typed values, for a program."""
+    from hilad.review.cards import CardMaker
+    from hilad.review.history import by_id
     from hilad.review.series import episode_ends
 
     if not ids:
         return []
-    derived, verdicts = session.derived_rows(ids), {v.id: word(v.anomaly) for v in session.labels}
-    table, cards = derived.given, []
+    derived, maker, verdicts = session.derived_rows(ids), CardMaker(session, None), by_id(session)
+    cards = []
     for position, (row, score) in enumerate(zip(ids, session.score(derived), strict=True)):
-        why = session.explain(row).to_dict()
+        explanation = session.explain(row)
+        card, why = maker.explained(explanation, verdicts), explanation.to_dict()
         for reason in why["reasons"]:
-            del reason["distribution"]  # only the page draws it
-        card = {"id": row, "score": score, "verdict": verdicts.get(row), "row": table.row(position)}
-        ends = episode_ends(session, row)
+            del reason["distribution"]  # only the page and the terminal draw it
+        verdict, ends = card.standing and card.standing.verdict, episode_ends(session, row)
+        record = {"id": row, "score": score, "verdict": verdict, "row": derived.given.row(position)}
         episode = ends and {"ids": session.episode(row)} | ends._asdict()
-        cards.append(card | why | {"copies": len(session.copies(row)), "episode": episode})
+        cards.append((card, record | why | {"copies": card.copies.count, "episode": episode}))
     return cards
 
 
-def _show(card: dict[str, Any], schema: "Schema") -> None:
-    from hilad.review.cells import excerpt
-
-    verdict = f", labelled {card['verdict']}" if card["verdict"] else ""
-    say(f"Row {card['id']}, score {card['score']:.4g}{verdict}")
-    for reason in card["reasons"]:
-        say(f"  * {reason['text']}")
-    for name, terms in card["terms"].items():
-        say(f"  Telling words in {name}: {', '.join(terms)}")
-    if card["similar"]:
-        alike = (f"{row['id']} ({word(row['anomaly'])})" for row in card["similar"])
+def _show(card: "Card", score: float, path: Path) -> None:
+    verdict = f", labelled {card.standing.verdict}" if card.standing else ""
+    say(f"Row {card.id}{f' ({card.key})' if card.key else ''}, score {score:.4g}{verdict}")
+    say(
+        *([f"  {card.why}"] if card.why else (f"  {n}. {r}" for n, r in enumerate(card.reasons, 1)))
+    )
+    for cell in card.columns:
+        if cell.value and cell.words:
+            terms = (cell.value[slice(*span)] for span in cell.words)
+            say(f"  Telling words in {cell.name}: {', '.join(terms)}")
+    if card.similar:
+        alike = (f"{row.id} ({row.verdict})" for row in card.similar)
         say(f"  Most like the labelled rows {', '.join(alike)}.")
-    if card["copies"]:
-        copies = counted(card["copies"], "exact copy", "exact copies")
+    if card.copies.count:
+        copies = counted(card.copies.count, "exact copy", "exact copies")
         say(f"  It has {copies}; label --copies answers for all.")
-    if (episode := card["episode"]) and (count := len(episode["ids"])) > 1:
-        ends = (
-            f"row {episode['first']} ({episode['start']}) to {episode['last']} ({episode['end']})"
-        )
-        say(f"  Its episode has {count:,} readings, from {ends}; label --episode answers for all.")
-    cells = [(n, v if schema[n].kind != "vector" else excerpt(v)) for n, v in card["row"].items()]
+    if (plot := card.series) and (count := plot.last - plot.first + 1) > 1:
+        ends = " to ".join(f"{plot.ids[at]} ({plot.moments[at]})" for at in (plot.first, plot.last))
+        ends = f"from row {ends}; label --episode answers for all"
+        say(f"  Its episode has {count:,} readings, {ends}.")
+    if (entity := card.entity) and entity.total > 1:
+        say("", f"  Same {entity.column} {entity.value}: {counted(entity.total, 'row')}")
+        _print_rows(entity.columns, entity.rows)
     say("")
-    print_table(["  column", "value"], ([f"  {n}", v] for n, v in cells[:MOST_CELLS_SHOWN]))
-    if len(cells) > MOST_CELLS_SHOWN:
-        say(f"  and {counted(len(cells) - MOST_CELLS_SHOWN, 'more column')}; --json gives all")
+    cells = card.columns[:MOST_CELLS_SHOWN]
+    print_table(
+        ["  column", "typical", "value"], ([f"  {c.name}", c.typical, c.value] for c in cells)
+    )
+    if more := len(card.columns) - len(cells):
+        say(f"  and {counted(more, 'more column')}; --json gives all")
+
+
+def _print_rows(columns: list[str], rows: list["ListedRow"]) -> None:
+    print_table(["  row", "verdict", *columns], ([f"  {r.id}", r.verdict, *r.cells] for r in rows))

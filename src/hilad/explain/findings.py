@@ -10,7 +10,7 @@ import numpy as np
 from hilad.compute import Floats, top
 from hilad.explain.attribution import Share, shares
 from hilad.explain.case import Case
-from hilad.explain.contrasts import USUAL_SCORE, Contrast, contrast
+from hilad.explain.contrasts import Contrast, contrast
 from hilad.explain.lessons import Lesson, Lessons
 from hilad.explain.peers import Peers, PeerSearch
 from hilad.explain.scales import in_order
@@ -21,8 +21,7 @@ MOST_SEARCHED = 2  # subjects for which peers are sought
 FAR = 2.0  # times the reach of the usual range: worth counting, though it carries little
 CARRYING = 0.2  # of the largest drop in the score
 # Strengths, in standard deviations.
-SLIGHT = USUAL_SCORE  # what the column that carries most needs,
-NOTABLE = 2.0  # any other that carries the score,
+NOTABLE = 2.0  # what a column needs that carries the score,
 GLARING = 3.3  # and one that does not
 BROKEN = 2.5  # or, beside its peers, whose few rows cannot show as much
 PLAIN = 3.0  # a value so odd by itself needs no subtler account
@@ -69,7 +68,7 @@ class Inquiry:
             for place in self._in_turn(share):
                 seen.add(place)
                 finding = self._about(place, search=rank < MOST_SEARCHED)
-                if finding and finding.strength >= (NOTABLE if rank or said else SLIGHT):
+                if finding and finding.strength >= NOTABLE:
                     yield finding
                     if (said := said + 1) == MOST_OF_SUBJECT:
                         break

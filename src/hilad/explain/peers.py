@@ -19,6 +19,7 @@ WINDOW = 0.05  # of a column's values on each side of the row's, which count as 
 MOST_WITNESSES = 2
 PROMISING = 1.8  # standard deviations, in the sample
 NEIGHBOURS = 40
+MISFIT = 1.3  # times the range of the middle four fifths of a group
 
 
 class Peers(NamedTuple):
@@ -52,15 +53,23 @@ class PeerSearch:
             yield Peers(census.searched[highest(-otherwise, NEIGHBOURS)])
 
     def misfit(self) -> int | None:
-        """The column in which the row is least like its nearest rows, if it is far from them."""
+        """The column, if any, in which the row lies farthest outside its nearest rows or the rows
+        of one of its levels."""
         census, case = self._census, self._case
         if np.count_nonzero(others := case.distances > 0) < 4 * NEIGHBOURS:
             return None
-        nearest = highest(-case.distances, NEIGHBOURS, others)
-        low, middle, high = np.sort(census.values[:, nearest])[:, [2, NEIGHBOURS // 2, -3]].T
-        far = np.abs(case.values - middle) / (high - low)
-        far[~np.isfinite(far) | ~census.ordered | census.mute | census.measures] = 0
-        return int(far.argmax()) if far.max() > 1 else None
+        ties = case.ranks[1]
+        levelled = top(-1.0 * ties, MOST_WITNESSES, ~census.ordered & (ties > NEIGHBOURS / 4))
+        groups = [others, *(others & (census.values[at] == case.values[at]) for at in levelled)]
+        far = np.zeros(len(case.values))
+        for rows in (highest(-case.distances, NEIGHBOURS, group) for group in groups):
+            if cut := len(rows) // 10:
+                low, middle, high = np.sort(census.values[:, rows])[
+                    :, [cut, len(rows) // 2, -1 - cut]
+                ].T
+                np.fmax(far, np.abs(case.values - middle) / (high - low), out=far, where=high > low)
+        far[~census.ordered | census.mute | census.measures] = 0
+        return int(far.argmax()) if far.max() > MISFIT else None
 
     def _given(self, witness: int, exactly: bool) -> Peers:
         census = self._census

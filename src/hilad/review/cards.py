@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hilad.explain import Reason
+from hilad.explain import Explanation, Reason
 from hilad.review.cells import ListedRow, excerpt, listed, text_of, typical_cells
 from hilad.review.entity import Timeline, timeline
 from hilad.review.history import Entry, standing
 from hilad.review.series import Plot, plot
 from hilad.session import Session, Verdict
 from hilad.table import Kind, Table
+
+LONGEST_VECTOR = 60  # characters: nobody reads an embedding
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,12 @@ class CardMaker:
         self._typical: tuple[Table | None, dict[str, str | None]] = None, {}
 
     def card(self, row: int, verdicts: Mapping[int, Verdict]) -> Card:
-        session = self._session
-        explanation, cells, copies = session.explain(row), session.rows(row), session.copies(row)
+        return self.explained(self._session.explain(row), verdicts)
+
+    def explained(self, explanation: Explanation, verdicts: Mapping[int, Verdict]) -> Card:
+        """The card of a row whose explanation is at hand."""
+        session, row = self._session, explanation.id
+        cells, copies = session.rows(row), session.copies(row)
         similar, held = [other.id for other in explanation.similar], session.evidence()
         reasons = () if explanation.why else explanation.reasons
         named = [held.table.schema[reason.column] for reason in reasons]
@@ -79,7 +85,9 @@ class CardMaker:
             columns=[
                 Cell(
                     n,
-                    (excerpt if cells.schema[n].kind is Kind.VECTOR else text_of)(values[n]),
+                    excerpt(values[n], LONGEST_VECTOR)
+                    if cells.schema[n].kind is Kind.VECTOR
+                    else text_of(values[n]),
                     typical.get(n),
                     n in telling,
                     words.get(n, ()),

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hilad.explain.census import spread_out
+from hilad.explain.scales import Scale, in_order, runs
 from hilad.explain.scales import text_of as text_of
 from hilad.session import Verdict
-from hilad.table import Table, format_value
-from hilad.table.profile import LevelProfile, profile_of
+from hilad.table import Kind, Table
 from hilad.verdicts import word
 
 LONGEST_EXCERPT = 200
@@ -24,9 +24,9 @@ class ListedRow:
     cells: list[str | None]
 
 
-def excerpt(value: object) -> str | None:
+def excerpt(value: object, longest: int = LONGEST_EXCERPT) -> str | None:
     text = text_of(value)
-    return text if text is None or len(text) <= LONGEST_EXCERPT else text[:LONGEST_EXCERPT] + "…"
+    return text if text is None or len(text) <= longest else text[:longest] + "…"
 
 
 def listed(
@@ -48,17 +48,18 @@ def leading(first: Sequence[str], names: Sequence[str]) -> list[str]:
 
 def typical_cells(table: Table) -> dict[str, str | None]:
     """The median or the commonest level of each column learned from that has a common one."""
-    sample = table.take(spread_out(len(table), TYPICAL_SAMPLE))
+    rows = spread_out(len(table), TYPICAL_SAMPLE)
     cells: dict[str, str | None] = {}
-    for name, profile in profile_of(sample).items():
-        if isinstance(profile, LevelProfile):
-            level, count = next(iter(profile.counts.items()))
-            if count >= LEAST_TYPICAL_SHARE * profile.rows:
-                cells[name] = excerpt(level) or "missing"
-        elif profile.gaps > profile.finite:
-            cells[name] = "missing"
-        elif table.schema[name].kind == "number":
-            cells[name] = text_of(profile.centre)
-        else:
-            cells[name] = format_value(table.schema[name], profile.centre)
+    for column in table.schema.encoded:
+        scale = Scale.of(column, table)
+        values = in_order(scale.read(table, rows))
+        levels, counts = runs(values)
+        if len(rows) - len(values) > (len(values) if scale.ordered else counts.max(initial=0)):
+            cells[column.name] = "missing"
+        elif scale.ordered:
+            median = scale.text(values[(len(values) - 1) // 2].item())
+            rounded = column.kind is Kind.NUMBER and not median.lstrip("-").isdigit()
+            cells[column.name] = text_of(float(median)) if rounded else median
+        elif counts.max() >= LEAST_TYPICAL_SHARE * len(rows):
+            cells[column.name] = excerpt(scale.level(levels[counts.argmax()].item()))
     return cells

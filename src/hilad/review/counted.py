@@ -15,7 +15,7 @@ def counted_rows(session: Session, row: int, index: int, offset: int = 0) -> Pag
     """Of a row's reason number `index`, from 0. The rows with a value like its own come first."""
     behind, held = session.explain(row).counted, session.evidence()
     if not 0 <= index < len(behind):
-        raise InputError(f"row {row} has {counted(len(behind), 'reason')} now; look at it again")
+        raise InputError(f"row {row} has {counted(len(behind), 'reason')}; ask for one of those")
     rows = behind[index]
     shown = rows.positions[np.argsort(~rows.alike, kind="stable")[offset : offset + PAGE_SIZE]]
     table = held.table if rows.labelled else held.typical

@@ -25,6 +25,7 @@ COMMANDS = {
     "o": "only",
     "b": "bounds",
     "v": "view",
+    "w": "which",
     "g": "go",
     "h": "history",
     "r": "rules",

@@ -13,6 +13,7 @@ from hilad.errors import HiladError, InputError
 from hilad.exchange.export import export_file
 from hilad.exchange.rules import why_no_rules
 from hilad.review.cards import Card
+from hilad.review.counted import counted_rows
 from hilad.review.desk import Answer, Desk
 from hilad.review.history import by_id, history, standing
 from hilad.review.rulebook import Rulebook
@@ -59,6 +60,7 @@ class _Review:
             "only": self._toggle_alone,
             "bounds": self._bounds,
             "view": lambda: self._screen.whole_row(self._on_show),
+            "which": self._which,
             "go": self._go,
             "history": lambda: self._screen.history(history(self._session)),
             "rules": self._rules,
@@ -198,6 +200,22 @@ class _Review:
         if len(counts) != 2 or not all(count.isdecimal() and len(count) < 20 for count in counts):
             raise InputError("give two counts of readings, before and after this row, as in: 5 20")
         self._move(own - int(counts[0]), own + int(counts[1]))
+
+    def _which(self) -> None:
+        card, numbers = self._on_show, range(1, len(self._on_show.reasons) + 1)
+        if not card.reasons:
+            raise InputError("this row has no reason, so no rows were counted")
+        words = self._source.text("Reason's number, and how many rows to pass over:").split()
+        number, offset = [*(words or ["1"]), "0"][:2]
+        if number not in map(str, numbers) or not (offset.isdecimal() and len(offset) < 20):
+            raise InputError(f"give a reason's number, from 1 to {numbers[-1]}, as in: 1 or 1 15")
+        index = int(number) - 1
+        if self._session.explain(card.id).reasons[index:][:1] != card.reasons[index:][:1]:
+            self._screen.say("Others' answers have changed this row's reasons.", "yellow")
+            self._show(card.id, self._draft)
+        else:
+            page = counted_rows(self._session, card.id, index, int(offset))
+            self._screen.counted(card.reasons[index], page, int(offset))
 
     def _go(self) -> None:
         row = self._source.text("Row id, or nothing for the queue:")

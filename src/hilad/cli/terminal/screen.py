@@ -1,10 +1,11 @@
 """Draw the review with Rich. Text is never read as markup, and a table's text is made inert."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Any
 
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -28,7 +29,8 @@ HELP = """\
 a anomaly   n nominal   s skip   u undo your last answer
 m write a note   t tag the kind of anomaly   c answer for exact copies too, or not
 [ ] move an episode's start   , . move its end   b set both   o this reading only, or not
-v view the whole row   g go to a row by its id, as to change its verdict
+v view the whole row   w list the rows that a reason was counted from
+g go to a row by its id, as to change its verdict
 h history   r rules   e export   q quit"""
 
 
@@ -136,8 +138,8 @@ class Screen:
         if card.series and ends:
             self.series(card.series, ends)
         self.say(card.why or "Why it stands out", "bold")
-        for long, reasons in groupby(card.reasons, lambda reason: len(reason.column) > WIDEST_CELL):
-            self._reasons(list(reasons), long)
+        for number, reason in enumerate(card.reasons, 1):
+            self._reason(number, reason)
         if card.similar:
             self.say("Labelled rows most like it", "bold")
             self.rows([cell.name for cell in card.columns], card.similar)
@@ -145,20 +147,19 @@ class Screen:
             self.say(f"Same {entity.column} {entity.value}: {counted(entity.total, 'row')}", "bold")
             self.rows(entity.columns, entity.rows, card.id)
 
-    def _reasons(self, reasons: list[Reason], long: bool) -> None:
-        """A long name, such as that of a derived column, has a line of its own."""
-        for group in [[reason] for reason in reasons] if long else [reasons]:
-            table = Table(box=None, show_header=False)
-            for widest in (WIDEST_CELL, WIDEST_CELL, None):
-                table.add_column(no_wrap=True, max_width=widest)
-            table.add_column()
-            for reason in group:
-                name = _cell("" if long else reason.column)
-                value, typical = _cell(excerpt(reason.shown), "bold"), excerpt(reason.typical)
-                table.add_row(name, value, _distribution(reason), _cell(typical))
-            if long:
-                self.say(f" {excerpt(group[0].column)}")
-            self._console.print(table)
+    def _reason(self, number: int, reason: Reason) -> None:
+        """The statement has a line of its own, as a part of it could mislead."""
+        name, value = _cell(excerpt(reason.column)), _cell(excerpt(reason.shown), "bold")
+        head = Text.assemble((f" {number} ", "dim"), name, "  ", value, "  ", _distribution(reason))
+        self._console.print(head)
+        self._console.print(Padding(_cell(reason.typical), (0, 0, 0, 3), expand=False))
+
+    def counted(self, reason: Reason, page: Page[ListedRow], offset: int) -> None:
+        self.say(str(reason), "bold")
+        self.rows(page.columns or [], page.rows)
+        shown = min(len(page.rows), LINES_SHOWN)
+        later = f", after the first {offset:,}" if offset else ", those like this one first"
+        self.say(f"{shown} of the {page.total:,} rows counted{later}.", "dim")
 
     def whole_row(self, card: Card) -> None:
         table = Table("column", "this row", "typical", box=None, header_style="dim")
