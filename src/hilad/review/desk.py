@@ -1,28 +1,41 @@
 """One analyst's place at a session that others may be writing to as well."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+import hashlib
+import shlex
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
 from hilad.errors import InputError
-from hilad.review.cards import Card, CardMaker
-from hilad.review.history import by_id
+from hilad.review.cards import Card, CardMaker, Copies
+from hilad.review.entity import Timeline
+from hilad.review.entity_index import EntityIndex
+from hilad.review.history import by_id, full_standing, group
 from hilad.review.progress import progress
+from hilad.review.rulebook import Rulebook
 from hilad.review.series import covered
 from hilad.session import Session
-from hilad.table.schema import unknown_column
+from hilad.session.answers import MOST_ASKED
+from hilad.table.schema import counted, unknown_column
 from hilad.verdicts import word
+
+KEPT_REQUESTS = 1024
 
 
 @dataclass(frozen=True)
 class Answer:
-    """A note or tag of None keeps the one that the row has.
+    """A note of None keeps the one that the row has, and so does a tag, unless the verdict changes.
 
     Attributes:
         copies_up_to: also answer for the row's exact copies up to this id, which is the last that
             its card told of.
-        ends: also answer for the readings from the first of these ids to the second. Without
-            them, a new verdict on an episode's row covers what the one before it did.
+        ends: also answer for the readings from the first of these ids to the second.
+        group: whether to change all the rows that the row's standing verdict covers. By default,
+            only if it is an episode's.
     """
+
+    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
 
     id: int
     verdict: Literal["anomaly", "nominal", "skip"]
@@ -30,71 +43,188 @@ class Answer:
     tag: str | None = None
     copies_up_to: int | None = None
     ends: tuple[int, int] | None = None
+    group: bool | None = None
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A verdict on one row of a list."""
+
+    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
+
+    id: int
+    verdict: Literal["anomaly", "nominal"]
+    note: str | None = None
+    tag: str | None = None
 
 
 @dataclass(frozen=True)
 class Step:
-    """An answer that was saved."""
+    """What was saved at once, and is undone at once: an answer, or marks that begin with it."""
 
     action: int
     answer: Answer
     text: str
+    marks: tuple[Mark, ...] = ()
 
 
 class Desk:
-    """Like its session, it serves one thread at a time."""
+    """Like its session, it serves one thread at a time: whichever holds `turn`.
+
+    `rulebook` and `timeline` can take long, so they take `turn` themselves, and only for moments.
+    """
 
     def __init__(self, session: Session, *, name: str, entity: str | None = None) -> None:
-        if entity is not None and len(session.ids) and entity not in session.schema:
-            raise unknown_column(entity, session.schema.names, " for --entity")
-        self.session, self.name = session, name
-        self._cards = CardMaker(session, entity)
+        self.session, self.name, self._entity = session, name, entity
+        if error := self._unknown_entity():
+            raise error
+        self.turn = threading.RLock()
+        self.rulebook = Rulebook(session, self.turn)
+        self._cards, self._entities = CardMaker(session, entity), EntityIndex(session, self.turn)
         self._steps: list[Step] = []
+        self._done: dict[str, Step] = {}  # by the key of the request
 
-    def card(self, row: int | None = None) -> Card | None:
-        """This row's card, or that of the next in the queue if there is one."""
-        rows = self.session.next() if row is None else [row]
-        return self._cards.card(rows[0], by_id(self.session)) if rows else None
+    def _unknown_entity(self) -> InputError | None:
+        """A stream has no columns to check the name against until its first row comes."""
+        session = self.session
+        if self._entity is None or not session.arrived:
+            return None
+        names = (session.schema if session.has_schema else next(session.arrivals())[1].schema).names
+        return (
+            None if self._entity in names else unknown_column(self._entity, names, " for --entity")
+        )
+
+    # Looking
+
+    def card(self, row: int | None = None, *, wait: bool = True) -> Card | None:
+        """This row's card, or that of the next in the queue if there is one.
+
+        When a scan's queue is empty it searches on. Unless to `wait`, it has no card meanwhile.
+        """
+        session = self.session
+        if not (rows := session.next() if row is None else [row]):
+            session.scanner.replenish()
+            session.scanner.take_in(wait=wait)
+            if not (rows := session.next()):
+                return None
+        card = self._cards.card(rows[0], by_id(session))
+        copies = self._copies(card.id) if card.copies.count else []
+        return replace(
+            card,
+            standing=full_standing(session, card.id),
+            copies=Copies(len(copies), max(copies, default=None)),
+            entity=self._widened(card, wait=False),
+        )
+
+    def timeline(self, row: int) -> Timeline | None:
+        """A card's `entity` where that was `pending`."""
+        with self.turn:
+            card = self._cards.card(row, by_id(self.session))
+        return self._widened(card, wait=True)
+
+    def _widened(self, card: Card, *, wait: bool) -> Timeline | None:
+        telling = [cell.name for cell in card.columns if cell.telling]
+        return card.entity and self._entities.widened(card.entity, card.id, telling, wait=wait)
+
+    def _copies(self, row: int) -> list[int]:
+        """One that was skipped stays so."""
+        return sorted(set(self.session.copies(row)).difference(self.session.skipped))
 
     def progress(self) -> dict[str, Any]:
-        # The version is read first, so that a change made meanwhile shows as a newer one.
-        own = {"version": self.session.version, "name": self.name, "undo": self.last_step}
-        return progress(self.session) | own
+        session, path, unknown = self.session, self.session.path, self._unknown_entity()
+        own = {  # read first, so that a change made meanwhile shows as a newer version
+            "version": session.version,
+            "activity": self.activity,
+            "name": self.name,
+            "identity": _digest(path.resolve() if path else id(session)),
+            "resume": path and f"hilad review {shlex.quote(str(path.absolute()))}",
+            "undo": self.last_step,
+            "searching": session.scanner.searching,
+            "troubles": [
+                *session.scanner.notices,
+                *([str(unknown)] if unknown else []),
+            ],
+        }
+        return progress(session) | own
+
+    @property
+    def activity(self) -> str:
+        """Changes with all in `progress` that is not in the session's log, and so in its version."""
+        scanner = self.session.scanner
+        return _digest((scanner.searching, scanner.notices))
 
     @property
     def last_step(self) -> Step | None:
         return self._steps[-1] if self._steps else None
 
+    # Telling
+
+    def once(self, key: str | None, act: Callable[[], Step]) -> Step:
+        """Act, unless the request with this key has been carried out and its reply was lost."""
+        if key is None:
+            return act()
+        if key not in self._done:
+            self._done[key] = act()
+            if len(self._done) > KEPT_REQUESTS:
+                del self._done[next(iter(self._done))]
+        return self._done[key]
+
+    def saved(self, step: Step) -> Step:
+        """Make a step the one that `undo` takes back."""
+        self._steps.append(step)
+        return step
+
     def answer(self, answer: Answer) -> Step:
-        """Save an answer. Sent twice running, as after a lost reply, it counts once."""
+        """Save an answer. Sent twice running, it counts once."""
         session, row, last = self.session, answer.id, self.last_step
-        if last and last.answer == answer and self._stands(last):
+        if last and last.answer == answer and not last.marks and self._stands(last):
             return last
         copies = []
         if answer.copies_up_to is not None:
-            copies = [copy for copy in session.copies(row) if copy <= answer.copies_up_to]
+            copies = [copy for copy in self._copies(row) if copy <= answer.copies_up_to]
         verdicts = by_id(session)
-        earlier, rows, episode = verdicts.get(row), f"row {row}", []
+        earlier, rows, others = verdicts.get(row), f"row {row}", []
         if answer.ends:
-            episode = covered(session, row, answer.ends, verdicts)
-        elif earlier and earlier.lead == row:
-            episode = [other for other in session.episode(row) if other != row]
-        if episode:
-            rows += f" and its episode of {len(episode) + 1:,} readings"
+            others = covered(session, row, answer.ends, verdicts)
+        elif earlier and answer.group:
+            others = group(earlier, verdicts)
+        elif earlier and answer.group is None and earlier.lead == row:
+            others = [other for other in session.episode(row) if other != row]
+        if others and answer.group and not answer.ends:
+            rows += f" and the {counted(len(others), 'row')} answered with it"
+        elif others:
+            rows += f" and its episode of {len(others) + 1:,} readings"
         if copies:
             rows += f" and its {len(copies):,} copies" if copies[1:] else " and its copy"
-        ids = list(dict.fromkeys([row, *copies, *episode]))
+        ids = list(dict.fromkeys([row, *copies, *others]))
         if answer.verdict == "skip":
             if earlier:
                 raise InputError(f"row {row} is already labelled {word(earlier.anomaly)}")
-            action, text = session.skip(ids), f"{rows} skipped"
-        else:
-            action = session.label(ids, answer.verdict, note=answer.note, tag=answer.tag)
-            text = f"{rows} as {answer.verdict}"
-            if earlier and word(earlier.anomaly) != answer.verdict:
-                text += f" ({earlier.who} had said {word(earlier.anomaly)})"
-        self._steps.append(Step(action, answer, text))
-        return self._steps[-1]
+            return self.saved(Step(session.skip(ids), answer, f"{rows} skipped"))
+        action = session.label(ids, answer.verdict, note=answer.note, tag=answer.tag)
+        text = f"{rows} as {answer.verdict}"
+        if earlier and word(earlier.anomaly) != answer.verdict:
+            text += f" ({earlier.who} had said {word(earlier.anomaly)})"
+        return self.saved(Step(action, answer, text))
+
+    def answer_each(self, marks: Sequence[Mark], *, cover: bool = False) -> Step:
+        """Save a list's verdicts as one step. With `cover`, each covers its copies and episode."""
+        if not 0 < len(marks) <= 10 * MOST_ASKED:
+            raise InputError(f"give from 1 to {10 * MOST_ASKED:,} verdicts at once")
+        session, ids = self.session, [mark.id for mark in marks]
+        remarks = {
+            mark.id: {n: text for n in ("note", "tag") if (text := getattr(mark, n)) is not None}
+            for mark in marks
+        }
+        verdicts = [mark.verdict for mark in marks]
+        action = session.label(
+            ids, verdicts, copies=cover, episodes=cover, how="asked", remarks=remarks
+        )
+        kinds = (v for v in ("anomaly", "nominal") if v in verdicts)
+        text = " and ".join(f"{counted(verdicts.count(v), 'row')} as {v}" for v in kinds)
+        if more := sum(verdict.action == action for verdict in session.labels) - len(set(ids)):
+            text += f", covering {more:,} more"
+        return self.saved(Step(action, Answer(**vars(marks[0])), text, tuple(marks)))
 
     def _stands(self, step: Step) -> bool:
         if step.answer.verdict == "skip":
@@ -115,3 +245,13 @@ class Desk:
             self._steps.pop()
             raise InputError(f"{step.text} was already undone elsewhere") from None
         return self._steps.pop()
+
+    def bring_more(self) -> None:
+        """Queue the rows of a stream's partly filled window, or search a scan's other rows."""
+        if self.session.waiting:
+            self.session.flush()
+        self.session.scanner.replenish(asked=True)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]

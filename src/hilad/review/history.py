@@ -1,9 +1,9 @@
 """The answers given so far, latest first."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
-from operator import attrgetter
+from dataclasses import dataclass, field, replace
 from typing import Generic, Literal, TypeVar
 
 from hilad.session import Session, Verdict
@@ -13,6 +13,8 @@ PAGE_SIZE = 50
 
 Show = Literal["all", "anomaly", "nominal", "skip"]
 T = TypeVar("T")
+
+_TERM = re.compile(r"(?:rows?\s*#?|#)(\d+)(?!\S)|(\S+)")
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class Entry:
     who: str | None = None
     at: str | None = None
     other_notes: tuple[tuple[str, str], ...] = ()  # earlier reviewers' names and notes
-    rows: int = 1  # in its episode, of which a history lists only the row that was judged
+    rows: int = field(default=1, compare=False)  # that this verdict covers, its own included
+    earlier: tuple["Entry", ...] = field(default=(), compare=False)  # those it replaced, last first
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,9 @@ class Page(Generic[T]):
     page_size: int = PAGE_SIZE
 
 
-def _entry(given: Verdict, rows: int = 1) -> Entry:
+def _entry(given: Verdict) -> Entry:
     remarks = given.tag, given.note, given.who, given.at, given.other_notes
-    return Entry(given.id, word(given.anomaly), *remarks, rows)
+    return Entry(given.id, word(given.anomaly), *remarks)
 
 
 def standing(row: int, verdicts: Mapping[int, Verdict]) -> Entry | None:
@@ -48,27 +51,70 @@ def by_id(session: Session) -> dict[int, Verdict]:
     return {verdict.id: verdict for verdict in session.labels}
 
 
-def history(session: Session, show: Show = "all", search: str = "", offset: int = 0) -> Page[Entry]:
+def _answer(given: Verdict) -> tuple[int, int]:
+    return given.action, given.lead
+
+
+def group(given: Verdict, verdicts: Mapping[int, Verdict]) -> list[int]:
+    """The other rows on which the same answer still stands."""
+    answer = _answer(given)
+    return [v.id for v in verdicts.values() if _answer(v) == answer and v is not given]
+
+
+def full_standing(session: Session, row: int) -> Entry | None:
+    """`standing`, with how many rows it covers and the verdicts that it replaced."""
+    if not (given := session.history(row)):
+        return None
+    verdicts = by_id(session)
+    return _full(session, given[-1], 1 + len(group(verdicts[row], verdicts)))
+
+
+def _full(session: Session, given: Verdict, rows: int) -> Entry:
+    earlier = tuple(map(_entry, reversed(session.history(given.id)[:-1])))
+    return replace(_entry(given), rows=rows, earlier=earlier)
+
+
+def history(
+    session: Session,
+    show: Show = "all",
+    search: str = "",
+    offset: int = 0,
+    *,
+    tag: str | None = None,
+    grouped: bool = False,
+) -> Page[Entry]:
     """Labels or skipped rows. A changed verdict keeps its place.
 
-    `search` is a row's id, or any part of a tag, a note or a name.
+    Args:
+        search: words that must all be found: a row's id, or any part of a tag, a note or a name.
+        tag: a whole tag.
+        grouped: list an answer once, however many rows it covers. In a series it always is.
     """
-    wanted, span = search.strip().casefold(), slice(offset, offset + PAGE_SIZE)
+    terms, span = _TERM.findall(search.casefold()), slice(offset, offset + PAGE_SIZE)
     if show == "skip":
-        skipped = [row for row in reversed(session.skipped) if wanted in ("", str(row))]
+        skipped = [row for row in reversed(session.skipped) if _fits(terms, row) and tag is None]
         return Page(len(skipped), [Entry(row, "skip") for row in skipped[span]])
-    found, sizes = session.labels[::-1], Counter[tuple[int, int]]()
-    if len(session.ids) and session.episodes:
-        sizes.update((verdict.action, verdict.lead) for verdict in found)
-        given = {(v.action, v.id) for v in found}
-        found = [v for v in found if v.lead == v.id or (v.action, v.lead) not in given]
-    if show != "all":
-        found = [verdict for verdict in found if word(verdict.anomaly) == show]
-    if wanted:
-        texts = attrgetter("tag", "all_notes", "who")
-        found = [
-            verdict
-            for verdict in found
-            if wanted == str(verdict.id) or any(wanted in t.casefold() for t in texts(verdict) if t)
-        ]
-    return Page(len(found), [_entry(v, sizes.get((v.action, v.id), 1)) for v in found[span]])
+    every = session.labels[::-1]
+    sizes = Counter(map(_answer, every))
+    found = [
+        v
+        for v in every
+        if show in ("all", word(v.anomaly))
+        and tag in (None, v.tag)
+        and (not terms or _fits(terms, v.id, v.tag, v.all_notes, v.who))
+    ]
+    if grouped or (len(session.ids) and session.episodes):
+        shown: dict[tuple[int, int], Verdict] = {}
+        for verdict in found:
+            if _answer(verdict) not in shown or verdict.lead == verdict.id:
+                shown[_answer(verdict)] = verdict
+        found = list(shown.values())
+    return Page(len(found), [_full(session, v, sizes[_answer(v)]) for v in found[span]])
+
+
+def _fits(terms: list[tuple[str, str]], row: int, *texts: str | None) -> bool:
+    """Each term is a number written as `row 7`, or else a word."""
+    text = "\n".join(filter(None, texts)).casefold()
+    return all(
+        str(row) in (number, plain) or (plain or f"row {number}") in text for number, plain in terms
+    )

@@ -1,11 +1,13 @@
 """A session's status, cut down to what fits beside a card however long the review runs."""
 
-from itertools import islice, pairwise
+from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from hilad.review.history import history
+from hilad.review.notices import notices
 from hilad.review.status import RECENT_ANSWERS, Status, status
 from hilad.session import Session
 from hilad.verdicts import word
@@ -16,26 +18,30 @@ MOST_TAGS = 50
 
 
 def progress(session: Session) -> dict[str, Any]:
-    state = status(session)
+    state, remarks = status(session), notices(session)
     found = [0, *state.curve]
     labels = np.linspace(0, state.answers, min(len(found), CURVE_POINTS)).round().astype(int)
+    kinds = Counter(verdict.tag for verdict in session.labels if verdict.tag and verdict.anomaly)
     return state.to_dict() | {
         "columns": len(session.schema.names) if state.held else 0,
         "stream": session.settings.window is not None,
+        "scan": session.source is not None,
         "curve": [(count, found[count]) for count in labels.tolist()],
         "recent": [word(b > a) for a, b in pairwise(found[-RECENT_ANSWERS - 1 :])],
         "recent_span": RECENT_ANSWERS,
         "outlook": _outlook(state),
-        "tags": list(islice(state.tags.items(), MOST_TAGS)),
-        "latest": history(session).rows[:LATEST_SHOWN],
+        "tags": kinds.most_common(MOST_TAGS),
+        "latest": history(session, grouped=True).rows[:LATEST_SHOWN],
+        "notices": remarks.shown,
+        "notice_count": remarks.total,
     }
 
 
 def _outlook(state: Status) -> str:
+    """The queue offers only what the model suspects, so its hit rate is no reason to stop."""
     if not state.labelled:
-        return "The curve flattens as anomalies run out."
-    if state.anomalies and state.since_last_hit >= RECENT_ANSWERS:
-        return (
-            f"None in the last {state.since_last_hit:,} answers. The known kinds may have run out."
-        )
+        return "The curve rises with each anomaly that you find."
+    if state.since_last_hit >= RECENT_ANSWERS:
+        dry = f"None in the last {state.since_last_hit:,} answers."
+        return f"{dry} That does not tell how many are left."
     return f"{state.recent_hits} of the last {state.recent_labels} labelled anomalous."

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from hilad.errors import InputError
-from hilad.evidence import UNLABELLED
 from hilad.expr import to_json
-from hilad.review.cells import ListedRow, leading, listed
-from hilad.review.history import PAGE_SIZE, Page, by_id
+from hilad.review.listing import BY_RANK, Listing, Order, listing
 from hilad.rules import Rule, find_rules
 from hilad.session import Session
+from hilad.table import Table
 
 KEPT_RULES = 256
 
@@ -38,30 +37,35 @@ class Rulebook:
                 if version == self._version or not len(self._session.ids):
                     return self._latest
                 evidence = self._session.evidence()
+                skipped = evidence.table.take(np.isin(evidence.ids, self._session.skipped))
                 if (learner := evidence.learner.snapshot()) is not None:
                     evidence = replace(evidence, verdicts=evidence.verdicts.copy(), learner=learner)
                 else:  # a researcher's learner that cannot be copied has to be read in turn
                     found = find_rules(evidence)
             if learner is not None:
                 found = find_rules(evidence)
-            self._latest = {_key(rule): rule for rule in found}
+            self._latest = {_key(rule): _without(rule, skipped) for rule in found}
             self._version = version
             self._lately = dict([*self._lately.items()][-KEPT_RULES:]) | self._latest
             return self._latest
 
-    def covered(self, key: str, offset: int = 0) -> Page[ListedRow]:
-        """The rows that a rule covers, the unreviewed ones first."""
+    def rule(self, key: str) -> Rule:
         if (rule := self._lately.get(key)) is None:
             raise InputError("that rule has since been replaced; open one of the rules so far")
+        return rule
+
+    def covered(self, key: str, order: Order = BY_RANK) -> Listing:
+        """The rows that a rule covers."""
+        rule = self.rule(key)
         with self._turn:
-            held, verdicts = self._session.evidence(), by_id(self._session)
-            labelled = held.verdicts != UNLABELLED
-        holds = rule.matches(held.table)
-        positions = np.append(np.flatnonzero(holds & ~labelled), np.flatnonzero(holds & labelled))
-        shown = positions[offset : offset + PAGE_SIZE]
-        names = leading([c.column.whole for c in rule.conditions], held.table.given.schema.names)
-        rows = listed(held.ids[shown].tolist(), held.table.take(shown), names, verdicts)
-        return Page(len(positions), rows, names)
+            ids = self._session.ids[rule.matches(self._session.derived_table)]
+            return listing(self._session, ids, [c.column.whole for c in rule.conditions], order)
+
+
+def _without(rule: Rule, skipped: Table) -> Rule:
+    """A skipped row has left the queue, so it is not among those still to be reviewed."""
+    passed = int(rule.matches(skipped).sum()) if len(skipped) else 0
+    return replace(rule, unreviewed=max(0, rule.unreviewed - passed))
 
 
 def _key(rule: Rule) -> str:

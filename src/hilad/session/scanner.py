@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from threading import Event
@@ -45,13 +46,14 @@ class Scanner:
 
     Attributes:
         executor: where pieces are worked on; None means in this process.
-        background: whether `label` leaves a pass to a thread, for a later `label` to take in. Then
+        background: whether a pass is left to a thread, for `take_in` or a later `label`. Then
             nobody waits, but the queue depends on how long the pass took.
     """
 
     def __init__(self, settings: Settings, state: State, executor: Executor | None) -> None:
         self.executor, self.background = executor, False
-        self.notices: list[str] = []  # why passes could not run
+        self._failure: str | None = None  # why the last pass did not run
+        self._files_at_fault = False
         self._settings, self._state = settings, state
         self._worked_out: tuple[Dataset, DatasetHistory] | None = None
         self._running: tuple[Future[Scanned], Event] | None = None
@@ -125,19 +127,49 @@ class Scanner:
             self._keep(self._with_history(Scanned(rows, absent), *known), memory.dataset)
 
     def after_label(self, action: int) -> None:
-        """The label is safe by now, so a source that is out of reach is only worth a notice."""
-        if (source := self._state.memory.dataset) is None:
+        with self._noting_failure():
+            if self._running:
+                self.take_in()
+            elif self._state.memory.dataset and self._due():
+                self._start(action)
+
+    @property
+    def searching(self) -> bool:
+        """Whether a pass runs in the background, or waits to be taken in."""
+        return self._running is not None
+
+    def take_in(self, *, wait: bool = False) -> None:
+        """Log what a pass in the background found, if it has ended."""
+        if self._running and (wait or self._running[0].done()):
+            (finished, _), self._running = self._running, None
+            with self._noting_failure():
+                self._keep(finished.result(), self._scan().dataset)
+
+    def replenish(self, *, asked: bool = False) -> None:
+        """Start a pass for an empty queue. Unless `asked`, only if automatic, and none failed."""
+        memory = self._state.whole().memory
+        if self._running or not memory.dataset or len(memory.ids) == memory.dataset.rows:
             return
+        if asked or (self._settings.rescan == "auto" and not self.notices):
+            with self._noting_failure():
+                self._start(None)
+
+    @property
+    def notices(self) -> list[str]:
+        """Why passes cannot run, for as long as that is so."""
+        if self._failure and self._files_at_fault:
+            self._failure = next(self._scan().dataset.problems(), None)
+        return [f"no rescan: {self._failure}"] if self._failure else []
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        """The labels are safe, so a source that is out of reach is only worth a notice."""
         try:
-            if self._running and self._running[0].done():
-                (finished, _), self._running = self._running, None
-                self._keep(finished.result(), source)
-            elif not self._running and self._due():
-                self._start(source, action)
+            yield
         except HiladError as error:
-            if (notice := f"no rescan: {error}") not in self.notices:
-                self.notices.append(notice)
-                logging.getLogger("hilad").warning("hilad: %s", notice)
+            if self._failure != str(error):
+                logging.getLogger("hilad").warning("hilad: no rescan: %s", error)
+            self._failure, self._files_at_fault = str(error), any(self._scan().dataset.problems())
 
     def stop(self) -> None:
         """Give up a pass that runs in the background."""
@@ -157,6 +189,8 @@ class Scanner:
             return False
         if scan.searched is None:  # the program was killed during the first pass
             return True
+        if len(verdicts) + len(self._state.labels.skipped) >= len(scan.ids):
+            return True
         fresh = len(verdicts) - scan.searched
         if self._settings.method == "unsupervised":
             return 2 * fresh >= _candidates(self._settings, scan.dataset)
@@ -166,7 +200,8 @@ class Scanner:
         changed = any(hits) or fresh >= max(DRY_GAP, scan.searched)
         return changed and hits[:RECENT].count(False) >= MISSES
 
-    def _start(self, source: Dataset, action: int) -> None:
+    def _start(self, action: int | None) -> None:
+        source = self._scan().dataset
         if problem := next(source.problems(), None):
             raise InputError(problem)
         if self.background:
@@ -208,5 +243,5 @@ class Scanner:
             return replace(found, rows=rows, ids=fresh, sampled=sampled)
 
         self._state.record(trimmed)
-        self.notices.clear()
+        self._failure = None
         return len(fresh)

@@ -1,102 +1,36 @@
-"""The HTTP API. Each route translates one call to the desk."""
+"""The HTTP API: the page, its files, and the routers of `routes/`."""
 
-import io
-import json
 import mimetypes
-import threading
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from fastapi import Body, Depends, FastAPI, Query, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException
 
 from hilad.errors import HiladError, StorageError
-from hilad.exchange.export import export_rows
-from hilad.exchange.rules import rules_sql, why_no_rules
-from hilad.review.desk import Answer, Desk, Step
-from hilad.review.history import Show, by_id, history, standing
-from hilad.review.rulebook import Rulebook
+from hilad.review.desk import Desk
+from hilad.web.routes import columns, export, history, lists, review, rules
+from hilad.web.routing import reply
 
 STATIC = Path(__file__).with_name("static")
-
-Offset = Annotated[int, Query(ge=0)]
-
-_ANSWER = TypeAdapter(Answer)
+ROUTERS = [module.router for module in (review, history, rules, lists, columns, export)]
 
 
 def build_api(desk: Desk) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    session, turn = desk.session, threading.Lock()
-    rulebook = Rulebook(session, turn)
-
-    def view(row: int | None = None, step: Step | None = None) -> Response:
-        return _json({"progress": desk.progress(), "card": desk.card(row), "step": step})
+    app.state.desk = desk
+    desk.session.scanner.background = True  # so that no request waits for a pass
 
     @app.get("/")
     def page() -> Response:
         return FileResponse(STATIC / "index.html")
 
-    @app.get("/api/review")
-    def review(row: int | None = None) -> Response:
-        with turn:
-            return view(row)
-
-    @app.post("/api/verdicts")
-    def verdicts(answer: Annotated[Answer, Depends(_answer)]) -> Response:
-        with turn:
-            return view(step=desk.answer(answer))
-
-    @app.post("/api/undo")
-    def undo(action: Annotated[int | None, Body(embed=True)] = None) -> Response:
-        with turn:
-            step = desk.undo(action)
-            return view(step.answer.id, step)
-
-    @app.get("/api/changes")
-    def changes(since: int | None = None, row: int = -1) -> Response:
-        with turn:
-            if session.version == since:
-                return _json({})
-            return _json({"progress": desk.progress(), "standing": standing(row, by_id(session))})
-
-    @app.get("/api/history")
-    def answers(show: Show = "all", search: str = "", offset: Offset = 0) -> Response:
-        with turn:
-            return _json(history(session, show, search, offset))
-
-    @app.get("/api/rules")
-    def rules() -> Response:
-        found = [rule.to_dict() | {"key": key} for key, rule in rulebook.rules().items()]
-        with turn:
-            return _json({"rules": found, "why_none": None if found else why_no_rules(session)})
-
-    @app.get("/api/rules/{key}")
-    def covered(key: str, offset: Offset = 0) -> Response:
-        return _json(rulebook.covered(key, offset))
-
-    @app.get("/api/columns")
-    def columns() -> Response:
-        with turn:
-            return _json({"columns": session.table.describe(), "notices": session.notices})
-
-    @app.get("/api/export/rules.sql")
-    def export_rules() -> Response:
-        found = list(rulebook.rules().values())
-        with turn:
-            found = found if all(rule.sql() for rule in found) else session.rules(sql=True)
-            return _download("rules.sql", rules_sql(session, found).encode())
-
-    @app.get("/api/export/{rows}.{format}")
-    def export(rows: str, format: Literal["csv", "parquet"]) -> Response:
-        written = io.BytesIO()
-        with turn:
-            export_rows(session, written, rows=rows, format=format)
-        return _download(f"{rows}.{format}", written.getbuffer())
-
+    for router in ROUTERS:
+        app.include_router(router, prefix="/api", dependencies=[Depends(_known_query)])
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (HiladError, RequestValidationError, HTTPException, Exception):
@@ -104,30 +38,29 @@ def build_api(desk: Desk) -> FastAPI:
     return app
 
 
-async def _answer(request: Request) -> Answer:
-    try:  # strictly, or an id of `true` would label row 1
-        return _ANSWER.validate_json(await request.body(), strict=True)
-    except ValidationError as error:
-        raise RequestValidationError(error.errors()) from None
+async def _known_query(request: Request) -> None:
+    """FastAPI passes over a misspelt parameter, and the caller would take the reply as filtered."""
+    known = list(_parameters(request.scope["route"].dependant))
+    for name in request.query_params:
+        if name not in (*known, "token"):
+            raise HTTPException(422, f"{name}: unknown; this takes {', '.join(known) or 'nothing'}")
 
 
-def _json(value: Any, status: int = 200) -> Response:
-    # FastAPI's own encoder takes longer over a wide card than making the card does.
-    return Response(json.dumps(value, default=vars), status, media_type="application/json")
-
-
-def _download(name: str, body: bytes | memoryview) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(body, headers=headers, media_type="application/octet-stream")
+def _parameters(dependant: Any) -> Iterator[str]:
+    yield from (parameter.alias for parameter in dependant.query_params)
+    for inner in dependant.dependencies:
+        yield from _parameters(inner)
 
 
 async def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
+        # A misspelt field is also a missing one, and the first of these says more.
+        first = min(error.errors(), key=lambda each: each["type"] == "missing")
         where = ".".join(map(str, first["loc"])) or "body"
-        return _json({"error": f"{where}: {first['msg']}"}, 422)
+        unknown = first["type"] in ("unexpected_keyword_argument", "extra_forbidden")
+        return reply({"error": f"{where}: {'unknown field' if unknown else first['msg']}"}, 422)
     if isinstance(error, HTTPException):
-        return _json({"error": error.detail}, error.status_code)
+        return reply({"error": error.detail}, error.status_code)
     if isinstance(error, HiladError):
-        return _json({"error": str(error)}, 507 if isinstance(error, StorageError) else 400)
-    return _json({"error": "hilad failed; its terminal shows why"}, 500)
+        return reply({"error": str(error)}, 507 if isinstance(error, StorageError) else 400)
+    return reply({"error": "hilad failed; its terminal shows why"}, 500)

@@ -1,0 +1,105 @@
+"""Any set of rows as one table, sorted and a page at a time, for answering many at a glance."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hilad.compute import Floats, Ints
+from hilad.expr import parse
+from hilad.review.cells import ListedRow, leading, listed
+from hilad.review.history import PAGE_SIZE, Page, by_id
+from hilad.session import Session
+from hilad.table import Table
+from hilad.table.schema import unknown_column
+
+NEXT_ROWS = 20
+TELLING_COLUMNS = 6  # the most that the reasons of a list's rows bring to its front
+
+
+@dataclass(frozen=True)
+class Order:
+    """By a column with gaps last, or without one by rank: unanswered first, then by score."""
+
+    sort: str | None = None
+    descending: bool = False
+    offset: int = 0
+
+
+BY_RANK = Order()
+
+
+@dataclass(frozen=True)
+class Line(ListedRow):
+    covers: int = 0  # its unlabelled copies, and the other readings of its episode
+    telling: tuple[str, ...] = ()  # the columns of its reasons, if those were worked out
+
+
+@dataclass(frozen=True)
+class Listing(Page[ListedRow]):
+    held: int | None = None  # the rows that were searched, if the session has others
+
+
+def listing(
+    session: Session,
+    ids: Ints,
+    first: Sequence[str] = (),
+    order: Order = BY_RANK,
+    *,
+    ranked: bool = False,
+    telling: Mapping[int, Sequence[str]] | None = None,
+) -> Listing:
+    """These rows among those held, with the `first` columns first. They may be `ranked` already."""
+    if not len(ids):
+        return Listing(0, [], [], held=_searched(session))
+    held, table, verdicts = session.ids, session.derived_table, by_id(session)
+    positions, skipped = held.searchsorted(ids), set(session.skipped)
+    if not ranked:
+        answered = np.isin(ids, [*verdicts, *skipped, *session.replaced])
+        positions = positions[np.lexsort([-session.scores()[positions], answered])]
+    if order.sort is not None:
+        keys = _sort_keys(table, order.sort)[positions]
+        positions = positions[np.argsort(-keys if order.descending else keys, kind="stable")]
+    shown = positions[order.offset : order.offset + PAGE_SIZE]
+    names = leading(list(dict.fromkeys(first)), table.given.schema.names)
+    lines: list[ListedRow] = []
+    for row in listed(held[shown].tolist(), table.take(shown), names, verdicts):
+        covers = len({*session.copies(row.id), *session.episode(row.id)} - {row.id})
+        row = replace(row, verdict="skip") if row.id in skipped else row
+        lines.append(Line(**vars(row), covers=covers, telling=(*(telling or {}).get(row.id, ()),)))
+    return Listing(len(ids), lines, names, held=None if ranked else _searched(session))
+
+
+def _searched(session: Session) -> int | None:
+    return held if (held := len(session.ids)) < session.arrived else None
+
+
+def _sort_keys(table: Table, name: str) -> Floats:
+    if name not in table.schema:
+        raise unknown_column(name, table.schema.names, " to sort by")
+    if table.schema[name].kind.numeric:
+        return table.numbers(name)
+    codes, levels = table.categories(name)
+    ranks = np.argsort(sorted(range(len(levels)), key=lambda at: levels[at].casefold()))
+    keys: Floats = np.append(ranks, np.nan)[codes]
+    return keys
+
+
+def next_rows(session: Session, order: Order = BY_RANK) -> Listing:
+    """The head of the queue, with the columns that most of its reasons name first."""
+    telling = {row: session.explain(row).columns for row in session.next(NEXT_ROWS)}
+    weights = Counter[str]()
+    for names in telling.values():
+        weights.update({name: len(names) - rank for rank, name in enumerate(names)})
+    first = [name for name, _ in weights.most_common(TELLING_COLUMNS)]
+    ids = np.array(list(telling), np.int64)
+    return listing(session, ids, first, order, ranked=True, telling=telling)
+
+
+def rows_where(session: Session, text: str, order: Order = BY_RANK) -> Listing:
+    """The rows held for which a SQL `WHERE` condition is true."""
+    table = session.derived_table
+    condition = parse(text, table.schema)
+    first = [column.whole for column in condition.columns]
+    return listing(session, session.ids[condition.holds(table)], first, order)

@@ -1,0 +1,58 @@
+"""Downloads."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, nullcontext
+from tempfile import SpooledTemporaryFile
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+
+from hilad.errors import StorageError
+from hilad.exchange.export import Export
+from hilad.exchange.rules import rules_sql
+from hilad.web.routing import AtDesk
+
+BLOCK_BYTES = 1 << 20
+IN_MEMORY_BYTES = 32 << 20
+_BINARY = "application/octet-stream"
+
+router = APIRouter()
+
+
+@router.get("/export/rules.sql")
+def export_rules(desk: AtDesk) -> Response:
+    found = list(desk.rulebook.rules().values())
+    with desk.turn:
+        found = found if all(rule.sql() for rule in found) else desk.session.rules(sql=True)
+        query = rules_sql(desk.session, found)
+    return Response(query.encode(), headers=_saved_as("rules.sql"), media_type=_BINARY)
+
+
+@router.get("/export/{rows}.{format}")
+def export_rows(desk: AtDesk, rows: str, format: Literal["csv", "parquet"]) -> Response:
+    """Written whole before the first byte is sent, so that a failure cannot pass for the end."""
+    with desk.turn:
+        export = Export(desk.session, rows)
+    with ExitStack() as unless_sent:
+        file = unless_sent.enter_context(SpooledTemporaryFile(IN_MEMORY_BYTES))
+        try:
+            with desk.turn if export.reads_session else nullcontext():
+                export.write(file, format)
+        except OSError as error:
+            raise StorageError(
+                f"no room in the temporary folder ({error.strerror}); use `hilad export`"
+            ) from error
+        unless_sent.pop_all()
+
+    def blocks() -> Iterator[bytes]:
+        with file:
+            file.seek(0)
+            while block := file.read(BLOCK_BYTES):
+                yield block
+
+    return StreamingResponse(blocks(), headers=_saved_as(f"{rows}.{format}"), media_type=_BINARY)
+
+
+def _saved_as(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}

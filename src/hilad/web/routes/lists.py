@@ -1,0 +1,35 @@
+"""Lists of rows, and many verdicts at once."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+
+from hilad.review.desk import Mark
+from hilad.review.listing import next_rows, rows_where
+from hilad.web.routing import AtDesk, Fields, InOrder, RequestKey, body, reply, view
+
+router = APIRouter()
+
+
+class Marks(Fields):
+    marks: list[Mark]
+    cover: bool = False
+
+
+@router.get("/next")
+def queue(desk: AtDesk, order: InOrder) -> Response:
+    with desk.turn:
+        return reply(next_rows(desk.session, order))
+
+
+@router.get("/rows")
+def rows(desk: AtDesk, where: str, order: InOrder) -> Response:
+    with desk.turn:
+        return reply(rows_where(desk.session, where, order))
+
+
+@router.post("/marks")
+def marks(desk: AtDesk, given: Annotated[Marks, body(Marks)], key: RequestKey = None) -> Response:
+    with desk.turn:
+        step = desk.once(key, lambda: desk.answer_each(given.marks, cover=given.cover))
+        return view(desk, step=step)

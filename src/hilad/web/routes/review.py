@@ -1,0 +1,59 @@
+"""The card, its verdict and undo."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+
+from hilad.review.desk import Answer
+from hilad.review.history import full_standing
+from hilad.web.routing import AtDesk, Fields, RequestKey, body, reply, view
+
+router = APIRouter()
+
+
+class Undo(Fields):
+    action: int | None = None
+
+
+@router.get("/review")
+def review(desk: AtDesk, row: int | None = None) -> Response:
+    with desk.turn:
+        return view(desk, row)
+
+
+@router.post("/verdicts")
+def verdicts(
+    desk: AtDesk, answer: Annotated[Answer, body(Answer)], key: RequestKey = None
+) -> Response:
+    with desk.turn:
+        return view(desk, step=desk.once(key, lambda: desk.answer(answer)))
+
+
+@router.post("/undo")
+def undo(desk: AtDesk, asked: Annotated[Undo, body(Undo)], key: RequestKey = None) -> Response:
+    with desk.turn:
+        step = desk.once(key, lambda: desk.undo(asked.action))
+        return view(desk, step.answer.id, step)
+
+
+@router.post("/more", dependencies=[body(Fields)])
+def more(desk: AtDesk) -> Response:
+    with desk.turn:
+        desk.bring_more()
+        return view(desk)
+
+
+@router.get("/changes")
+def changes(
+    desk: AtDesk, since: int | None = None, activity: str | None = None, row: int = -1
+) -> Response:
+    with desk.turn:
+        desk.session.scanner.take_in()
+        if desk.session.version == since and activity in (None, desk.activity):
+            return reply({})
+        return reply({"progress": desk.progress(), "standing": full_standing(desk.session, row)})
+
+
+@router.get("/entity")
+def entity(desk: AtDesk, row: int) -> Response:
+    return reply(desk.timeline(row))

@@ -1,0 +1,62 @@
+"""What the routes share: whose desk a request is for, its parts, and the replies."""
+
+import json
+from typing import Annotated, Any
+
+from fastapi import Depends, Header, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from hilad.errors import HiladError
+from hilad.review.desk import Desk, Step
+from hilad.review.listing import Order
+
+Offset = Annotated[int, Query(ge=0)]
+RequestKey = Annotated[str | None, Header(alias="Idempotency-Key", max_length=200)]
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+async def _order(sort: str | None = None, descending: bool = False, offset: Offset = 0) -> Order:
+    return Order(sort, descending, offset)
+
+
+AtDesk = Annotated[Desk, Depends(_desk)]
+InOrder = Annotated[Order, Depends(_order)]
+
+
+class Fields(BaseModel, extra="forbid"):
+    """A request's body."""
+
+
+def body(kind: type) -> Any:
+    """Reads a body strictly, or an id of `true` would label row 1."""
+    adapter = TypeAdapter[Any](kind)
+
+    async def read(request: Request) -> Any:
+        try:
+            return adapter.validate_json(await request.body() or "{}", strict=True)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from None
+
+    return Depends(read)
+
+
+def reply(value: Any, status: int = 200) -> Response:
+    # FastAPI's own encoder takes longer over a wide card than making the card does.
+    return Response(json.dumps(value, default=vars), status, media_type="application/json")
+
+
+def view(desk: Desk, row: int | None = None, step: Step | None = None) -> Response:
+    """A row's card or the next, and the progress. Call it in the desk's turn."""
+    try:
+        card = desk.card(row, wait=False)
+    except HiladError as error:
+        if step is None:
+            raise
+        # The step is saved, which a failure's status would deny.
+        return reply({"progress": desk.progress(), "card": None, "step": step, "error": str(error)})
+    return reply({"progress": desk.progress(), "card": card, "step": step})
