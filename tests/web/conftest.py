@@ -1,11 +1,14 @@
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
+from playwright.sync_api import expect
 
 import hilad
 from hilad.web import ReviewServer
@@ -96,6 +99,21 @@ def writes_fail(path):
 
 
 @pytest.fixture
+def disk_is_full(session):
+    """A block in which the session's file cannot grow, which SQLite reports as a full disk."""
+
+    @contextmanager
+    def full():
+        database = session._state.log._database
+        database.ask("VACUUM")
+        database.ask("PRAGMA max_page_count = 1")  # it stays at the present size
+        yield
+        database.ask("PRAGMA max_page_count = 1000000")
+
+    return full
+
+
+@pytest.fixture
 def served():
     with ExitStack() as stack:
 
@@ -106,14 +124,102 @@ def served():
         yield start
 
 
+def lacking(what):
+    stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    stop(f"the review page's tests need {what}, which .ci/browsers installs")
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda *names: next(filter(None, map(shutil.which, names)), None) or lacking(names[0])
+
+
+@pytest.fixture(scope="session")
+def axe_source():
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    script = cache / "hilad-tests/node_modules/axe-core/axe.min.js"
+    return script.read_text() if script.exists() else lacking("axe-core")
+
+
 @pytest.fixture(scope="module")
-def browser():
+def browser(program):
     from playwright.sync_api import sync_playwright
 
-    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if found is None:
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("put chromium on PATH to test the review page")
+    found = program("chromium", "chromium-browser")
+    expect.set_options(timeout=8_000)
     # Playwright keeps an event loop running in this thread, so it ends with the page's tests.
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=found, args=QUIET)
+        yield browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+
+
+class Analyst:
+    """A page, with the few steps that most tests take."""
+
+    def __init__(self, page):
+        self.page, self.press, self.type = page, page.keyboard.press, page.keyboard.type
+        self.note, self.tag = page.locator("#note"), page.locator("#tag")
+        self.sheet = page.get_by_role("dialog")
+
+    def sees(self, selector, text):
+        expect(self.page.locator(selector)).to_contain_text(text)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def row(self):
+        """The row on the card, once it can be answered."""
+        expect(self.page.locator("#anomaly")).to_be_enabled()
+        return int(self.page.locator("#card h2").inner_text().removeprefix("Row "))
+
+    def answer(self, how):
+        """By a key, or else by the button with this id."""
+        row = self.row()
+        self.press(how) if len(how) == 1 else self.page.locator(f"#{how}").click()
+        self.sees("#receipt", re.compile(rf"(Saved|Noted): row {row}\b"))
+        return row
+
+    def visit(self, row):
+        self.page.locator("#latest").get_by_role("button", name=f"Row {row}").click()
+        expect(self.page.locator("#card h2")).to_have_text(f"Row {row}")
+
+    def returns(self):
+        """To the window, which looks for changes at once."""
+        self.page.evaluate("dispatchEvent(new Event('focus'))")
+
+    def settles(self):
+        """Until no key is pending and nothing is under way."""
+        self.page.evaluate("""async () => {
+            const { state } = await import("/static/state.js");
+            while (state.armed || state.request) await new Promise(requestAnimationFrame);
+        }""")
+
+    def downloads(self, name):
+        with self.page.expect_download() as download:
+            self.button(name).click()
+        return download.value
+
+
+@pytest.fixture
+def opened(browser, served):
+    """Opens a session's page. No test may leave a script error or a request to elsewhere."""
+    page, faults, origins = browser.new_page(), [], []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda sent: any(o in sent.url for o in origins) or faults.append(sent.url))
+
+    def open_page(session, **options):
+        origins.append((server := served(session, **options)).origin)
+        page.goto(server.url)
+        expect(page.locator("#card h2")).to_be_visible()
+        return Analyst(page)
+
+    yield open_page
+    page.close()
+    browser.clear_cookies()
+    assert faults == []
+
+
+@pytest.fixture
+def analyst(session, opened):
+    return opened(session, entity="card")

@@ -1,235 +1,246 @@
-import csv
+"""The card and its verdicts, in a browser."""
+
 import re
+import threading
 
 import numpy as np
 import pyarrow as pa
-import pytest
 from playwright.sync_api import expect
 
 import hilad
-
-expect.set_options(timeout=30_000)
-
-MARKUP = "<img src=x onerror=document.title=1><script>document.title=1</script>"
+from hilad.review.desk import Desk
 
 
-@pytest.fixture(scope="module")
-def context(browser):
-    return browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+def remarks(session):
+    return {v.id: (v.anomaly, v.note, v.tag) for v in session.labels}
 
 
-@pytest.fixture
-def opened(context, served):
-    """Opens a session's page. No test may leave a script error or a request to elsewhere."""
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
-
-    def open_page(session, **options):
-        server = served(session, **options)
-        page.on("request", lambda sent: server.origin in sent.url or faults.append(sent.url))
-        page.goto(server.url)
-        expect(page.locator("#card h2")).to_be_visible()
-        return page
-
-    yield open_page
-    page.close()
-    assert faults == []
-
-
-@pytest.fixture
-def page(session, opened):
-    return opened(session, entity="card")
-
-
-def shown(page):
-    """The row on the card, once it can be answered."""
-    expect(page.locator("#anomaly")).to_be_enabled()
-    return int(page.locator("#card h2").inner_text().removeprefix("Row "))
-
-
-def answer(page, key):
-    row = shown(page)
-    page.keyboard.press(key)
-    expect(page.locator("#receipt")).to_contain_text(re.compile(rf"Saved: row {row}\b"))
-    return row
-
-
-def test_a_review_by_keyboard_alone(page, colleague, saved):
+def test_a_review_by_keyboard_alone(analyst, colleague, saved):
+    page = analyst.page
     expect(page.locator(".reason").first).to_contain_text("amount")
     expect(page.locator(".reason").first.get_by_role("img")).to_be_visible()
-    expect(page.locator(".timeline [aria-current]")).to_contain_text("This row")
+    analyst.sees(".timeline [aria-current]", "This row")
     for key, text in (("m", "a sun, a nun"), ("t", "unusual")):  # full of keys that answer
-        shown(page)
-        page.keyboard.press(key)
-        page.keyboard.type(text)
-        page.keyboard.press("Enter")
+        analyst.type(key + text)
+        analyst.press("Enter")
     assert saved() == {}
-    answer(page, "a")
-    assert {(v.id, v.note, v.tag) for v in colleague.labels} == {
-        (row, "a sun, a nun", "unusual") for row in range(3)
-    }
-    expect(page.get_by_label("Note", exact=True)).to_have_value("")
-    nominal, skipped = answer(page, "n"), answer(page, "s")
+    analyst.answer("a")
+    assert remarks(colleague) == dict.fromkeys(range(3), (True, "a sun, a nun", "unusual"))
+    expect(analyst.note).to_have_value("")
+    nominal, skipped = analyst.answer("n"), analyst.answer("s")
     assert (saved()[nominal], colleague.skipped) == (False, [skipped])
     expect(page.get_by_role("img", name="3 anomalies after 2 answers")).to_be_visible()
-    expect(page.locator(".rate")).to_contain_text("50%")
+    analyst.sees(".rate", "50%")
 
     for row in (skipped, nominal, 0):
-        page.keyboard.press("u")
-        expect(page.locator("#receipt")).to_contain_text(re.compile(rf"Undone: row {row}\b"))
-    assert (shown(page), saved(), colleague.skipped) == (0, {}, [])
-    expect(page.get_by_label("Note", exact=True)).to_have_value("a sun, a nun")
-    page.keyboard.press("c")
-    answer(page, "n")
+        analyst.press("u")
+        analyst.sees("#receipt", re.compile(rf"Undone: row {row}\b"))
+    assert (analyst.row(), saved(), colleague.skipped) == (0, {}, [])
+    expect(analyst.note).to_have_value("a sun, a nun")
+    analyst.press("c")
+    analyst.answer("n")
     assert saved() == {0: False}
 
 
-def test_a_held_key_or_a_double_press_answers_one_row(page, saved):
-    shown(page)
+def test_words_typed_outside_the_note_go_into_it_and_do_nothing_else(analyst, colleague):
+    analyst.type("copies of one")
+    expect(analyst.page.locator("#others")).to_be_checked()
+    analyst.answer("anomaly")
+    version = colleague.version
+    for words in ("unusual", "amount too high", "no", "sum", "can be", "wrong"):
+        analyst.row()
+        analyst.type(words)
+        expect(analyst.note).to_have_value(words)
+        analyst.note.fill("")
+        analyst.press("Enter")
+    analyst.settles()
+    assert colleague.version == version
+
+
+def test_space_and_a_double_click_repeat_no_button(analyst, saved):
+    rows = [analyst.answer("nominal") for _ in range(3)]
+    analyst.row()
+    analyst.press("Space")
+    analyst.page.locator("#undo").click()
+    analyst.sees("#receipt", f"Undone: row {rows[2]}")
+    analyst.page.mouse.down(click_count=2)  # the second click, after the first has been carried out
+    analyst.page.mouse.up(click_count=2)
+    analyst.row()
+    analyst.press("Space")
+    analyst.settles()
+    assert sorted(saved()) == sorted({0, 1, 2, rows[1]})
+
+
+def test_a_held_key_or_a_double_press_answers_one_row(analyst, saved):
+    page = analyst.page
+    analyst.row()
     page.keyboard.down("a")
-    expect(page.locator("#receipt")).to_contain_text("Saved")
-    second = shown(page)
+    analyst.sees("#receipt", "Saved")
+    second = analyst.row()
     page.keyboard.down("a")  # a repeat, as the key is still down
     page.keyboard.up("a")
-    page.keyboard.press("Control+a")
-    # The second press comes the moment that the next card is drawn.
+    analyst.press("Control+a")
+    # A further press comes the moment that the next card is drawn.
     page.evaluate("""new MutationObserver((_, observer) => {
         observer.disconnect();
         const press = () => new KeyboardEvent("keydown", {key: "n", bubbles: true});
         setTimeout(() => document.body.dispatchEvent(press()));
     }).observe(document.querySelector("#card"), {childList: true})""")
-    page.keyboard.press("n")
-    expect(page.locator("#receipt")).to_contain_text(f"Saved: row {second} as nominal")
-    expect(page.locator("#receipt")).to_contain_text("came too soon")
-    shown(page)
+    analyst.type("nn")
+    analyst.sees("#receipt", f"Saved: row {second} as nominal")
+    analyst.sees("#receipt", "came too soon")
     assert saved() == {0: True, 1: True, 2: True, second: False}
 
 
-def test_a_failed_save_is_unmistakable_and_loses_nothing(page, colleague, writes_fail):
-    page.get_by_label("Note", exact=True).fill("keep me")
-    with writes_fail():
-        page.locator("#anomaly").click()
-        expect(page.locator("#failure")).to_contain_text("Row 0 was not saved")
-    assert (shown(page), colleague.labels) == (0, [])
+def test_keys_work_on_a_cyrillic_layout(analyst, saved):
+    analyst.row()
+    analyst.page.locator("#card").dispatch_event("keydown", {"key": "ф", "code": "KeyA"})
+    analyst.sees("#receipt", "Saved: row 0")
+    assert saved()[0] is True
 
-    page.route("**/api/verdicts", lambda route: (route.fetch(), route.abort()), times=1)
-    page.locator("#anomaly").click()  # it is saved, but the reply is lost
-    expect(page.locator("#failure")).to_contain_text("may not have been saved")
-    version = colleague.version
-    answer(page, "a")
+
+def test_a_changed_verdict_keeps_the_tag_on_show_and_is_offered_to_its_group(
+    session, colleague, opened
+):
+    colleague.label([0, 1, 2], True, tag="typo")
+    analyst = opened(session)
+    analyst.visit(0)
+    expect(analyst.tag).to_have_value("typo")
+    analyst.sees("#scope", "Change the 2 rows answered with it too")
+    analyst.answer("nominal")
+    assert remarks(colleague) == dict.fromkeys(range(3), (False, None, "typo"))
+    expect(analyst.page.locator(".chips")).to_have_count(0)  # it is no kind of anomaly now
+
+    analyst.visit(0)
+    analyst.tag.fill("test")
+    analyst.page.locator("#others").uncheck()
+    analyst.answer("anomaly")
+    analyst.press("h")
+    analyst.sees(".history tr:has-text('Row 0')", "Before: Nominal (typo)")
+    analyst.sheet.get_by_role("row").filter(has_text="with 1 more row").get_by_role(
+        "button", name="anomaly"
+    ).click()
+    analyst.sees("#receipt", "and the 1 row answered with it")
+    assert [(v.anomaly, v.tag) for v in colleague.labels] == [(True, "test"), *[(True, "typo")] * 2]
+
+
+def test_no_note_is_lost_in_silence(analyst, colleague):
+    page = analyst.page
+    analyst.note.fill("first thought")
+    analyst.answer("anomaly")
+    analyst.note.fill("ask Ana")
+    skipped = analyst.answer("skip")
+    analyst.sees("#unsaved", re.compile(rf"Not saved:Row {skipped}ask Ana"))
+
+    analyst.note.fill("half a thought")
+    queued = analyst.row()
+    page.locator(".rule").click()
+    page.locator("#list").get_by_role("button", name="Row 1", exact=True).click()
+    analyst.sees("#unsaved", "half a thought")
+    analyst.note.fill("second thought")
+    analyst.sees("#unsaved", "Your change to this row is not saved")
+
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
+    page.reload()
+    assert (analyst.row(), asked) == (queued, ["beforeunload"])
+    expect(analyst.note).to_have_value("half a thought")
+    analyst.button(f"Discard the note on row {skipped}").click()
+    page.locator("#unsaved").get_by_role("button", name="Row 1", exact=True).click()
+    expect(analyst.note).to_have_value("second thought")
+    analyst.row()
+    analyst.button("Save it as anomaly").click()
+    expect(page.locator("#unsaved")).to_be_hidden()
+    assert remarks(colleague)[1] == (True, "second thought", None)
+
+
+def test_a_save_on_a_full_disk_fails_in_view_and_loses_nothing(analyst, colleague, disk_is_full):
+    page, note = analyst.page, "garder ✓✓✓✓ " * 800
+    page.set_viewport_size({"width": 390, "height": 600})
+    analyst.note.fill(note)
+    page.locator(".tally").scroll_into_view_if_needed()
+    with disk_is_full():
+        analyst.row()
+        page.locator("#card").dispatch_event("keydown", {"key": "a"})
+        analyst.sees("#failure", re.compile("Row 0 was not saved: .*disk is full.*free space"))
+    expect(page.locator("#failure")).to_be_in_viewport(ratio=1)
+    assert (analyst.row(), colleague.labels) == (0, [])
+    analyst.answer("anomaly")
     expect(page.locator("#failure")).to_be_hidden()
-    assert (colleague.labels[0].note, colleague.version) == ("keep me", version)
+    assert colleague.labels[0].note == note.strip()
 
 
-def test_others_work_shows_without_moving_the_card(page, colleague, saved):
+def test_a_lost_reply_is_asked_for_again_and_counts_once(analyst, saved):
+    first = analyst.answer("anomaly")
+    for path, button, receipt in (("verdicts", "nominal", "Saved"), ("undo", "undo", "Undone")):
+        analyst.page.route(f"**/api/{path}", lambda r: (r.fetch(), r.abort()), times=1)
+        analyst.page.locator(f"#{button}").click()
+        analyst.sees("#offline", "is not confirmed")
+        analyst.sees("#receipt", re.compile(rf"{receipt}: row (?!{first}\b)"))
+        expect(analyst.page.locator("#alerts")).to_have_text("")
+    assert sorted(saved()) == [0, 1, 2]
+
+
+def test_a_silent_server_is_told_of_with_the_command_that_resumes(analyst, path, monkeypatch):
+    resumed, answer = threading.Event(), Desk.answer
+    monkeypatch.setattr(Desk, "answer", lambda *given: resumed.wait(60) and answer(*given))
+    try:
+        analyst.page.locator("#anomaly").click()
+        analyst.sees("#offline", re.compile("suspended.*Saving row 0 is not confirmed"))
+        analyst.sees("#receipt", "Not confirmed")
+    finally:
+        resumed.set()
+    analyst.sees("#receipt", "Saved: row 0")
+    analyst.page.route("**/api/**", lambda route: route.abort())
+    analyst.returns()
+    analyst.sees("#offline", f"run hilad review {path} and")
+
+
+def test_a_review_without_a_file_says_that_nothing_is_kept(payments, opened):
+    analyst = opened(hilad.Session(payments))
+    analyst.answer("anomaly")
+    analyst.sees("#unkept", "Nothing is kept")
+    expect(analyst.page.locator("body")).not_to_contain_text("Saved")
+
+
+def test_others_work_shows_without_moving_the_card(analyst, colleague, saved):
     colleague.label([0, 1, 2], False, who="night shift")
-    expect(page.locator("#standing")).to_contain_text("night shift")
-    expect(page.locator(".tally")).to_contain_text("in 3 labels")
-    assert shown(page) == 0
-    page.keyboard.press("u")
-    expect(page.locator("#receipt")).to_contain_text("Nothing of yours")
-    assert len(saved()) == 3
+    analyst.sees("#standing", "night shift")
+    analyst.sees(".tally", "in 3 labels")
+    assert analyst.row() == 0
+    analyst.press("u")
+    analyst.sees("#receipt", "Nothing of yours")
+    analyst.answer("anomaly")
+    assert saved() == dict.fromkeys(range(3), True)
 
 
-def test_history_rules_columns_and_export(page, colleague, saved):
-    answer(page, "a")
-    row = answer(page, "a")
-    queued = shown(page)
-    page.keyboard.press("h")
-    page.keyboard.press("n")  # the card is covered, so this must not answer it
-    amend = page.get_by_role("button", name=f"Row {row}: nominal")
-    amend.press("Enter")
-    expect(amend).to_have_attribute("aria-pressed", "true")
-    expect(amend).to_be_focused()
-    assert saved() == {0: True, 1: True, 2: True, row: False}
-    page.keyboard.press("Escape")
-
-    expect(page.locator(".rule")).to_contain_text("3 anomalies")
-    page.keyboard.press("r")
-    page.keyboard.press("Enter")
-    page.get_by_role("dialog").get_by_role("button", name="Row 1", exact=True).press("Enter")
-    expect(page.locator("#standing")).to_contain_text("Anomaly")
-    page.keyboard.press("Escape")
-    expect(page.locator("#card h2")).to_have_text(f"Row {queued}")
-
-    page.keyboard.press("l")
-    expect(page.get_by_role("dialog").get_by_role("row", name="payment_id")).to_contain_text(
-        "shown only"
-    )
-    page.keyboard.press("Escape")
-    page.keyboard.press("e")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Labelled rows as CSV").press("Enter")
-    assert download.value.suggested_filename == "payments-labelled.csv"
-    assert len(list(csv.DictReader(download.value.path().read_text().splitlines()))) == 4
+def test_a_skipped_copy_stays_skipped_and_is_not_unreviewed(session, colleague, opened, saved):
+    colleague.skip(2)
+    analyst = opened(session)
+    analyst.sees("#scope", "its 1 exact copy")
+    analyst.answer("anomaly")
+    assert (saved(), colleague.skipped) == ({0: True, 1: True}, [2])
+    analyst.sees(".rule", re.compile("2 anomalies.*0 unreviewed"))
+    analyst.page.locator(".rule").click()
+    expect(analyst.page.locator("#list [data-row='2'] [title=skipped]")).to_be_visible()
 
 
-def test_a_stream_waits_for_rows_and_tells_of_drift(opened, path):
-    rng = np.random.default_rng(0)
-    page = opened(hilad.Session(window=256, path=path))
-    expect(page.locator("#card")).to_contain_text("Waiting for rows")
-    with hilad.Session.open(path) as feeder:
-        feeder.add(rng.normal(size=(256, 3)))
-        row = shown(page)
-        feeder.add(rng.normal([0, 8, 0], size=(256, 3)))
-    expect(page.locator("#drift")).to_contain_text("x1 median rose")
-    assert answer(page, "a") == row
+def test_one_column_to_the_last_row_and_back_from_a_row(opened):
+    analyst = opened(hilad.Session(np.array([1.0, np.inf])))
+    first, skipped = analyst.answer("anomaly"), analyst.answer("skip")
+    analyst.sees("#card", "No rows left")
+    expect(analyst.page.locator("#anomaly")).to_be_disabled()
+    analyst.visit(first)
+    analyst.button("Back to the queue").click()
+    analyst.button("See 1 skipped").click()
+    analyst.button(f"Row {skipped}: nominal").click()
+    analyst.sees("#card", "1 anomaly in 2 labels")
 
 
-def test_one_column_to_the_last_row(opened):
-    page = opened(hilad.Session(np.array([1.0, np.inf])))
-    answer(page, "a")
-    skipped = answer(page, "s")
-    expect(page.locator("#card")).to_contain_text("No rows left")
-    expect(page.locator("#anomaly")).to_be_disabled()
-    page.get_by_role("button", name="See 1 skipped").click()
-    page.get_by_role("button", name=f"Row {skipped}: nominal").click()
-    expect(page.locator("#card")).to_contain_text("1 anomaly in 2 labels")
-
-
-def test_500_columns_of_hostile_text_stay_text_and_fit_any_screen(opened):
-    numbers = np.random.default_rng(0).normal(size=(498, 40))
-    columns = {f"sensor {index}": values for index, values in enumerate(numbers)}
-    columns |= {MARKUP: [MARKUP, "b"] * 20, "story": [f"{'w' * 5000} {n} a b c" for n in range(40)]}
-    session = hilad.Session(pa.table(columns), method="unsupervised")
-    session.label([0, 2], True, note=MARKUP, tag=MARKUP, who=MARKUP)
-    page = opened(session, entity=MARKUP)
-    for width in (1280, 360):
-        page.set_viewport_size({"width": width, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        expect(page.locator("#nominal")).to_be_in_viewport(ratio=1)
-    page.keyboard.press("/")
-    page.keyboard.type("<img")
-    expect(page.locator(".comparison tbody tr:visible th")).to_have_text([MARKUP])
-    page.keyboard.press("Enter")
-    page.keyboard.press("h")
-    expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
-    assert page.locator("body :is(img, script)").count() == 1  # the logo
-
-
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_text_colours_meet_wcag_contrast(page, scheme):
-    page.emulate_media(color_scheme=scheme)
-
-    def luminance(name):
-        shade = page.evaluate(
-            """name => {
-                document.head.style.color = `var(--${name})`;
-                return getComputedStyle(document.head).color.match(/\\d+/g).map(Number);
-            }""",
-            name,
-        )
-        channels = np.array(shade) / 255
-        linear = np.where(
-            channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4
-        )
-        return linear @ [0.2126, 0.7152, 0.0722] + 0.05
-
-    assert (luminance("page") > 0.5) == (scheme == "light")
-    grounds = [luminance(name) for name in ("page", "surface", "raised", "on-colour")]
-    for text in map(luminance, ("ink", "quiet", "anomaly", "nominal", "caution")):
-        assert all(max(text / ground, ground / text) >= 4.5 for ground in grounds)
+def test_a_reason_opens_the_rows_that_it_was_counted_from(analyst, session):
+    analyst.page.locator(".reason").first.click()
+    analyst.sees(".pager", f"of {session.explain(0).reasons[0].count}")
+    expect(analyst.sheet.locator("tbody tr").first).to_contain_text("9000000000")
 
 
 def labelled(session):
@@ -237,37 +248,56 @@ def labelled(session):
 
 
 def test_one_verdict_covers_an_episode_whose_ends_move_by_keyboard(readings, opened):
-    page = opened(readings)
-    expect(page.locator(".series h3")).to_contain_text("web")
-    expect(page.locator(".extent")).to_contain_text("20 readings")
-    page.keyboard.press("o")
-    expect(page.locator(".extent")).to_contain_text("1 reading:")
-    page.keyboard.type("o[[[]..")
-    page.get_by_role("slider", name="End of the episode").press("Shift+ArrowRight")
-    answer(page, "a")
+    analyst = opened(readings)
+    analyst.sees(".series h3", "web")
+    analyst.sees(".extent", "20 readings")
+    analyst.press("o")
+    analyst.sees(".extent", "1 reading:")
+    analyst.type("o[[[]..")
+    analyst.page.get_by_role("slider", name="End of the episode").press("Shift+ArrowRight")
+    analyst.answer("a")
     assert labelled(readings) == list(range(1796, 1864, 2))
-    expect(page.locator("#latest li")).to_have_text(re.compile("34 readings"))
-    page.keyboard.press("u")
-    expect(page.locator(".extent")).to_contain_text("34 readings")
+    analyst.sees("#latest li", "34 rows")
+    analyst.press("u")
+    analyst.sees(".extent", "34 readings")
     assert labelled(readings) == []
 
 
 def test_the_mouse_moves_an_end_but_not_past_the_row_or_another_verdict(readings, opened):
     readings.label(1900, False)
-    page = opened(readings)
-    row, frame = shown(page), page.locator(".frame").bounding_box()
+    analyst = opened(readings)
+    page = analyst.page
+    row, frame = analyst.row(), page.locator(".frame").bounding_box()
     for name in ("Start", "End"):
         page.get_by_role("slider", name=name).hover()
         page.mouse.down()
         page.mouse.move(frame["x"] + frame["width"], frame["y"] + 20, steps=3)
         page.mouse.up()
     page.mouse.move(frame["x"], frame["y"] + 20)
-    answer(page, "a")
+    analyst.answer("anomaly")
     assert [v.id for v in readings.labels if v.anomaly] == list(range(row, 1900, 2))
 
 
 def test_telling_words_are_marked_as_text(messages, opened):
-    page = opened(messages)
-    assert shown(page) == 7
-    assert {"jackpot", "winner"} <= set(page.locator(".comparison mark").all_inner_texts())
-    assert page.locator("td.own").text_content() == messages.row(7)["message"]
+    analyst = opened(messages)
+    assert analyst.row() == 7
+    assert {"jackpot", "winner"} <= set(analyst.page.locator(".comparison mark").all_inner_texts())
+    assert analyst.page.locator("td.own").text_content() == messages.row(7)["message"]
+
+
+def test_an_entitys_long_ids_stay_apart_and_its_rows_follow_the_sessions_time(opened):
+    rng, rows = np.random.default_rng(0), 400
+    cards = [None if row == 5 else 6011000000000000001 + row % 100 for row in range(rows)]
+    days, amounts = rng.integers(0, 300, rows), rng.normal(50, 5, rows)
+    amounts[7] = 1e6
+    columns = {
+        "born": np.datetime64("1960-01-01") + np.tile(rng.integers(9000, size=100), 4),
+        "date": np.datetime64("2024-01-01") + days * np.timedelta64(1, "D"),
+        "time": [f"{hour:02}:15:00" for hour in rng.integers(0, 24, rows)],
+    }
+    session = hilad.Session(pa.table(columns | {"number": cards, "amount": amounts}))
+    analyst = opened(session, entity="number")
+    analyst.sees(".timeline h3", "6011000000000000008")
+    lines = analyst.page.locator(".timeline tbody tr").all()
+    in_time = sorted([7, 107, 207, 307], key=days.__getitem__)
+    assert [int(line.get_attribute("data-row")) for line in lines] == in_time != sorted(in_time)

@@ -149,7 +149,7 @@ class Desk:
 
     @property
     def activity(self) -> str:
-        """Changes with all in `progress` that is not in the session's log, and so in its version."""
+        """Changes with those parts of `progress` that the session's version does not cover."""
         scanner = self.session.scanner
         return _digest((scanner.searching, scanner.notices))
 

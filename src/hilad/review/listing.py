@@ -88,7 +88,8 @@ def _sort_keys(table: Table, name: str) -> Floats:
 
 def next_rows(session: Session, order: Order = BY_RANK) -> Listing:
     """The head of the queue, with the columns that most of its reasons name first."""
-    telling = {row: session.explain(row).columns for row in session.next(NEXT_ROWS)}
+    explained = map(session.explain, session.next(NEXT_ROWS))
+    telling = {each.id: [] if each.why else each.columns for each in explained}
     weights = Counter[str]()
     for names in telling.values():
         weights.update({name: len(names) - rank for rank, name in enumerate(names)})

@@ -1,33 +1,68 @@
-// Calls to the server, each with this launch's token.
+// Calls to the server, each with this launch's token. They keep `state.connection` true.
+
+import { state, update } from "./state.js";
 
 const token = new URLSearchParams(location.search).get("token");
+const SLOW_MS = 3000;
+const READ_MS = 60_000;
+const WRITE_MS = 15_000; // doubles with each try, as the server may only be busy
+const RETRY_MS = 1000;
 
+const overdue = new Set();
+
+/** `outcome` is "refused" if the server said no, "unknown" if it failed, or "silent". */
 export class Failure extends Error {
-  /** `refused` is true when the server said no, and false when its answer is unknown. */
-  constructor(message, refused) {
+  constructor(message, outcome) {
     super(message);
-    this.refused = refused;
+    this.outcome = outcome;
   }
 }
 
-async function call(path, options, read) {
-  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+/** A call with no `patience` is expected to take long. */
+async function call(path, { patience, read = (response) => response.json(), headers, ...options }) {
+  const timer = patience && setTimeout(() => (overdue.add(timer), update({ connection: "slow" })), SLOW_MS);
+  let connection = "lost";
   try {
-    const response = await fetch(`/api/${path}`, { ...options, headers });
-    if (response.ok) return await read(response);
-    throw new Failure((await response.json()).error, response.status !== 500);
+    const response = await fetch(`/api/${path}`, {
+      ...options,
+      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json", ...headers },
+      signal: patience && AbortSignal.timeout(patience),
+    });
+    const content = await (response.ok ? read(response) : response.json());
+    connection = response.status === 403 ? "refused" : "fine";
+    if (response.ok) return content;
+    throw new Failure(content.error, response.status === 500 ? "unknown" : "refused");
   } catch (error) {
-    throw error instanceof Failure ? error : new Failure("hilad is not answering", false);
+    throw error instanceof Failure ? error : new Failure("hilad is not answering", "silent");
+  } finally {
+    clearTimeout(timer);
+    overdue.delete(timer);
+    update({ connection: connection === "fine" && overdue.size ? "slow" : connection });
   }
 }
 
-const json = (response) => response.json();
+const address = (path, query) =>
+  `${path}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value != null))}`;
 
-export function get(path, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null);
-  return call(`${path}?${new URLSearchParams(given)}`, {}, json);
+export const get = (path, query = {}) => call(address(path, query), { patience: READ_MS });
+
+/** For what takes as long as the table is large. */
+export const getSlowly = (path, query = {}) => call(address(path, query), {});
+
+export const file = (path, query = {}) => call(address(path, query), { read: (response) => response.blob() });
+
+/** Sends until the server answers. Every try has the same key, so the server acts on one only. */
+export async function post(path, body) {
+  const headers = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  for (let tries = 0; ; tries++) {
+    const patience = WRITE_MS * 2 ** Math.min(tries, 4);
+    try {
+      return await call(path, { method: "POST", body: JSON.stringify(body), headers, patience });
+    } catch (error) {
+      // A server that was started anew cannot tell what became of the earlier tries.
+      if (error.outcome === "refused" && tries && state.connection === "refused") error.outcome = "unknown";
+      if (error.outcome !== "silent") throw error;
+    }
+    await new Promise((resume) => setTimeout(resume, RETRY_MS));
+  }
 }
-
-export const post = (path, body) => call(path, { method: "POST", body: JSON.stringify(body) }, json);
-
-export const file = (path) => call(path, {}, (response) => response.blob());

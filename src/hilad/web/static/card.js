@@ -1,64 +1,95 @@
-// Draw the row in question.
+// Draw the row in question, or why there is none.
 
+import { getSlowly } from "./api.js";
 import { distribution } from "./charts.js";
-import { announce, byId, counted, fill, h, number, when } from "./dom.js";
-import { badge, cell, rowLink, rowsTable, table, visit, wrapped } from "./parts.js";
+import { goBack, write } from "./desk.js";
+import { announce, byId, counted, fill, h, key, number } from "./dom.js";
+import { openExport } from "./features/export.js";
+import { openHistory } from "./features/history.js";
+import { openReason } from "./features/reasons.js";
+import { command, focusStage } from "./keys.js";
+import { badge, before, cell, given, rowLink, wrapped } from "./parts.js";
 import { series } from "./series.js";
-import { openExport, openHistory } from "./sheets.js";
+import { state, watch } from "./state.js";
+import { rowsTable, table } from "./tables.js";
 
 const MANY_COLUMNS = 20;
+const LONG_NAME = 48;
 const LONG_VALUE = 12;
 const PROSE = 60; // a cell longer than this takes its whole line
 let columnFilter = ""; // it outlives a card, so the same columns can be watched from row to row
 
-export function drawCard(card, visiting) {
+watch(["card"], ({ card, visit }) => {
+  if (card) drawCard(card, visit);
+  byId("card").scrollTo(0, 0);
+  scrollTo(0, 0);
+});
+watch(["card", "standing"], ({ card, standing }) => card && announce(byId("standing"), standing && verdicts(standing)));
+watch(["card", "progress"], ({ card, progress }) => card || drawBlank(progress));
+watch(["card", "view"], ({ view }) => {
+  document.body.dataset.view = view;
+  if (!document.activeElement.checkVisibility() || document.activeElement === document.body) focusStage();
+});
+
+command({ key: "/", text: "Find a column in a wide table", view: "card", run: () => byId("find")?.select() });
+command({
+  key: "Esc", text: "Close, leave a field, or go back", view: "card",
+  run: () => (state.visit || state.standing) && goBack(),
+});
+
+function drawCard(card, visit) {
   fill(byId("card"),
     h("header.heading",
       h("h2", `Row ${card.id}`),
       card.key && h("span.key", cell(card.key)),
       card.copies.count > 0 && h("span.chip", counted(card.copies.count, "exact copy", "exact copies")),
-      visiting && h("button.outlined", { onclick: () => visit(null) }, "Back to the queue", h("kbd", "Esc"))),
-    h("p.banner.caution", { id: "standing", role: "status", hidden: "" }),
+      visit && h("button.outlined", { onclick: goBack }, `Back to the ${visit.view === "list" ? "list" : "queue"}`, key("Esc"))),
+    h("div.banner.caution", { id: "standing", role: "status", hidden: "" }),
     series(card.series),
     reasons(card),
     h("section.tables", card.entity && timeline(card), comparison(card)));
-  drawStanding(card.standing);
   const why = card.reasons.map((reason) => `${reason.column} ${reason.shown}`);
   fill(byId("spoken"), `Row ${card.id}. ${why.join(", ")}`);
 }
 
-/** The verdict that the row already has, which may arrive while it is on show. */
-export function drawStanding(standing) {
-  announce(byId("standing"), standing && [
-    badge(standing.verdict),
-    h("span", standing.who && ["by ", h("bdi", standing.who), `, ${when(standing.at)}. `],
-      standing.other_notes.map(([who, note]) => [h("bdi", who), " had noted: “", h("bdi", note), "”. "]),
-      "Your answer will replace this."),
-  ]);
+const verdicts = (standing) => [
+  h("p", given({ ...standing, note: null }), ". Your answer will replace this."),
+  before(standing),
+];
+
+/** A title, a text, and perhaps the button that brings more rows. */
+function whyBlank({ rows, held, unreviewed, stream, scan, waiting, searching, anomalies, labelled }) {
+  const others = counted(rows - held, "row");
+  if (unreviewed) return ["No row is on show", `${counted(unreviewed, "row")} can still be reviewed.`, "Try again"];
+  if (searching) return ["Searching for more rows", `Every row held is answered. The next appears here once the other ${others} are ranked.`];
+  if (scan && held < rows) return ["Every row held is answered", `The source has ${others} more.`, "Search them"];
+  if (waiting) return ["Waiting for rows", `The window being filled has ${counted(waiting, "row")}.`, `Review ${waiting > 1 ? "them" : "it"} now`];
+  if (stream) return ["Waiting for rows", `${held ? "Every row held is answered." : "None has come yet."} The next appears here.`];
+  return ["No rows left", `You found ${counted(anomalies, "anomaly", "anomalies")} in ${counted(labelled, "label")}.`];
 }
 
-export function drawBlank({ held, skipped, stream, waiting, anomalies, labelled }) {
-  series(null);
-  const title = stream ? "Waiting for rows" : "No rows left";
-  const text = stream
-    ? `${held ? "Every row held is answered." : "No window has closed yet."} ${counted(waiting, "row")} in the
-       window being filled; the next row appears here when it closes.`
-    : `You found ${counted(anomalies, "anomaly", "anomalies")} in ${counted(labelled, "label")}.`;
-  fill(byId("card"), h("section.blank", h("h2", title), h("p.quiet", text), h("div",
-    skipped > 0 && h("button.outlined", { onclick: () => openHistory("skip") }, `See ${number(skipped)} skipped`),
-    labelled > 0 && h("button.outlined", { onclick: openExport }, "Export"))));
+function drawBlank(progress) {
+  const [[title, text, more], { skipped, labelled }] = [whyBlank(progress), progress];
+  const button = (label, onclick) => h("button.outlined", { onclick, "data-key": label }, label);
+  announce(byId("card"), h("section.blank", h("h2", title), h("p.quiet", text), h("div",
+    more && button(more, () => write({ what: "the call for more rows", path: "more" })),
+    skipped > 0 && button(`See ${number(skipped)} skipped`, () => openHistory({ show: "skip" })),
+    labelled > 0 && button("Export", openExport))));
   fill(byId("spoken"), title);
 }
 
-function reasons({ reasons: all }) {
-  const tile = (reason) =>
+function reasons(card) {
+  const wordy = card.reasons.some(({ column }) => column.length > LONG_NAME);
+  const tile = (reason, index) =>
     h("li.reason",
       h("p.column", wrapped(reason.column)),
       h(reason.shown.length > LONG_VALUE ? "p.value.long" : "p.value", wrapped(reason.shown)),
-      h("p.why", wrapped(reason.typical)),
+      h("p.why", reason.count
+        ? h("button", { onclick: () => openReason(card.id, index, reason), title: "See the rows that this was counted from" }, wrapped(reason.typical))
+        : wrapped(reason.typical)),
       distribution(reason));
-  return h("section", h("h3", "Why it stands out"),
-    all.length ? h("ul.reasons", all.map(tile)) : h("p.quiet", "No column of this row is unusual."));
+  return h("section", h("h3", card.reasons.length ? "Why it stands out" : "Why it is asked"),
+    card.reasons.length ? h(wordy ? "ul.reasons.wordy" : "ul.reasons", card.reasons.map(tile)) : h("p.sentence", card.why ?? "No column of this row is unusual."));
 }
 
 /** A text with its telling words marked. Their places count code points, as Python does. */
@@ -72,36 +103,56 @@ function comparison({ columns, similar }) {
   const line = ({ name, value, typical, telling, words }, index) =>
     h(telling ? "tr.telling" : "tr",
       h("th", { scope: "row" }, wrapped(name)),
-      value?.length > PROSE ? h("td.own", { colspan: 2 + similar.length }, h("bdi.prose", marked(value, words))) : [
-        h("td.own", value === null ? cell(value) : h("bdi", marked(value, words))),
-        h("td", typical !== null && cell(typical)),
-        similar.map(({ cells }) => h("td", cell(cells[index]))),
-      ]);
-  const lines = columns.map(line);
+      value?.length > PROSE
+        ? h("td.own", { colspan: 2 + similar.length }, h("bdi.prose", { tabindex: 0 }, marked(value, words)))
+        : [
+          h("td.own", value === null ? cell(value) : h("bdi", marked(value, words))),
+          h("td", typical !== null && cell(typical)),
+          similar.map(({ cells }) => h("td", cell(cells[index]))),
+        ]);
+  const [lines, none] = [columns.map(line), h("p.quiet", { role: "status" })];
   const narrow = (text) => {
-    columnFilter = text;
     const wanted = text.trim().toLowerCase();
     columns.forEach(({ name }, index) => (lines[index].hidden = !name.toLowerCase().includes(wanted)));
+    const found = lines.some((each) => !each.hidden);
+    columnFilter = found ? text : "";
+    announce(none, !found && "No column has that in its name.");
   };
   const many = columns.length > MANY_COLUMNS;
-  if (many) narrow(columnFilter);
-  const neighbour = ({ id, verdict, tag }) => h("th", rowLink(id), badge(verdict, tag ? cell(tag) : undefined));
+  narrow(many ? columnFilter : "");
+  const neighbour = ({ id, verdict, tag }) => h("th", { scope: "col" }, rowLink(id), badge(verdict, tag ? cell(tag) : undefined));
   return h("div.comparison",
     h("div.titled",
       h("h3", similar.length ? "Beside the labelled rows most like it" : "The whole row"),
       many && h("label.field", h("input", {
         id: "find", value: columnFilter, autocomplete: "off", "aria-label": "Find a column",
         placeholder: `Find in ${number(columns.length)} columns`, oninput: (event) => narrow(event.target.value),
-      }), h("kbd", { "aria-hidden": true }, "/"))),
-    table("The row's columns", ["Column", h("th.own", "This row"), "Typical", ...similar.map(neighbour)], lines));
+        onkeydown: (event) => ["Enter", "Escape"].includes(event.key) && focusStage(),
+      }), key("/"))),
+    table("The row's columns", ["Column", h("th.own", { scope: "col" }, "This row"), "Typical", ...similar.map(neighbour)], lines),
+    none);
 }
 
-function timeline({ id, entity }) {
-  const { column, value, total, earlier, later } = entity;
-  const beyond = [earlier && `${number(earlier)} earlier`, later && `${number(later)} later`].filter(Boolean);
-  return h("div.timeline",
-    h("div.titled",
-      h("h3.cut", "Same ", h("bdi", column), h("bdi.quiet", value ?? "missing")),
-      beyond.length > 0 && h("p.quiet.small", `${beyond.join(" and ")} not shown`)),
-    total > 1 ? rowsTable(`Rows of the same ${column}`, entity, id) : h("p.quiet", "No other rows."));
+const AMONG = { held: "Only among the rows held", pending: "Looking through the other rows…" };
+let widening = Promise.resolve(); // one search at a time, and none for a card that has gone
+
+function timeline(card) {
+  const element = h("div.timeline");
+  function draw(entity) {
+    const { column, value, total, earlier, later, among } = entity;
+    const beyond = [earlier && `${number(earlier)} earlier`, later && `${number(later)} later`].filter(Boolean);
+    fill(element,
+      h("div.titled",
+        h("h3", "Same ", h("bdi", column), h("bdi.quiet", value ?? "missing")),
+        h("p.quiet.small", AMONG[among] ?? (beyond.length > 0 && `${beyond.join(" and ")} not shown`))),
+      total > 1
+        ? rowsTable(`Rows of the same ${column}`, entity, { current: card.id })
+        : among === "all" && h("p.quiet", "No other rows."));
+  }
+  draw(card.entity);
+  if (card.entity.among === "pending") {
+    const held = () => ({ ...card.entity, among: "held" });
+    widening = widening.then(async () => state.card === card && draw(await getSlowly("entity", { row: card.id }).catch(held)));
+  }
+  return element;
 }

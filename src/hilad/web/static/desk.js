@@ -1,188 +1,154 @@
-// The card on show, and everything that changes it. Only the analyst's own action replaces a card.
+// The analyst's actions. One is under way at a time, and a failure leaves card and drafts as they were.
 
 import { get, post } from "./api.js";
-import { drawBlank, drawCard, drawStanding } from "./card.js";
-import { announce, byId, counted, fill, h } from "./dom.js";
-import { drawPanels } from "./panels.js";
-import { mark } from "./parts.js";
-import { refreshRules } from "./rules.js";
-import { ends, setEnds } from "./series.js";
+import { draftOf, redrafted, state, update } from "./state.js";
 
 // A press this soon after a card is painted was meant for the card before it.
 const GLANCE_MS = 300;
-
-const buttons = ["anomaly", "nominal", "skip"].map(byId);
-const [note, tag, withCopies] = ["note", "tag", "with-copies"].map(byId);
-const drafts = new Map(); // unsaved notes and tags by row, kept while the analyst looks elsewhere
-let card = null;
-let given = {}; // the note and tag that the card came with, as its fields show them
-let progress = null;
-let returnTo = null; // the queue's row, while another is visited
-let seenFrom = Infinity;
 let glance;
-let busy = false;
-
-const tell = (...children) => fill(byId("receipt"), children);
-
-/** The fields that the analyst changed. The others keep what the row already has. */
-const edits = () => Object.fromEntries(
-  [note, tag].filter(({ id, value }) => value !== given[id]).map(({ id, value }) => [id, value.trim()]));
-
-function showProgress(latest) {
-  if (progress && latest.version < progress.version) return;
-  if (latest.version !== progress?.version) refreshRules(progress ? undefined : 0);
-  progress = latest;
-  drawPanels(progress);
-  byId("undo").ariaDisabled = !progress.undo;
-  byId("undo").title = progress.undo ? `Undo: ${progress.undo.text}` : "";
-}
-
-function show(view) {
-  showProgress(view.progress);
-  card = view.card;
-  if (card) drawCard(card, returnTo !== null);
-  else drawBlank(progress);
-  for (const field of [note, tag]) {
-    field.value = card?.standing?.[field.id] ?? "";
-    given[field.id] = field.value;
-    field.value = drafts.get(card?.id)?.[field.id] ?? field.value;
-    field.disabled = !card;
-  }
-  const copies = card?.copies.count;
-  byId("copies").hidden = !copies;
-  withCopies.checked = !card?.standing;
-  if (copies) fill(byId("copies-text"), `Answer for its ${counted(copies, "exact copy", "exact copies")} too`);
-
-  byId("card").scrollTo(0, 0);
-  scrollTo(0, 0);
-  if (document.activeElement === document.body) focusCard();
-  glanceAnew();
-}
 
 /** Take no verdict until the card has been on show for a glance. A hidden tab paints no frame. */
 export function glanceAnew() {
-  const allow = (from) => {
-    clearTimeout(glance);
-    seenFrom = from;
-    for (const button of buttons) {
-      button.ariaDisabled = !card || from === Infinity;
-      button.classList.toggle("glancing", card !== null);
-    }
-  };
-  allow(Infinity);
+  clearTimeout(glance);
+  update({ seenFrom: Infinity });
   requestAnimationFrame(() => {
     clearTimeout(glance);
-    glance = setTimeout(() => allow(performance.now()), GLANCE_MS);
+    glance = setTimeout(() => update({ seenFrom: performance.now() }), GLANCE_MS);
   });
 }
 
-/** Give the card the keys that scroll, without the ring that tabbing to it draws. */
-export function focusCard() {
-  const element = byId("card");
-  element.classList.add("handed-focus");
-  element.addEventListener("blur", () => element.classList.remove("handed-focus"), { once: true });
-  element.focus({ preventScroll: true });
+const newer = (progress) => (state.progress?.version > progress.version ? state.progress : progress);
+
+/** Put a reply's card on show, together with other changes. */
+export function show({ progress, card, error }, changes = {}) {
+  glanceAnew();
+  const failure = error ? { failure: { headline: "The next row could not be shown:", text: `${error}.` } } : {};
+  update({ progress: newer(progress), card, standing: card?.standing ?? null, visit: null, ...failure, ...changes });
 }
 
-/** One request at a time. A failure leaves the card and its fields as they are. */
-async function act(job, describe) {
-  if (busy) return;
-  busy = note.readOnly = tag.readOnly = true;
-  if (card) drafts.set(card.id, edits());
-  let failure = () => [];
+const VERBS = { refused: "was not", unknown: "may not have been" };
+
+async function act(request, job, headline) {
+  if (state.request) return update({ heldBack: `Wait: ${state.request.what} is still under way.` });
+  update({ request, heldBack: null, ...(request.writes && { receipt: null }) });
   try {
     await job();
   } catch (error) {
-    const [headline, advice] = describe(error.refused);
-    failure = () => [h("strong", headline), ` ${error.message}. `, advice];
-    tell();
+    if (!error.outcome) throw error;
+    update({ failure: { headline: headline(VERBS[error.outcome]), text: `${error.message}.` } });
+  } finally {
+    update({ request: null });
   }
-  for (const banner of ["failure", "sheet-failure"]) announce(byId(banner), failure());
-  busy = note.readOnly = tag.readOnly = false;
 }
 
-const unsaved = (id) => (refused) => [
-  `Row ${id} ${refused ? "was not saved" : "may not have been saved"}:`,
-  "The row and your note are still here: give the verdict again to retry.",
-];
+/**
+ * Change the session. `what` names the change, and `then` takes the reply: by default it shows the
+ * reply's card. `drafts` are those that the change saves.
+ */
+export function write({ what, path, body = {}, drafts = [], undoes = false, then = show }) {
+  const [doing, done] = undoes ? ["Undoing", "undone"] : ["Saving", "saved"];
+  return act({ what, doing, writes: true }, async () => {
+    const view = await post(path, body);
+    const { step, progress } = view;
+    const word = undoes ? "Undone" : progress.resume ? "Saved" : "Noted";
+    const receipt = step && { text: `${word}: ${step.text}.`, verdict: !undoes && !step.marks.length && step.answer.verdict };
+    const left = redrafted(Object.fromEntries(drafts.map((row) => [row, null])));
+    update({ progress: newer(progress), drafts: left, failure: null });
+    await then(view);
+    update({ step, receipt });
+  }, (verb) => `${what[0].toUpperCase()}${what.slice(1)} ${verb} ${done}:`);
+}
 
-export async function answer(verdict, event) {
-  if (!card || busy) return;
-  if (event.timeStamp < seenFrom) {
-    byId("receipt").querySelector(".held")?.remove();
-    byId("receipt").append(h("span.held", `That press came too soon: row ${card.id} is not answered.`));
+/** The card's fields and its box, as they are shown. */
+export function fields({ card, standing } = state) {
+  const grouped = standing?.rows > 1 && !card.series;
+  const { note = standing?.note ?? "", tag = standing?.tag ?? "", others = grouped || !standing, ends } = draftOf(card?.id);
+  const { ids, first, last } = card?.series ?? {};
+  const moved = ids && ends?.every((end) => ids.includes(end));
+  return { note, tag, others, grouped, ends: moved ? ends : ids && [ids[first], ids[last]] };
+}
+
+export function answer(verdict, pressedAt) {
+  const { card, standing, visit } = state;
+  if (!card) return;
+  if (pressedAt < state.seenFrom && !state.request) {
+    update({ heldBack: `That press came too soon: row ${card.id} is not answered.` });
     return glanceAnew(); // so that no run of presses gets through, however long
   }
-  if (event.type === "click" && event.detail) focusCard(); // or Space, meant to scroll, would answer
-  if (verdict === "skip" && card.standing) return visit(null);
-  const { id, copies } = card;
-  byId(verdict).classList.add("pressed");
-  tell("Saving…");
-  await act(async () => {
-    const copies_up_to = withCopies.checked ? copies.last : null;
-    const view = await post("verdicts", { id, verdict, copies_up_to, ends: ends(), ...edits() });
-    if (verdict !== "skip") drafts.delete(id);
-    returnTo = null;
-    show(view);
-    tell(mark(verdict), `Saved: ${view.step.text}.`);
-  }, unsaved(id));
-  byId(verdict).classList.remove("pressed");
+  if (verdict === "skip" && standing) return goBack();
+  const { note, tag, others, grouped, ends } = fields();
+  const body = { id: card.id, verdict, ends };
+  if (grouped) body.group = others;
+  else if (others) body.copies_up_to = card.copies.last;
+  // A note that was only shown stays under its author's name.
+  if ("note" in draftOf(card.id)) body.note = note.trim();
+  if (tag || standing?.tag) body.tag = tag.trim();
+  return write({
+    what: verdict === "skip" ? `the skip of row ${card.id}` : `row ${card.id}`,
+    path: "verdicts",
+    body,
+    drafts: verdict === "skip" ? [] : [card.id], // a skip has no note, so that stays a draft
+    then: (view) => show(view, { view: visit?.view ?? "card" }),
+  });
 }
 
-/** Change a verdict from the history, which leaves the card where it is. */
-export function amend({ id, verdict, done }) {
-  return act(async () => {
-    const { step } = await post("verdicts", { id, verdict });
-    tell(mark(verdict), `Saved: ${step.text}.`);
-    await Promise.all([done(), catchUp()]);
-  }, unsaved(id));
+/** What was undone becomes a draft again. */
+export async function undo() {
+  const last = state.progress?.undo;
+  if (!last && !state.request) {
+    return update({ receipt: { text: "Nothing of yours to undo. Earlier verdicts can be changed in the history." } });
+  }
+  await write({
+    what: last?.text ?? "",
+    path: "undo",
+    body: { action: last?.action },
+    undoes: true,
+    then(view) {
+      const { answer: { id, verdict, copies_up_to, ends, group, ...remarks }, marks } = view.step;
+      const texts = (given, had) => Object.fromEntries(
+        ["note", "tag"].filter((name) => given[name] !== null && given[name] !== (had?.[name] ?? "")).map((name) => [name, given[name]]));
+      const own = { ...(verdict !== "skip" && texts(remarks, view.card?.standing)), others: group ?? copies_up_to !== null, ends: ends ?? undefined };
+      const drafts = marks.length ? marks.map((mark) => [mark.id, { ...texts(mark), mark: mark.verdict }]) : [[id, own]];
+      show(view, { drafts: redrafted(Object.fromEntries(drafts)), view: marks.length ? "list" : "card" });
+    },
+  });
+  if (state.failure) await catchUp({ anyway: true }); // what there is to undo may have changed
 }
 
-export function undo() {
-  if (!progress?.undo) return tell("Nothing of yours to undo. Earlier verdicts can be changed in the history.");
-  return act(async () => {
-    tell("Undoing…");
-    const view = await post("undo", { action: progress.undo.action }).catch(async (error) => {
-      if (error.refused) showProgress((await get("changes")).progress); // what to undo has changed
-      throw error;
-    });
-    const { id, verdict, note, tag, copies_up_to } = view.step.answer;
-    if (verdict !== "skip") drafts.set(id, { note, tag });
-    returnTo = null;
-    show(view);
-    withCopies.checked = copies_up_to !== null;
-    setEnds(view.step.answer.ends);
-    tell(`Undone: ${view.step.text}.`);
-  }, () => ["Undo failed:"]);
+function look(row, changes) {
+  return act({ what: "fetching a row", doing: "Fetching" }, async () => show(await get("review", { row }), changes),
+    () => `${row === null ? "The next row" : `Row ${row}`} could not be shown:`);
 }
 
-/** Put a row on the card, or with null the row that the queue was showing. */
-export function visit(id) {
-  return act(async () => {
-    const view = await get("review", { row: id ?? returnTo });
-    const home = returnTo ?? card?.id ?? null;
-    returnTo = id === null || id === home ? null : home;
-    show(view);
-  }, () => ["The row could not be shown:"]);
+/** Put a row on the card, and remember where the analyst was. */
+export function visit(row) {
+  const from = { row: state.visit ? state.visit.row : state.card?.id ?? null, view: state.view === "list" ? "list" : state.visit?.view ?? "card" };
+  return look(row, { view: "card", visit: from.row === row && from.view === "card" ? null : from });
 }
 
-export const leaveVisit = () => (returnTo !== null || card?.standing) && visit(null);
+/** To the row that the queue was showing, unless that has a verdict by now. */
+export async function goBack() {
+  const { row = null, view = "card" } = state.visit ?? {};
+  await look(row, { view });
+  if (row !== null && !state.visit && state.standing) await look(null, { view });
+}
 
-/** Take in what others did to the session. */
-export async function catchUp() {
-  const shown = card;
-  const changes = await get("changes", { since: progress?.version, row: shown?.id });
-  if (!changes.progress || card !== shown) return;
-  showProgress(changes.progress);
-  if (!card) {
-    const view = await get("review");
-    if (!card) show(view);
-  } else if (JSON.stringify(card.standing) !== JSON.stringify(changes.standing)) {
-    card.standing = changes.standing;
-    drawStanding(card.standing);
+/** Take in what others did to the session. It never replaces a card, but fills an empty place. */
+export async function catchUp({ anyway = false } = {}) {
+  const { card, progress, step } = state;
+  const unchanged = () => state.card === card && state.step === step;
+  try {
+    const known = anyway ? {} : { since: progress?.version, activity: progress?.activity };
+    const changes = await get("changes", { ...known, row: card?.id });
+    if (!changes.progress || !unchanged()) return;
+    const view = card ? null : await get("review");
+    if (!unchanged()) return;
+    if (view) show(view);
+    else update({ progress: newer(changes.progress), standing: changes.standing });
+  } catch (error) {
+    if (!error.outcome) throw error;
+    if (error.outcome !== "silent" && state.connection !== "refused" && !state.failure) {
+      update({ failure: { headline: "The review could not be read:", text: `${error.message}.` } });
+    }
   }
 }
-
-export const isBusy = () => busy;
-
-export const hasUnsavedText = () => card !== null && Object.values(edits()).some(Boolean);

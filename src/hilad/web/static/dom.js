@@ -29,16 +29,25 @@ export function svg(selector, ...parts) {
 
 /** Replace an element's children. Focus stays with the child of the same `data-key`. */
 export function fill(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
   element.replaceChildren(...present(children));
-  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  if (focused) element.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }
 
-/** Show a banner with these children, or hide it when there are none. */
-export function announce(banner, ...children) {
-  fill(banner, children);
-  banner.hidden = !banner.hasChildNodes();
+/**
+ * Show an element with these children, or hide it when there are none. Children that look as they
+ * did are left alone, so that a screen reader tells of them once and a click on them is not lost.
+ */
+export function announce(element, ...children) {
+  const next = h("div", children);
+  const same = (child, at) => child.isEqualNode(element.childNodes[at]);
+  if (next.childNodes.length !== element.childNodes.length || ![...next.childNodes].every(same)) {
+    fill(element, [...next.childNodes]);
+  }
+  element.hidden = !element.hasChildNodes();
 }
+
+export const key = (name) => h("kbd", { "aria-hidden": true }, name);
 
 export const number = (count) => count.toLocaleString("en-US");
 

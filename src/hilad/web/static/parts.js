@@ -1,6 +1,8 @@
 // Pieces that the card, the panels and the sheets share.
 
-import { h } from "./dom.js";
+import { visit } from "./desk.js";
+import { h, when } from "./dom.js";
+import { closeSheet } from "./slots.js";
 
 export const WORDS = { anomaly: "Anomaly", nominal: "Nominal", skip: "Skipped" };
 
@@ -16,26 +18,31 @@ export const cell = (text) =>
 export const wrapped = (text) =>
   h("bdi.wrapped", { title: text }, text.split(/(?<=_)/).map((part) => [part, h("wbr")]));
 
-/** Ask for a row to be put on the card. */
-export const visit = (id) => document.dispatchEvent(new CustomEvent("visit", { detail: id }));
-
-export const rowLink = (id) =>
-  h("button.link", { onclick: () => visit(id), "data-key": `row ${id}` }, `Row ${id}`);
-
-/** A table that scrolls sideways, by keyboard too, when it is too wide. */
-export function table(label, headings, rows) {
-  const head = headings.map((heading) => (heading.tagName === "TH" ? heading : h("th", heading)));
-  return h("div.scroller", { role: "group", "aria-label": label },
-    h("table", h("thead", h("tr", head)), h("tbody", rows)));
+/** Put a row on the card, from wherever the analyst is. */
+export function openRow(id) {
+  closeSheet();
+  return visit(id);
 }
 
-/** Rows across the page, each opening on the card. */
-export function rowsTable(label, { columns, rows }, current) {
-  const line = ({ id, verdict, cells }) =>
-    h("tr", { "aria-current": id === current ? true : null },
-      h("th", { scope: "row" }, h("span.row-name",
-        h(`i.mark.${verdict ?? "open"}`, { role: "img", title: verdict ?? "unreviewed" }),
-        id === current ? "This row" : rowLink(id))),
-      cells.map((text) => h("td", cell(text))));
-  return table(label, [h("span.unseen", "Row"), ...columns.map(cell)], rows.map(line));
-}
+export const rowLink = (id) => h("button.link", { onclick: () => openRow(id), "data-key": `row ${id}` }, `Row ${id}`);
+
+/** Anomaly or nominal, of which `chosen` is pressed. */
+export const choice = (id, chosen, choose, attributes) =>
+  h("div.choice", ["anomaly", "nominal"].map((verdict) =>
+    h(`button.badge.${verdict}`, {
+      "aria-pressed": chosen === verdict, "aria-label": `Row ${id}: ${verdict}`, "data-key": `${id} ${verdict}`,
+      onclick: (event) => choose(verdict, event), ...attributes,
+    }, mark(verdict), h("span", WORDS[verdict]))));
+
+/** One of a row's verdicts, in a line. */
+export const given = ({ verdict, tag, note, who, at }) => [
+  badge(verdict), tag && [" (", h("bdi", tag), ")"], " by ", h("bdi", who), `, ${when(at)}`,
+  note && [": “", h("bdi", note), "”"],
+];
+
+/** The verdicts that this one replaced. A note that was carried on is shown once. */
+export const before = (entry) => entry.earlier.map((earlier, at) => {
+  const later = entry.earlier[at - 1] ?? entry;
+  const carried = later.who === earlier.who && later.note === earlier.note;
+  return h("p.small.before", "Before: ", given(carried ? { ...earlier, note: null } : earlier));
+});

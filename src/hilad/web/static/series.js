@@ -1,44 +1,50 @@
 // The series around an episode, with the two ends that the analyst can move.
 
-import { counted, fill, h, svg } from "./dom.js";
+import { fields } from "./desk.js";
+import { announce, counted, h, svg } from "./dom.js";
+import { command } from "./keys.js";
 import { cell } from "./parts.js";
+import { redraft, state, watch } from "./state.js";
 
 const [WIDTH, HEIGHT, PAD] = [1000, 100, 6];
 const PAUSE = 1.5; // in usual steps; the line is dotted across a longer one
 const PAGE = 10; // readings that an end moves with Shift or the page keys
 
-let shown = null; // the plot on show, its ends as places in it, and how to draw those
+let drawEnds = null; // of the plot on show
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-/** The ids of the episode's first and last reading, or null outside a series. */
-export const ends = () => shown && shown.ends.map((at) => shown.plot.ids[at]);
+/** The episode's ends, as places in the card's plot. */
+const ends = () => fields().ends.map((id) => state.card.series.ids.indexOf(id));
 
-export function setEnds(ids) {
-  const places = shown && ids?.map((id) => shown.plot.ids.indexOf(id));
-  if (places?.every((at) => at >= 0)) places.forEach((at, end) => place(end, at));
+/** Neither end passes the card's row or another verdict. */
+function place(start, end) {
+  const { ids, least, own, most } = state.card.series;
+  redraft(state.card.id, { ends: [ids[clamp(start, least, own)], ids[clamp(end, own, most)]] });
 }
 
-/** `end` is 0 for the start and 1 for the end. Neither passes the card's row. */
-function place(end, at) {
-  const { least, own, most } = shown.plot;
-  shown.ends[end] = end ? clamp(at, own, most) : clamp(at, least, own);
-  shown.draw();
-}
+/** `end` is 0 for the start and 1 for the end. */
+const move = (end, at) => place(...ends().with(end, at));
 
-export const nudge = (end, by) => shown && place(end, shown.ends[end] + by);
+const nudge = (end, by) => state.card?.series && move(end, ends()[end] + by);
 
 /** Cover the card's row alone, or else the episode as it was found. */
-export function toggleAlone() {
-  if (!shown) return;
-  const { own, first, last } = shown.plot;
-  (shown.ends[0] === shown.ends[1] ? [first, last] : [own, own]).forEach((at, end) => place(end, at));
+function toggleAlone() {
+  if (!state.card?.series) return;
+  const [{ own, first, last }, [start, end]] = [state.card.series, ends()];
+  place(...(start === end ? [first, last] : [own, own]));
 }
 
+for (const [key, text, end, by] of [
+  ["[", "Start the episode a reading earlier", 0, -1], ["]", "Start it later", 0, 1],
+  [",", "End it earlier", 1, -1], [".", "End it later", 1, 1],
+]) command({ key, text, view: "card", adjusts: true, repeats: true, run: () => nudge(end, by) });
+command({ key: "O", text: "Answer for this reading only, or for its episode again", view: "card", adjusts: true, run: toggleAlone });
+
 export function series(plot) {
-  shown = null;
+  drawEnds = null;
   if (!plot) return null;
-  const { name, times, moments, verdicts, lines, own, first, last } = plot;
+  const { name, times, moments, verdicts, lines, own } = plot;
   const steps = times.slice(1).map((time, at) => time - times[at]).sort((a, b) => a - b);
   const step = steps[steps.length >> 1] || 1;
   const share = (time) => (time - times[0] + step / 2) / (times.at(-1) - times[0] + step);
@@ -66,7 +72,7 @@ export function series(plot) {
     if (dragged === null) return;
     const to = pointed(event);
     const misses = times.map((_, at) => Math.abs(edge(at, dragged) - to));
-    place(dragged, misses.indexOf(Math.min(...misses)));
+    move(dragged, misses.indexOf(Math.min(...misses)));
   };
   const frame = h("div.frame", {
     onpointerdown(event) {
@@ -85,18 +91,15 @@ export function series(plot) {
     h(`i.judged.${verdict}`, { "--from": percent(edge(at, 0)), "--to": percent(edge(at, 1)) })),
   handles);
 
-  shown = {
-    plot,
-    ends: [first, last],
-    draw() {
-      const [from, to] = this.ends;
-      frame.style.setProperty("--from", percent(edge(from, 0)));
-      frame.style.setProperty("--to", percent(edge(to, 1)));
-      this.ends.forEach((at, end) => Object.assign(handles[end], { ariaValueNow: at, ariaValueText: moments[at] }));
-      fill(caption, `Your verdict covers ${counted(to - from + 1, "reading")}: ${moments[from]}`, to > from && ` to ${moments[to]}`);
-    },
+  drawEnds = () => {
+    if (state.card?.series !== plot) return;
+    const [from, to] = ends();
+    frame.style.setProperty("--from", percent(edge(from, 0)));
+    frame.style.setProperty("--to", percent(edge(to, 1)));
+    [from, to].forEach((at, end) => Object.assign(handles[end], { ariaValueNow: at, ariaValueText: moments[at] }));
+    announce(caption, `Your verdict covers ${counted(to - from + 1, "reading")}: ${moments[from]}`, to > from && ` to ${moments[to]}`);
   };
-  shown.draw();
+  drawEnds();
   return h("section.series",
     h("div.titled", h("h3.cut", "Episode", name && h("bdi.quiet", name)), caption),
     frame,
@@ -104,6 +107,8 @@ export function series(plot) {
       h("span", "Drag an end, or press ", ["[", "]", ",", "."].map((key) => h("kbd", key))),
       cell(moments.at(-1))));
 }
+
+watch(["drafts"], () => drawEnds?.());
 
 function chart({ name, values, low, high }, times, own, step, share) {
   const known = values.flatMap((value, at) => (value === null ? [] : [at]));
