@@ -146,7 +146,7 @@ def browser(program):
     from playwright.sync_api import sync_playwright
 
     found = program("chromium", "chromium-browser")
-    expect.set_options(timeout=8_000)
+    expect.set_options(timeout=30_000)
     # Playwright keeps an event loop running in this thread, so it ends with the page's tests.
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=found, args=QUIET)

@@ -9,9 +9,13 @@ from pyarrow import parquet
 
 import hilad
 from hilad.errors import InputError
+from hilad.io import read_rows
+from hilad.io.feeds import Delivery
 from hilad.review.cells import text_of
 from hilad.review.desk import Answer, Desk
 from hilad.review.history import history
+from hilad.review.listing import Order, rows_where
+from hilad.session.receiving import Terms
 
 
 @pytest.fixture
@@ -201,3 +205,38 @@ def test_the_timeline_is_of_the_entity_that_the_reason_names():
     session = hilad.Session(cells | {"terminal_id": rng.integers(400, size=2000), "amount": amount})
     assert session.derivers.context.entities[0] == "terminal_id"
     assert Desk(session, name="payments.csv").card(7).entity.column == "card_id"
+
+
+def test_a_scan_is_reviewed_to_its_last_row(tmp_path):
+    parquet.write_table(
+        pa.table({"x": np.random.default_rng(0).random(60)}), tmp_path / "a.parquet"
+    )
+    session = hilad.Session(tmp_path, candidates=4, method="unsupervised")
+    session.scanner.background = True
+    desk = Desk(session, name="")
+    while card := desk.card():
+        desk.answer(Answer(card.id, "skip" if card.id % 3 else "nominal"))
+    assert len(session.labels) + len(session.skipped) == 60
+
+
+def test_a_streams_timeline_follows_new_rows_and_an_undone_add(payments, path):
+    session = hilad.Session(payments.slice(0, 80), window=40, path=path)
+    desk = Desk(session, name="", entity="card")
+    assert desk.card(3).entity.total == 10
+    session.receive(Delivery(read_rows(payments.slice(80, 80)), [], None), Terms(undoable=True))
+    assert desk.card(3).entity.total == 20
+    session.undo()
+    session.add(payments.take([3] * 120))
+    assert desk.card(3).entity.total == 130
+
+
+def test_a_mistyped_entity_is_refused_before_a_streams_first_window_closes(payments):
+    with pytest.raises(InputError, match="did you mean 'card'"):
+        Desk(hilad.Session(payments, window=1000), name="", entity="Card")
+
+
+def test_a_list_sorts_text_without_case_and_gaps_last():
+    session = hilad.Session({"k": ["b", None, "C", "a"] * 2, "x": np.arange(8.0) ** 2})
+    for descending, order in ((False, "abC"), (True, "Cba")):
+        rows = rows_where(session, "x < 10", Order("k", descending)).rows
+        assert [row.cells[1] for row in rows] == [*order, None]

@@ -11,8 +11,9 @@ import httpx
 import pytest
 from pyarrow import parquet
 
-from hilad.errors import SettingsError
+from hilad.errors import InputError, SettingsError
 from hilad.review import rulebook
+from hilad.review.cards import CardMaker
 from hilad.web import ReviewServer
 
 
@@ -170,3 +171,42 @@ def test_the_command_prints_its_address_and_ends_cleanly_on_ctrl_c(path, saved):
         finally:
             run.kill()
     assert (url.host, run.returncode, saved()) == ("127.0.0.1", 0, {3: False})
+
+
+def test_a_misspelt_field_or_parameter_is_refused(client, saved):
+    marks = {"marks": [{"id": 0, "verdict": "anomaly", "tags": "typo"}]}
+    for response, name in [
+        (answer(client, 0, notes="lost"), "notes"),
+        (client.post("/api/verdicts", json={"row": 0, "verdict": "anomaly"}), "row"),
+        (client.post("/api/marks", json=marks), "marks.0.tags"),
+        (client.post("/api/undo", json={"step": 1}), "step"),
+        (client.get("/api/review", params={"id": 5}), "id"),
+        (client.get("/api/next", params={"sorted": "amount"}), "sorted"),
+    ]:
+        assert response.status_code == 422
+        assert response.json()["error"].startswith(f"{name}: unknown")
+    assert saved() == {}
+
+
+def test_a_request_that_comes_again_after_others_counts_once(client, saved):
+    def sent(path, key, **body):
+        return client.post(f"/api/{path}", json=body, headers={"Idempotency-Key": key}).json()[
+            "step"
+        ]
+
+    first = sent("verdicts", "a", id=5, verdict="anomaly")
+    sent("verdicts", "b", id=6, verdict="anomaly")
+    undone = sent("undo", "c")
+    assert sent("undo", "c") == undone
+    sent("verdicts", "d", id=5, verdict="nominal")
+    assert sent("verdicts", "a", id=5, verdict="anomaly") == first
+    assert saved() == {5: False}
+
+
+def test_a_saved_verdict_is_a_success_even_if_the_next_card_fails(client, saved, monkeypatch):
+    def failing(*_):
+        raise InputError("the file is gone")
+
+    monkeypatch.setattr(CardMaker, "card", failing)
+    view = answer(client, 5).raise_for_status().json()
+    assert (view["card"], view["error"], saved()) == (None, "the file is gone", {5: True})

@@ -180,21 +180,26 @@ def test_a_notice_of_missing_files_goes_when_they_are_back(scan, tmp_path, opene
 
 
 def test_a_stream_goes_on_with_a_part_of_a_window_and_tells_of_drift(opened, path):
-    rng = np.random.default_rng(0)
-    analyst = opened(hilad.Session(window=256, path=path), entity="x9")
+    def readings(first, count, means):
+        values = np.random.default_rng(first).normal(means, size=(count, 6))
+        at = np.datetime64("2025-01-01") + np.arange(first, first + count)
+        return {"at": at} | {f"x{n}": column for n, column in enumerate(values.T)}
+
+    analyst = opened(hilad.Session(window=256, path=path, context=False), entity="x9")
     page = analyst.page
     page.set_viewport_size({"width": 390, "height": 600})
     analyst.sees("#card", "Waiting for rows")
     with hilad.Session.open(path) as feeder:
-        feeder.add(rng.normal(size=(200, 6)))
+        feeder.add(readings(0, 200, 0))
         analyst.returns()
         analyst.sees("#troubles", "'x9' for --entity")
         analyst.button("Review them now").click()
         row = analyst.row()
         page.locator(".tally").scroll_into_view_if_needed()
-        feeder.add(rng.normal([8, 8, 8, 8, 8, 0], size=(256, 6)))
+        feeder.add(readings(200, 256, [8, 8, 8, 8, 8, 0]))
     analyst.returns()
     expect(page.locator("#drift li")).to_have_text([re.compile("x[0-4] median rose")] * 5)
+    analyst.sees("#drift", re.compile(r"rows 200 to 455 \(2025-07-20 to 2026-04-01"))
     expect(page.locator("#drift")).to_be_in_viewport()
     page.locator("#drift").get_by_role("button", name="Dismiss").click()
     assert analyst.answer("anomaly") == row

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Generic, Literal, TypeVar
 
-from hilad.session import Session, Verdict
+from hilad.session import How, Session, Verdict
 from hilad.verdicts import word
 
 PAGE_SIZE = 50
@@ -52,7 +52,8 @@ def by_id(session: Session) -> dict[int, Verdict]:
 
 
 def _answer(given: Verdict) -> tuple[int, int]:
-    return given.action, given.lead
+    """What the rows of one answer have in common."""
+    return given.action, -1 if given.how is How.CONDITION else given.lead
 
 
 def group(given: Verdict, verdicts: Mapping[int, Verdict]) -> list[int]:
@@ -106,7 +107,7 @@ def history(
     if grouped or (len(session.ids) and session.episodes):
         shown: dict[tuple[int, int], Verdict] = {}
         for verdict in found:
-            if _answer(verdict) not in shown or verdict.lead == verdict.id:
+            if _answer(verdict) not in shown or verdict.covered_by is None:
                 shown[_answer(verdict)] = verdict
         found = list(shown.values())
     return Page(len(found), [_full(session, v, sizes[_answer(v)]) for v in found[span]])

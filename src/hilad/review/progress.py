@@ -1,7 +1,6 @@
 """A session's status, cut down to what fits beside a card however long the review runs."""
 
 from collections import Counter
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from hilad.review.history import history
 from hilad.review.notices import notices
 from hilad.review.status import RECENT_ANSWERS, Status, status
-from hilad.session import Session
+from hilad.session import How, Session
 from hilad.verdicts import word
 
 CURVE_POINTS = 200
@@ -21,13 +20,14 @@ def progress(session: Session) -> dict[str, Any]:
     state, remarks = status(session), notices(session)
     found = [0, *state.curve]
     labels = np.linspace(0, state.answers, min(len(found), CURVE_POINTS)).round().astype(int)
+    asked = [answer for answer in session.answers if answer.how is How.ASKED]
     kinds = Counter(verdict.tag for verdict in session.labels if verdict.tag and verdict.anomaly)
     return state.to_dict() | {
         "columns": len(session.schema.names) if state.held else 0,
         "stream": session.settings.window is not None,
         "scan": session.source is not None,
         "curve": [(count, found[count]) for count in labels.tolist()],
-        "recent": [word(b > a) for a, b in pairwise(found[-RECENT_ANSWERS - 1 :])],
+        "recent": [word(answer.finds > 0) for answer in asked[-RECENT_ANSWERS:]],
         "recent_span": RECENT_ANSWERS,
         "outlook": _outlook(state),
         "tags": kinds.most_common(MOST_TAGS),
@@ -39,7 +39,7 @@ def progress(session: Session) -> dict[str, Any]:
 
 def _outlook(state: Status) -> str:
     """The queue offers only what the model suspects, so its hit rate is no reason to stop."""
-    if not state.labelled:
+    if not state.recent_labels:
         return "The curve rises with each anomaly that you find."
     if state.since_last_hit >= RECENT_ANSWERS:
         dry = f"None in the last {state.since_last_hit:,} answers."

@@ -1,7 +1,7 @@
 // Drift: a banner until it is dismissed, and every alert in a sheet.
 
 import { recall, remember } from "../cookies.js";
-import { counted, h, number } from "../dom.js";
+import { counted, h } from "../dom.js";
 import { alert, openSheet, panel } from "../slots.js";
 import { state, update } from "../state.js";
 
@@ -13,7 +13,8 @@ function dismiss() {
   update({ driftDismissed: window });
 }
 
-const extent = ({ window }) => `window ${number(window)}`;
+const extent = ({ first_id, last_id, first_time, last_time }) =>
+  `rows ${first_id} to ${last_id}${first_time ? ` (${first_time} to ${last_time})` : ""}`;
 
 const moved = ({ columns }) => columns.length
   ? h("ul.small", { tabindex: 0, "aria-label": "The columns that moved" }, columns.map(({ column, change }) => h("li", h("strong", h("bdi", column)), ` ${change}`)))
@@ -26,7 +27,7 @@ alert("drift", "caution", ["progress", "driftDismissed"], ({ progress: { alerts 
   const fresh = alerts.filter(({ window }) => window > Number(driftDismissed ?? recall(cookie()) ?? -1));
   const newest = fresh.at(-1);
   return newest && [
-    h("div", h("p", h("strong", "The data has drifted"), ` in ${extent(newest)}`, fresh.length > 1 && `, and in ${number(fresh.length - 1)} before`), moved(newest)),
+    h("div", h("p", h("strong", "The data has drifted"), ` in ${extent(newest)}`, fresh.length > 1 && `, and in ${counted(fresh.length - 1, "window")} before`), moved(newest)),
     h("button.link", { onclick: dismiss }, "Dismiss"),
   ];
 });

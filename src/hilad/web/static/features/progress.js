@@ -18,7 +18,7 @@ panel("progress", ["progress"], ({ progress }) => {
     h("p.tally", h("strong", number(anomalies)), " ",
       h("span", anomalies === 1 ? "anomaly" : "anomalies", h("span.quiet", ` in ${counted(labelled, "label")}`))),
     discoveryCurve(curve),
-    h("p.rate", h("span", "Recent hit rate"), h("strong", labelled ? percent(recent_hit_rate) : "–")),
+    h("p.rate", h("span", "Recent hit rate"), h("strong", recent.length ? percent(recent_hit_rate) : "–")),
     h("div.strip", { "aria-hidden": true }, Array.from({ length: recent_span }, (_, at) => h(`i.${recent[at] ?? ""}`))),
     h("p.quiet.small", outlook),
     tags.length > 0 && h("div.chips", tags.slice(0, TAGS_SHOWN).map(chip)),
