@@ -48,7 +48,7 @@ def test_the_next_rows_are_marked_by_keys_and_saved_and_undone_as_one(analyst, c
     analyst.sees("#unsaved", "4 marks in the list")
 
 
-def test_a_slice_is_sorted_and_marked_by_mouse(analyst, payments, saved):
+def test_a_slice_is_sorted_and_marked_by_mouse(analyst, payments, colleague, saved):
     page, amounts = analyst.page, payments["amount"].to_numpy()
     analyst.button("List").click()
     page.get_by_label("Condition").fill("amuont < 90")
@@ -72,6 +72,9 @@ def test_a_slice_is_sorted_and_marked_by_mouse(analyst, payments, saved):
     page.locator("#save-marks").dblclick()
     analyst.sees("#receipt", "Saved: 3 rows as anomaly")
     assert saved() == {row: row in rows[1:4] for row in rows}
+    page.get_by_label("Condition").fill("country = 'FR'")
+    analyst.button("Next 20").click()
+    assert listed(analyst, 20) == colleague.next(20, where="country = 'FR'")
 
 
 def test_history_is_searched_and_changed_in_place(session, colleague, opened, writes_fail):

@@ -15,7 +15,8 @@ from hilad.table import Table
 from hilad.table.schema import unknown_column
 
 NEXT_ROWS = 20
-TELLING_COLUMNS = 6  # the most that the reasons of a list's rows bring to its front
+TELLING_REASONS = 2  # of each row; with more, half of a list would be marked
+TELLING_COLUMNS = 5  # the most that the reasons of a list's rows bring to its front
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,10 @@ def _sort_keys(table: Table, name: str) -> Floats:
     return keys
 
 
-def next_rows(session: Session, order: Order = BY_RANK) -> Listing:
+def next_rows(session: Session, order: Order = BY_RANK, where: str | None = None) -> Listing:
     """The head of the queue, with the columns that most of its reasons name first."""
-    explained = map(session.explain, session.next(NEXT_ROWS))
-    telling = {each.id: [] if each.why else each.columns for each in explained}
+    explained = map(session.explain, session.next(NEXT_ROWS, where=where))
+    telling = {each.id: [] if each.why else each.columns[:TELLING_REASONS] for each in explained}
     weights = Counter[str]()
     for names in telling.values():
         weights.update({name: len(names) - rank for rank, name in enumerate(names)})

@@ -17,9 +17,9 @@ class Marks(Fields):
 
 
 @router.get("/next")
-def queue(desk: AtDesk, order: InOrder) -> Response:
+def queue(desk: AtDesk, order: InOrder, where: str | None = None) -> Response:
     with desk.turn:
-        return reply(next_rows(desk.session, order))
+        return reply(next_rows(desk.session, order, where))
 
 
 @router.get("/rows")

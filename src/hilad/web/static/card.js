@@ -72,7 +72,7 @@ function drawBlank(progress) {
   const [[title, text, more], { skipped, labelled }] = [whyBlank(progress), progress];
   const button = (label, onclick) => h("button.outlined", { onclick, "data-key": label }, label);
   announce(byId("card"), h("section.blank", h("h2", title), h("p.quiet", text), h("div",
-    more && button(more, () => write({ what: "the call for more rows", path: "more" })),
+    more && button(more, () => write({ what: "the next row", verbs: ["Fetching", "fetched"], path: "more" })),
     skipped > 0 && button(`See ${number(skipped)} skipped`, () => openHistory({ show: "skip" })),
     labelled > 0 && button("Export", openExport))));
   fill(byId("spoken"), title);

@@ -31,7 +31,7 @@ function histogram({ counts, low, high, place, beyond, expected, log }) {
       svg("circle.pin", { cx: pin, cy: 4, r: 3 }),
     ]);
   const margins = { "--before": along(start), "--after": along(1 - end), "--bar": along(step), "aria-hidden": true };
-  return [drawing, h("p.ticks", margins, h("span", low), log && h("span.scale", "log scale"), h("span", high))];
+  return [drawing, h("p.ticks", margins, h("span", low), log && h("span", "log scale"), h("span", high))];
 }
 
 function shares(entries) {

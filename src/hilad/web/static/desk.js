@@ -26,7 +26,7 @@ export function show({ progress, card, error }, changes = {}) {
   update({ progress: newer(progress), card, standing: card?.standing ?? null, visit: null, ...failure, ...changes });
 }
 
-const VERBS = { refused: "was not", unknown: "may not have been" };
+const OUTCOMES = { refused: "was not", unknown: "may not have been" };
 
 async function act(request, job, headline) {
   if (state.request) return update({ heldBack: `Wait: ${state.request.what} is still under way.` });
@@ -35,7 +35,7 @@ async function act(request, job, headline) {
     await job();
   } catch (error) {
     if (!error.outcome) throw error;
-    update({ failure: { headline: headline(VERBS[error.outcome]), text: `${error.message}.` } });
+    update({ failure: { headline: headline(OUTCOMES[error.outcome]), text: `${error.message}.` } });
   } finally {
     update({ request: null });
   }
@@ -45,8 +45,8 @@ async function act(request, job, headline) {
  * Change the session. `what` names the change, and `then` takes the reply: by default it shows the
  * reply's card. `drafts` are those that the change saves.
  */
-export function write({ what, path, body = {}, drafts = [], undoes = false, then = show }) {
-  const [doing, done] = undoes ? ["Undoing", "undone"] : ["Saving", "saved"];
+export function write({ what, path, body = {}, drafts = [], verbs = ["Saving", "saved"], then = show }) {
+  const [[doing, done], undoes] = [verbs, path === "undo"];
   return act({ what, doing, writes: true }, async () => {
     const view = await post(path, body);
     const { step, progress } = view;
@@ -56,7 +56,7 @@ export function write({ what, path, body = {}, drafts = [], undoes = false, then
     update({ progress: newer(progress), drafts: left, failure: null });
     await then(view);
     update({ step, receipt });
-  }, (verb) => `${what[0].toUpperCase()}${what.slice(1)} ${verb} ${done}:`);
+  }, (was) => `${what[0].toUpperCase()}${what.slice(1)} ${was} ${done}:`);
 }
 
 /** The card's fields and its box, as they are shown. */
@@ -92,25 +92,32 @@ export function answer(verdict, pressedAt) {
   });
 }
 
-/** What was undone becomes a draft again. */
+/** The note and tag of an answer or mark, where the row does not have them anyway. */
+const remarks = (given, had) => Object.fromEntries(
+  ["note", "tag"].filter((name) => ![null, had?.[name] ?? ""].includes(given[name])).map((name) => [name, given[name]]));
+
+/** A step that was undone, as drafts by row. */
+function asDrafts({ answer, marks }, card) {
+  if (marks.length) return Object.fromEntries(marks.map((mark) => [mark.id, { ...remarks(mark), mark: mark.verdict }]));
+  const { id, copies_up_to, ends, group } = answer;
+  const others = group ?? (card?.copies.count ? copies_up_to !== null : undefined);
+  return { [id]: { ...remarks(answer, card?.standing), others, ends: ends ?? undefined } };
+}
+
 export async function undo() {
   const last = state.progress?.undo;
   if (!last && !state.request) {
     return update({ receipt: { text: "Nothing of yours to undo. Earlier verdicts can be changed in the history." } });
   }
   await write({
-    what: last?.text ?? "",
+    what: last?.text,
     path: "undo",
     body: { action: last?.action },
-    undoes: true,
-    then(view) {
-      const { answer: { id, verdict, copies_up_to, ends, group, ...remarks }, marks } = view.step;
-      const texts = (given, had) => Object.fromEntries(
-        ["note", "tag"].filter((name) => given[name] !== null && given[name] !== (had?.[name] ?? "")).map((name) => [name, given[name]]));
-      const own = { ...(verdict !== "skip" && texts(remarks, view.card?.standing)), others: group ?? copies_up_to !== null, ends: ends ?? undefined };
-      const drafts = marks.length ? marks.map((mark) => [mark.id, { ...texts(mark), mark: mark.verdict }]) : [[id, own]];
-      show(view, { drafts: redrafted(Object.fromEntries(drafts)), view: marks.length ? "list" : "card" });
-    },
+    verbs: ["Undoing", "undone"],
+    then: (view) => show(view, {
+      drafts: redrafted(asDrafts(view.step, view.card)),
+      view: view.step.marks.length ? "list" : "card",
+    }),
   });
   if (state.failure) await catchUp({ anyway: true }); // what there is to undo may have changed
 }
@@ -122,7 +129,8 @@ function look(row, changes) {
 
 /** Put a row on the card, and remember where the analyst was. */
 export function visit(row) {
-  const from = { row: state.visit ? state.visit.row : state.card?.id ?? null, view: state.view === "list" ? "list" : state.visit?.view ?? "card" };
+  const from = { row: state.card?.id ?? null, view: "card", ...state.visit };
+  if (state.view === "list") from.view = "list";
   return look(row, { view: "card", visit: from.row === row && from.view === "card" ? null : from });
 }
 

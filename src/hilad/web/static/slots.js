@@ -46,6 +46,7 @@ sheet.addEventListener("mousedown", ({ target }) => target === sheet && closeShe
 sheet.addEventListener("close", () => {
   if (sheet.open) return; // it was opened again before this event came
   byId("alerts").prepend(byId("dangers"));
+  if (document.activeElement.matches(".stage")) focusStage();
   glanceAnew();
 });
 

@@ -116,6 +116,12 @@ function drawMarks() {
   for (const each of rest) each.ariaDisabled = !unmarked().length;
 }
 
+/** The queue keeps to the condition, if one is typed. */
+function queue() {
+  const text = where.value.trim();
+  openList(text ? { title: `${QUEUE.title} where ${text}`, path: "next", query: { where: text } } : QUEUE);
+}
+
 function slice(event) {
   event.preventDefault();
   const text = where.value.trim();
@@ -127,7 +133,7 @@ where.addEventListener("keydown", (event) => event.key === "Escape" && focusStag
 fill(byId("list"),
   h("header.heading", heading, count),
   h("form.toolbar", { onsubmit: slice },
-    h("button.outlined", { type: "button", onclick: () => openList(QUEUE) }, "Next 20"),
+    h("button.outlined", { type: "button", onclick: queue }, "Next 20"),
     h("label.field", where, key("/")),
     h("button.outlined", "Show")),
   about, list.element);
