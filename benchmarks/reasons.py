@@ -14,7 +14,7 @@ from hilad.review.history import by_id
 from hilad.table import read_table
 
 CARDS = 100
-TRUTH = "label", "incident", "class", "Class", "Machine_failure", "TWF", "HDF", "PWF", "OSF", "RNF"
+TRUTH = "label", "Class", "Machine_failure", "incident", "class", "TWF", "HDF", "PWF", "OSF", "RNF"
 TYPICAL_TEXTS = 5
 
 
@@ -27,10 +27,10 @@ def public_tables(folder):
             raw = pd.read_csv(path, float_precision="round_trip")
         else:
             continue
-        column = next(name for name in ("label", "Class", "Machine_failure") if name in raw)
+        column = next((name for name in TRUTH if name in raw), raw.columns[0])
         truth = raw[column].isin(["anomaly", "sick", 1]).to_numpy()
         name = f"{path.parent.name}/{path.name.split('.')[0]}"
-        yield name, raw.drop(columns=list(TRUTH), errors="ignore"), truth
+        yield name, raw.drop(columns=[column, *TRUTH], errors="ignore"), truth
 
 
 class Substitution:
@@ -98,7 +98,7 @@ def show_tally(name, tally):
 
 
 def first_explain(x, truth, labels):
-    """The least CPU seconds of a session's first call and of its later ones, in three sessions."""
+    """The median CPU seconds of a session's first call and of its later ones, in three sessions."""
     seconds = np.empty((3, 6))
     for seed, into in enumerate(seconds):
         review(session := Session(x, seed=seed), truth, labels)

@@ -18,12 +18,12 @@ SEARCHED_ROWS = 1024
 KEPT_COLUMNS = 32  # in order, as most cards speak of the same few
 
 
-def spread_out(rows: int, most: int, seed: int = 0) -> Ints:
+def spread_out(rows: int, most: int) -> Ints:
     """Positions, ascending: one at random from each stretch, so in step with no cycle of rows."""
     if rows <= most:
         return np.arange(rows)
     edges = np.arange(most + 1) * rows // most
-    luck = generator(seed, "census", most).random(most)
+    luck = generator(0, "census", most).random(most)
     return np.asarray(edges[:-1] + (luck * np.diff(edges)).astype(np.int64))
 
 
@@ -46,11 +46,11 @@ class Census:
     """
 
     def __init__(self, evidence: Evidence) -> None:
-        table, derivers, seed = evidence.typical, evidence.derivers, evidence.pool.seed
+        table, derivers = evidence.typical, evidence.derivers
         self.whole = len(table) <= WHOLE_ROWS
-        self.rows = spread_out(len(table), WHOLE_ROWS if self.whole else SAMPLE_ROWS, seed)
+        self.rows = spread_out(len(table), WHOLE_ROWS if self.whole else SAMPLE_ROWS)
         self.sampled = not self.whole or table is not evidence.table
-        self.searched = self.rows[spread_out(len(self.rows), SEARCHED_ROWS, seed)]
+        self.searched = self.rows[spread_out(len(self.rows), SEARCHED_ROWS)]
         context = derivers.context
         columns = {c.name: c for c in evidence.columns}
         names = (*context.entities, *(context.series or ()))

@@ -10,7 +10,7 @@ import numpy as np
 from hilad.compute import Floats, top
 from hilad.explain.attribution import Share, shares
 from hilad.explain.case import Case
-from hilad.explain.contrasts import Contrast, contrast
+from hilad.explain.contrasts import USUAL_SCORE, Contrast, contrast
 from hilad.explain.lessons import Lesson, Lessons
 from hilad.explain.peers import Peers, PeerSearch
 from hilad.explain.scales import in_order
@@ -22,6 +22,7 @@ FAR = 2.0  # times the reach of the usual range: worth counting, though it carri
 CARRYING = 0.2  # of the largest drop in the score
 # Strengths, in standard deviations.
 NOTABLE = 2.0  # what a column needs that carries the score,
+SLIGHT = USUAL_SCORE  # or the one that carries most, beside other reasons,
 GLARING = 3.3  # and one that does not
 BROKEN = 2.5  # or, beside its peers, whose few rows cannot show as much
 PLAIN = 3.0  # a value so odd by itself needs no subtler account
@@ -51,7 +52,7 @@ class Inquiry:
             found.setdefault(self._census.scales[finding.place].column.whole, finding)
             if len(found) == MOST_REASONS:
                 break
-        return list(found.values())
+        return list(found.values()) if any(f.strength >= NOTABLE for f in found.values()) else []
 
     def leading(self) -> Finding:
         """About the column that carries most, however ordinary its value."""
@@ -68,7 +69,7 @@ class Inquiry:
             for place in self._in_turn(share):
                 seen.add(place)
                 finding = self._about(place, search=rank < MOST_SEARCHED)
-                if finding and finding.strength >= NOTABLE:
+                if finding and finding.strength >= (NOTABLE if rank or said else SLIGHT):
                     yield finding
                     if (said := said + 1) == MOST_OF_SUBJECT:
                         break
@@ -121,7 +122,8 @@ class Inquiry:
         best = self._alone(place)
         if best.strength >= PLAIN:
             return best
-        scale, needed = census.scales[place], max(best.strength + DOUBT, NOTABLE)
+        scale = census.scales[place]
+        needed = best.strength + DOUBT if best.strength >= NOTABLE else NOTABLE
         for peers in self._search.groups(place) if search and not census.measures[place] else ():
             values = scale.read(self._case.evidence.typical, peers.positions)
             found = contrast(scale, values, own, in_order(values))

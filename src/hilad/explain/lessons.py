@@ -35,6 +35,8 @@ class Lessons:
         labelled = np.flatnonzero(verdicts != UNLABELLED)
         self.positions = labelled[case.evidence.ids[labelled] != case.id]
         self.besides = len(self.positions) < len(labelled)
+        # An episode's many rows are little more evidence than the few that the learner is taught.
+        self._independent = min(len(case.evidence.order) / max(len(labelled), 1), 1)
         self.anomaly: Bools = verdicts[self.positions] == ANOMALY
 
     @cached_property
@@ -111,4 +113,5 @@ class Lessons:
             return None
         lift, overall = hits / inside - (finds - hits) / (rows - inside), finds / rows
         error = math.sqrt(overall * (1 - overall) * (1 / inside + 1 / (rows - inside)))
-        return Lesson(lift / error, alike, ends) if lift >= LEAST_LIFT else None
+        strength = float(lift / error * math.sqrt(self._independent))
+        return Lesson(strength, alike, ends) if lift >= LEAST_LIFT else None

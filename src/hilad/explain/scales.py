@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from hilad.compute import Bools, Floats, Ints
 from hilad.expr.values import Level, exact_text, fixed_levels, is_ordered
 from hilad.table import Column, Kind, Table
 from hilad.table.numbers import LARGEST_EXACT
+from hilad.table.rows import Rows
 from hilad.table.times import DAY
 
 TYPED_DIGITS, ALL_DIGITS = 12, 17
@@ -37,14 +39,14 @@ class Scale:
     Attributes:
         ordered: whether one value can be higher than another. A card's number cannot.
         origin: is taken from whole numbers too long for floats, to keep their last digits.
-        single: the cells are 32-bit floats, in which 0.1 is held as 0.10000000149.
+        rows: the table's cells, if the column is a given one.
     """
 
     column: Column
     ordered: bool
     levels: list[str] | None = None
     origin: int = 0
-    single: bool = False
+    rows: Rows | None = None
 
     @classmethod
     def of(cls, column: Column, table: Table, entity: bool = False) -> "Scale":
@@ -52,9 +54,15 @@ class Scale:
             return cls(column, False, table.categories(column.name)[1])
         first = table.numbers(column.name)[0].item()
         origin = first if isinstance(first, int) and abs(first) >= LARGEST_EXACT else 0
-        typed = table.rows.block is None and not column.derivation
-        single = typed and table.rows.cells(table.schema.position(column.name)).type == pa.float32()
-        return cls(column, is_ordered(column) and not entity, None, origin, single)
+        rows = None if column.derivation else table.rows
+        return cls(column, is_ordered(column) and not entity, None, origin, rows)
+
+    @cached_property
+    def _single(self) -> bool:
+        """Whether the cells are 32-bit floats, in which 0.1 is held as 0.10000000149."""
+        if self.rows is None or self.rows.block is not None:
+            return False
+        return bool(self.rows.cells(self.rows.names.index(self.column.name)).type == pa.float32())
 
     def read(self, table: Table, rows: Ints | slice) -> Floats:
         """Of any table of the same schema."""
@@ -81,10 +89,10 @@ class Scale:
             return str(number)
         if self.origin:
             return str(self.origin + round(number))
-        return exact_text(self.column, float(str(np.float32(number))) if self.single else number)
+        return exact_text(self.column, float(str(np.float32(number))) if self._single else number)
 
     def within(self, values: Floats, ends: tuple[float, float]) -> Bools:
-        low, high = np.array(ends, np.float32 if self.single else np.float64)
+        low, high = np.array(ends, np.float32 if self._single else np.float64)
         return np.asarray((values >= low) & (values <= high))
 
     def between(self, low: float, high: float) -> str:
