@@ -16,7 +16,7 @@ from hilad import HiladError, Session, tasks
 from hilad.io import parquet_dataset, parquet_file
 from hilad.io.parquet_dataset import ParquetDataset, to_scan
 from hilad.model import passes
-from hilad.model.passes import search
+from hilad.model.passes import Wanted, search
 
 
 def test_ids_are_positions_with_files_in_natural_order(lake):
@@ -102,7 +102,7 @@ def test_a_search_finds_the_best_however_the_rows_are_cut(lake, tmp_path, monkey
     expected = np.sort(np.argsort(-scores)[:64])
     monkeypatch.setattr(parquet_file, "BATCH_CELLS", 2000)
     for folder in (lake.folder, lake.write(tmp_path / "one", [0, 0, 6000], group=6000)):
-        found = search(ParquetDataset.at(folder), session.scorer(), 64, asked)
+        found = search(ParquetDataset.at(folder), session.scorer(), 64, Wanted(asked))
         assert found.ids.tolist() == expected.tolist()
         assert found.rows.to_arrow().equals(lake.table.take(expected))
 
@@ -137,7 +137,7 @@ def test_plain_names(place, name):
 
 def test_a_search_tells_its_progress_or_can_be_stopped(lake, monkeypatch, caplog):
     monkeypatch.setattr(tasks, "SECONDS_BETWEEN_NEWS", -1)
-    job = partial(search, ParquetDataset.at(lake.folder), Session(lake.table).scorer(), 8, [])
+    job = partial(search, ParquetDataset.at(lake.folder), Session(lake.table).scorer(), 8, Wanted([]))
     job()
     assert "hilad: scanning 6,000 rows, 58%" in caplog.messages
     stop = Event()

@@ -55,7 +55,7 @@ def test_labels_that_the_scores_do_not_explain_give_their_plain_share(share):
     labels = dict(enumerate((rng.random(600) < share).tolist()))
     chances = Session(rng.normal(size=(3000, 4)), labels=labels).probabilities()[600:]
     assert chances.mean() == pytest.approx(np.mean(list(labels.values())), rel=0.2, abs=0.01)
-    assert np.quantile(chances, 0.99) < 2.5 * share + 0.05
+    assert np.quantile(chances, 0.99) < 2 * share + 0.1
 
 
 def test_an_audit_raises_the_probability_of_rows_that_the_model_cannot_see():

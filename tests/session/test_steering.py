@@ -4,6 +4,7 @@ import pytest
 
 import hilad
 from hilad import HiladError, Session
+from hilad.session import slices
 
 NORTH = "region = 'North' and amount > 40"
 
@@ -48,7 +49,7 @@ def test_a_verdict_on_a_condition_is_one_answer_and_one_undo(in_each_mode, payme
     before, queue = session.labels, session.next(3)
     shown = session.matching(NORTH)
     meeting = np.flatnonzero(in_north(frame))
-    if session.settings.window or session.source:
+    if session.settings.window:
         meeting = np.intersect1d(meeting, session.ids)
     assert shown.ids.tolist() == sorted(set(meeting) - {v.id for v in before})
     assert shown.anomalies + shown.nominals == len(meeting) - len(shown) > 0
@@ -58,9 +59,8 @@ def test_a_verdict_on_a_condition_is_one_answer_and_one_undo(in_each_mode, payme
         ("condition", "payroll", False)
     }
     assert (len(session.labels), len(session.finds)) == (12 + len(shown), 13)
-    if not session.source:
-        assert session.next(where=NORTH) == []
-        assert session.label_where(NORTH, True) == 0
+    assert session.next(where=NORTH) == []
+    assert session.label_where(NORTH, True) == 0
     assert Session.open(session.path).next(3) == session.next(3)
     assert session.undo() == shown.ids.tolist()
     assert session.labels == before
@@ -136,3 +136,30 @@ def test_long_ids_are_found_exactly():
     numbers = 6_011_000_000_000_000_001 + np.random.default_rng(0).permutation(200)
     session = Session(pd.DataFrame({"card_id": numbers, "x": np.sin(np.arange(200))}))
     assert session.find(int(numbers[9])) == session.find(str(numbers[9]), "card_id") == [9]
+
+
+@pytest.fixture
+def scan(payments, tmp_path):
+    payments[0].to_parquet(source := tmp_path / "payments.parquet", row_group_size=700)
+    return Session(source, scan=True, candidates=16, path=tmp_path / "s.hilad")
+
+
+def test_a_scan_goes_back_to_its_files_for_every_row_of_a_slice(scan, payments, answer):
+    rare = np.flatnonzero(payments[0].y.between(0.5, 0.56)).tolist()
+    assert len(rare) > 3 * 16
+    assert sorted(answer(scan, len(rare) + 1, where="y between 0.5 and 0.56")) == rare
+    version = scan.version
+    assert (scan.next(where="y between 0.5 and 0.56"), scan.version) == ([], version)
+
+
+def test_a_group_too_large_to_hold_is_never_asked_until_undone(scan, payments, answer, monkeypatch):
+    monkeypatch.setattr(slices, "MOST_FETCHED", 100)
+    frame, shown = payments[0], scan.matching("region != 'East'")
+    assert len(shown) + shown.unfetched == (frame.region != "East").sum()
+    assert f"{shown.unfetched:,} more in the source" in str(shown)
+    step = scan.label_where("region != 'East'", False)
+    scan = Session.open(scan.path)
+    assert set(frame.region[answer(scan, 60)]) == {"East"}
+    scan.undo(step)
+    scan.rescan()
+    assert set(frame.region[scan.next(10)]) - {"East"}

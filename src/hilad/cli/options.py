@@ -75,12 +75,16 @@ def gathered(
     return decorate
 
 
-def _with_types(given: Given) -> Given:
-    pairs = [text.rpartition("=") for text in given.get("types", ())]
+def column_kinds(texts: list[str]) -> dict[str, str]:
+    pairs = [text.rpartition("=") for text in texts]
     for _, sign, kind in pairs:
         if not sign:
             raise SettingsError(f"--type takes COLUMN=KIND, as in --type {kind}=category")
-    return given | {"types": {column: kind for column, _, kind in pairs}} if pairs else given
+    return {column: kind for column, _, kind in pairs}
+
+
+def _with_types(given: Given) -> Given:
+    return given | {"types": column_kinds(given["types"])} if "types" in given else given
 
 
 def find_own_learners(*methods: str) -> None:

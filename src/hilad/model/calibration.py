@@ -14,10 +14,10 @@ import numpy as np
 from hilad.archive import archived
 from hilad.compute import Bools, Floats
 
-ROW_WEIGHTS = (-3.2, 0.5, 2.32, -0.33, 0.09, 0.16, 0.5)
+ROW_WEIGHTS = (-3.59, 0.7, 0.95, -0.26, 0.07, 0.14, 0.58)
 QUEUE_WEIGHTS = {
-    True: (-2.89, 0.29, 3.75, -3.01, 7.57, 0.47),  # for scores that are probits
-    False: (-3.25, 0.85, 4.54, -2.55, 7.33, 0.0),
+    True: (-3.73, 0.43, 5.03, -3.02, 8.64, 0.28),  # for scores that are probits
+    False: (-1.47, 0.92, 1.13, -0.34, 2.99, 0.0),
 }
 
 LOWEST, HIGHEST = -2.0, 8.0  # standard scores, beyond which a score says no more

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, Singles, top
+from hilad.expr import Condition
 from hilad.features.spill import TASKS_AHEAD, Spill
 from hilad.features.trails import History, Trail
 from hilad.io.datasets import Dataset, Partition
@@ -33,6 +34,20 @@ class Found(NamedTuple):
 
     def take(self, positions: Ints) -> "Found":
         return Found(self.ids[positions], self.rows.take(positions), self.merits[:, positions])
+
+
+class Wanted(NamedTuple):
+    """The rows that a search may bring."""
+
+    answered: Ints
+    within: Condition | None = None
+    dismissed: tuple[tuple[Condition, int], ...] = ()  # each holds for the rows below an id
+
+    def allows(self, ids: Ints, table: Table) -> Bools:
+        allowed = ~np.isin(ids, self.answered)
+        for condition, below in self.dismissed:
+            allowed &= ~(condition.holds(table) & (ids < below))
+        return allowed & self.within.holds(table) if self.within else allowed
 
 
 Reader = Callable[[int, int], Singles]  # the values of history columns, from one id up to another
@@ -103,15 +118,15 @@ def search(
     source: Dataset,
     model: "Model",
     count: int,
-    answered: Ints,
+    wanted: Wanted,
     executor: Executor | None = None,
     stop: Event | None = None,
     history: DatasetHistory | None = None,
 ) -> Found:
-    """Up to `count` of the highest-scoring rows that are not `answered`, and the wildest few."""
+    """Up to `count` of the highest-scoring rows that are wanted, and the wildest few."""
     progress = Progress(f"scanning {source.rows:,} rows", source.rows, stop)
     # Here each batch reports, as one row group may be the whole source.
-    work = partial(_search, count, answered, None if executor else progress)
+    work = partial(_search, count, wanted, None if executor else progress)
     best: list[Found] = []
     results = _each(work, source, model, history, executor)
     for partition, found in zip(source.partitions(), results, strict=True):
@@ -123,7 +138,7 @@ def search(
 
 def _search(
     count: int,
-    answered: Ints,
+    wanted: Wanted,
     progress: Progress | None,
     model: "Model",
     partition: Partition,
@@ -131,11 +146,14 @@ def _search(
 ) -> list[Found]:
     best: list[Found] = []
     for ids, table in _tables(model, partition, read):
+        end, allowed = int(ids[-1]) + 1, wanted.allows(ids, table := model.derivers.applied(table))
+        if 2 * np.count_nonzero(allowed) < len(ids):
+            ids, table, allowed = ids[allowed], table.take(allowed), allowed[allowed]
         merits = model.merits(table)
-        chosen = _choice(merits, count, ~np.isin(ids, answered))
+        chosen = _choice(merits, count, allowed)
         best = _best([*best, Found(ids, table.rows, merits).take(chosen)], count)
         if progress:
-            progress.reached(int(ids[-1]) + 1)
+            progress.reached(end)
     return best
 
 
@@ -164,6 +182,32 @@ def _choice(merits: Floats, count: int, allowed: Bools) -> Ints:
 def _joined(parts: Iterable[Found]) -> Found:
     ids, rows, merits = zip(*parts, strict=True)
     return Found(np.concatenate(ids), Rows.concat(rows), np.concatenate(merits, axis=1))
+
+
+def meeting(
+    source: Dataset,
+    model: "Model",
+    condition: Condition,
+    executor: Executor | None,
+    history: DatasetHistory | None,
+) -> Ints:
+    """The ids of all the rows that meet a condition, ascending."""
+    progress, found = Progress(f"searching {source.rows:,} rows", source.rows), []
+    results = _each(partial(_meeting, condition), source, model, history, executor)
+    for partition, ids in zip(source.partitions(), results, strict=True):
+        found += ids
+        progress.reached(partition.ids.stop)
+    return np.concatenate(found)
+
+
+def _meeting(
+    condition: Condition, model: "Model", partition: Partition, read: Reader | None
+) -> list[Ints]:
+    derived = any(column.derivation for column in condition.columns)
+    return [
+        ids[condition.holds(model.derivers.applied(table) if derived else table)]
+        for ids, table in _tables(model, partition, read)
+    ]
 
 
 def scored(

@@ -1,5 +1,6 @@
 """Start a session for a file, or find and resume the one that it has."""
 
+import shlex
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -79,6 +80,9 @@ def resume(
     session = Session.open(path, method=own)
     if conflict := _conflict(session, settings, {name: vars(wanted)[name] for name in reading}):
         session.close()
+        if conflict.startswith(("--ignore ", "--type ", "--value ")):
+            change = shlex.join(["hilad", "columns", str(path), *conflict.split(" ", 1)])
+            raise SettingsError(f"{path} was not made with {conflict}; change it with: {change}")
         raise SettingsError(
             f"{path} was not made with {conflict}, and a session keeps its settings; "
             "leave that out to resume, or name a new session with --session"
@@ -98,7 +102,9 @@ def open_stream(
 def _conflict(session: Session, settings: Mapping[str, Any], reading: dict[str, Any]) -> str | None:
     made = session.settings
     columns = {c.name: c for c in session.schema.columns} if len(session.ids) else {}
-    ignored = {*made.reading.ignore, *(name for name, c in columns.items() if not c.learned)}
+    ignored = (
+        {name for name, c in columns.items() if not c.learned} if columns else made.reading.ignore
+    )
     kinds = {**made.reading.types, **{name: c.kind.value for name, c in columns.items()}}
     for name in reading.pop("ignore", ()):
         if name not in ignored:

@@ -16,13 +16,14 @@ from hilad.session.events import (
     Flushed,
     How,
     Labelled,
+    Revised,
     Scanned,
     Skipped,
     Stated,
     Told,
     Undone,
 )
-from hilad.table import Rows
+from hilad.table import Rows, Schema
 
 Body = Mapping[str, Any]
 
@@ -70,6 +71,14 @@ def _encode(event: Event) -> tuple[str, dict[str, Any]]:
                 "plan": event.plan and b64encode(event.plan).decode(),
                 "where": event.where,
             }
+        case Revised():
+            return "revise", {
+                "schema": event.schema.to_json(),
+                "value": event.value,
+                "who": event.who,
+                "at": event.at,
+                "history": event.history and b64encode(event.history).decode(),
+            }
         case Flushed():
             return "flush", {}
         case Told():
@@ -87,6 +96,7 @@ def _encode(event: Event) -> tuple[str, dict[str, Any]]:
                 "remarks": event.remarks,
                 "where": event.condition and event.condition.text,
                 "condition": event.condition and event.condition.stored,
+                "passes_over": (event.condition and event.condition.passes_over) or None,
             }
         case Drawn():
             return "draw", {
@@ -121,7 +131,9 @@ def decode(kind: str, body: Body, stored: Callable[[int, int, list[str]], Rows])
                 get("note"),
                 get("tag"),
                 get("remarks", []),
-                Stated(body["where"], body["condition"]) if "condition" in body else None,
+                Stated(body["where"], body["condition"], get("passes_over", 0))
+                if "condition" in body
+                else None,
             )
         case "draw":
             return Drawn(*(body[key] for key in ("ids", "below", "replaced", "among", "who", "at")))
@@ -152,6 +164,10 @@ def decode(kind: str, body: Body, stored: Callable[[int, int, list[str]], Rows])
                 b64decode(body["plan"]) if "plan" in body else None,
                 get("where"),
             )
+        case "revise":
+            history = b64decode(body["history"]) if "history" in body else None
+            schema = Schema.from_json(body["schema"])
+            return Revised(schema, get("value"), body["who"], body["at"], history)
         case "flush":
             return Flushed()
         case "told":

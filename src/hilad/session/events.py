@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from hilad.io.datasets import Dataset
 from hilad.io.feeds import Cursor
-from hilad.table import Rows
+from hilad.table import Rows, Schema
 
 
 class How(StrEnum):
@@ -24,6 +24,7 @@ class Stated(NamedTuple):
 
     text: str
     stored: dict[str, Any]
+    passes_over: int = 0  # a scan's passes leave out the rows below this id that meet it
 
 
 @dataclass(slots=True)
@@ -53,6 +54,17 @@ class Scanned:
     sampled: list[int] = field(default_factory=list)  # found too, but held as part of the sample
     plan: bytes | None = None  # at first: an archive of the context and the derivers with history
     where: str | None = None  # the slice that was searched, if not the whole
+
+
+@dataclass(frozen=True)
+class Revised:
+    """The analyst changed how columns are read or used. Labels stay as they are."""
+
+    schema: Schema
+    value: str | None
+    who: str
+    at: str
+    history: bytes | None = None  # of a scan: an archive of its new plan and its rows' values
 
 
 @dataclass(frozen=True)
@@ -107,6 +119,6 @@ class Drawn:
     at: str
 
 
-RowEvent = Added | Scanned | Flushed
+RowEvent = Added | Scanned | Flushed | Revised
 Decision = Labelled | Skipped | Undone | Drawn
 Event = RowEvent | Decision | Told

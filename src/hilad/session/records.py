@@ -7,7 +7,7 @@ import numpy as np
 
 from hilad.compute import Ints
 from hilad.session.log import CacheKey, Log
-from hilad.table import Table
+from hilad.table import Schema, Table, apply_schema
 from hilad.table.hashing import Hashes, column_hashes, key_hashes, stirred
 
 Fingerprints = Hashes
@@ -19,8 +19,12 @@ _SIEVE_BITS = 22
 class Fingerprinter(NamedTuple):
     key: tuple[str, ...]
     cells: tuple[str, ...]
+    kinds: Schema | None = None  # a session's first, so that a retyped record is still known
 
     def __call__(self, table: Table) -> Fingerprints:
+        kinds = self.kinds
+        if kinds and any(c.kind is not table.schema[c.name].kind for c in kinds.columns):
+            table = apply_schema(kinds, table.rows)
         found = np.zeros((3, len(table)), np.uint64)
         found[0] = key_hashes(table, self.key) if self.key else 0
         for name in self.cells:

@@ -47,7 +47,7 @@ def by_key(memory: Memory, rows: Rows, key: Sequence[str], *, once: bool) -> Sif
     for name in key:
         if name not in table.schema:
             raise unknown_column(name, table.schema.names, " to take as the key")
-    of = Fingerprinter(tuple(key), _telling(table))
+    of = Fingerprinter(tuple(key), _telling(table), memory.first_schema)
     new = of(table)
     if once:
         _check_key(table, key, earlier_versions(new))
@@ -79,7 +79,7 @@ def by_cells(memory: Memory, rows: Rows, repeats: Repeats, own: Sequence[range])
     if repeats is Repeats.TAKE or sum(map(len, own)) == memory.arrived:
         return Sifted(None, [])
     table = memory.typed(rows)
-    of = Fingerprinter((), _telling(table))
+    of = Fingerprinter((), _telling(table), memory.first_schema)
     first = max(0, memory.arrived - RECENT_ROWS - len(rows)) if repeats is Repeats.COUNT else 0
     ids, old = sieved(memory.fingerprints(of, first), new := of(table), slice(1, 3))
     other = np.ones(len(ids), bool)

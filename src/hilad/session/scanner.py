@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from threading import Event
@@ -12,16 +12,19 @@ from threading import Event
 import numpy as np
 
 from hilad import archive
-from hilad.compute import generator
+from hilad.compute import Ints, generator
 from hilad.errors import HiladError, InputError
+from hilad.expr import Condition, from_json
 from hilad.io.datasets import Dataset
 from hilad.model import Model
-from hilad.model.passes import DatasetHistory, search
+from hilad.model.passes import DatasetHistory, Wanted, meeting, search
 from hilad.session.events import Scanned
 from hilad.session.log import CacheKey
 from hilad.session.memory import Scan
+from hilad.session.revision import retyped
 from hilad.session.scan_history import Plan, plan_for, with_history
 from hilad.session.settings import Settings
+from hilad.session.slices import Slice
 from hilad.session.state import State
 from hilad.table import Schema, Table, apply_schema
 
@@ -55,7 +58,8 @@ class Scanner:
         self._failure: str | None = None  # why the last pass did not run
         self._files_at_fault = False
         self._settings, self._state = settings, state
-        self._worked_out: tuple[Dataset, DatasetHistory] | None = None
+        self._worked_out: tuple[tuple[Dataset, Schema], DatasetHistory] | None = None
+        self._met: tuple[tuple[Dataset, Condition], Ints] | None = None
         self._running: tuple[Future[Scanned], Event] | None = None
 
     def sample(self, source: Dataset) -> None:
@@ -75,11 +79,9 @@ class Scanner:
         """Worked out once for as long as this object and the files stay."""
         if not (histories := [history for history in plan.histories if history.columns]):
             return None
-        if (known := self._worked_out) is None or known[0] != source:
-            known = self._worked_out = (
-                source,
-                DatasetHistory(source, schema, histories, self.executor),
-            )
+        if (known := self._worked_out) is None or known[0] != (source, schema):
+            worked_out = DatasetHistory(source, schema, histories, self.executor)
+            known = self._worked_out = (source, schema), worked_out
         return known[1]
 
     def _with_history(self, found: Scanned, source: Dataset, schema: Schema, plan: Plan) -> Scanned:
@@ -89,12 +91,23 @@ class Scanner:
             rows = with_history(rows, history.spill.take(np.array(found.ids)))
         return replace(found, rows=rows)
 
+    def replanned(self, schema: Schema) -> bytes:
+        """What `Revised.history` needs: the plan for these columns, and the held rows' values."""
+        scan = self._scan()
+        self.stop()
+        plan = plan_for(
+            scan.dataset, retyped(scan.fitted.typical, schema), self._settings, self.executor
+        )
+        history = self._history(scan.dataset, schema, plan)
+        values = history.spill.take(scan.ids) if history else np.empty((0, len(scan.ids)), "f4")
+        return archive.dumps((plan.to_bytes(), scan.ids, values))
+
     def knowing(self, model: Model) -> Model:
         """A scan's model with the latest rows of its dataset behind it, for scoring later ones."""
         if not (self._state.memory.dataset and model.derivers.histories):
             return model
         scan, log = self._scan(), self._state.log
-        key = CacheKey("recent rows", str(scan.dataset.rows))
+        key = CacheKey("recent rows", f"{scan.dataset.rows} {scan.plan_checksum}")
         if stored := log.cached(key):
             recent = archive.loads(stored)
         else:
@@ -110,13 +123,34 @@ class Scanner:
         values = history.spill.take(np.array(ids)) if history else None
         return scan.fitted.derivers.applied(scan.rows(ids), values)
 
-    def rescan(self, place: str | os.PathLike[str] | None) -> int:
+    def rescan(self, place: str | os.PathLike[str] | None, within: Slice | None = None) -> int:
         scan = self._scan()
         self.stop()
         source = scan.dataset if place is None else scan.dataset.joined(place, self.executor)
         if len(scan.ids) == source.rows and place is None:
             return 0
-        return self._keep(self._search(source)(None), scan.dataset)
+        return self._keep(self._search(source, within)(None), scan.dataset)
+
+    def meeting(self, condition: Condition) -> Ints:
+        """The ids of the rows of the whole dataset that meet a condition."""
+        scan = self._scan()
+        if self._met is None or self._met[0] != (scan.dataset, condition):
+            model, history = scan.ranking.model(scan.learner, frozen=True), None
+            if any(column.derivation for column in condition.columns):
+                history = self._history(scan.dataset, model.schema, scan.plan)
+            found = meeting(scan.dataset, model, condition, self.executor, history)
+            self._met = (scan.dataset, condition), found
+        return self._met[1]
+
+    def narrow(self, within: Slice, run_out: bool) -> None:
+        """Search a slice when it is first asked for, as labels grow, and when it has `run_out`."""
+        scan, labels = self._scan(), len(self._state.labels.verdicts)
+        if self._running or self._settings.rescan == "manual" or len(scan.ids) == scan.dataset.rows:
+            return
+        known = scan.searched_within(within.text)
+        if known is None or labels - known >= (1 if run_out else max(DRY_GAP, GROWTH * known)):
+            with self._noting_failure():
+                self._start(None, within)
 
     def fetch(self, ids: list[int]) -> None:
         """Hold any of these rows that no pass has brought."""
@@ -200,23 +234,24 @@ class Scanner:
         changed = any(hits) or fresh >= max(DRY_GAP, scan.searched)
         return changed and hits[:RECENT].count(False) >= MISSES
 
-    def _start(self, action: int | None) -> None:
+    def _start(self, action: int | None, within: Slice | None = None) -> None:
         source = self._scan().dataset
         if problem := next(source.problems(), None):
             raise InputError(problem)
         if self.background:
             thread, signal = ThreadPoolExecutor(1, "hilad-scan"), Event()
-            self._running = thread.submit(self._search(source), signal), signal
+            self._running = thread.submit(self._search(source, within), signal), signal
             thread.shutdown(wait=False)
         else:
-            self._keep(replace(self._search(source)(None), cause=action), source)
+            self._keep(replace(self._search(source, within)(None), cause=action), source)
 
-    def _search(self, source: Dataset) -> Search:
+    def _search(self, source: Dataset, within: Slice | None) -> Search:
         """A pass with the model as it is now. It needs nothing more from the session."""
         state = self._state.current()
         verdicts, skipped = state.labels.verdicts, state.labels.skipped
         labels, answered = len(verdicts), np.array([*verdicts, *skipped], np.int64)
-        count = max(_candidates(self._settings, source), labels)
+        wanted = Wanted(answered, within.condition if within else None, tuple(self._dismissed()))
+        count = max(_candidates(self._settings, source), len(state.labels.answers()))
         model = state.memory.ranking.model(state.memory.learner, frozen=True)
         moved = source if source != self._scan().dataset else None
 
@@ -224,10 +259,21 @@ class Scanner:
 
         def run(stop: Event | None) -> Scanned:
             history = self._history(*known)
-            best = search(source, model, count, answered, self.executor, stop, history)
-            return self._with_history(Scanned(best.rows, best.ids.tolist(), moved, labels), *known)
+            best = search(source, model, count, wanted, self.executor, stop, history)
+            found = Scanned(best.rows, best.ids.tolist(), moved, labels)
+            return self._with_history(replace(found, where=within.text if within else None), *known)
 
         return run
+
+    def _dismissed(self) -> Iterator[tuple[Condition, int]]:
+        """The conditions whose rows were too many to hold, and so to label."""
+        for action in self._state.labels.conditions.values():
+            if action.condition and (below := action.condition.passes_over):
+                with suppress(InputError):  # a column has since been given another kind
+                    yield (
+                        from_json(action.condition.stored, self._scan().fitted.table.schema),
+                        below,
+                    )
 
     def _keep(self, found: Scanned, source: Dataset) -> int:
         """Log the rows that are not held yet, and return how many they are."""

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import cache
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -41,7 +41,7 @@ from hilad.session.answers import (
 )
 from hilad.session.audit import Audit
 from hilad.session.episodes import Episodes
-from hilad.session.events import Flushed, How, Labelled, Skipped, Told, Undone
+from hilad.session.events import Flushed, How, Labelled, Revised, Skipped, Told, Undone
 from hilad.session.finding import find
 from hilad.session.labels import Tally, Verdict
 from hilad.session.log import Draft, Log
@@ -50,6 +50,7 @@ from hilad.session.receipts import Receipts
 from hilad.session.receiving import Read, Terms
 from hilad.session.remaining import Remaining
 from hilad.session.reports import Report
+from hilad.session.revision import revised
 from hilad.session.scanner import Scanner
 from hilad.session.settings import Settings, column_names, whole_number
 from hilad.session.slices import Matches, Slice, Where, matches
@@ -167,7 +168,7 @@ class Session:
             self._state.move_to(Store.create(path, settings, log, self.sources))
 
     def _begin(self, settings: Settings, state: State, executor: Executor | None) -> None:
-        self.settings, self._state = settings, state
+        self._state = state
         self.scanner = Scanner(settings, state, executor)
 
     @classmethod
@@ -231,6 +232,9 @@ class Session:
         choose("query strategy", query, STRATEGIES)
         if not len((memory := self._memory).ids):
             return []
+        if where is not None and memory.dataset:
+            run_out = not np.any(memory.ranking.allowed & memory.fitted.masks[where])
+            self.scanner.narrow(self._slice(where), run_out)
         positions = memory.ranking.queue(memory.learner, count, query, where)
         ids: list[int] = memory.ids[positions].tolist()
         memory.offer(ids)
@@ -238,7 +242,11 @@ class Session:
 
     def matching(self, where: Where) -> Matches:
         """What `label_where` would cover."""
-        return matches(self._slice(where), self._memory, self._state.labels)
+        return self._matches(self._slice(where))
+
+    def _matches(self, chosen: Slice) -> Matches:
+        scanned = self.scanner.meeting(chosen.condition) if self.source else None
+        return matches(chosen, self._memory, self._state.labels, scanned)
 
     def _slice(self, where: Where) -> Slice:
         return Slice.of(where, self.schema, lambda: self.derived_table.schema)
@@ -429,15 +437,24 @@ class Session:
         chosen, verdict, stamp = self._slice(where), as_verdict(anomaly), _stamp(who)
         remarks = as_remark("a note", note), as_remark("a tag", tag)
 
+        if self.source:
+            self.scanner.fetch(self._matches(chosen).ids.tolist())
+
         def covering(state: State) -> Labelled | None:
-            ids = matches(chosen, state.memory, state.labels).ids.tolist()
+            covered = self._matches(chosen)
+            ids, stated = (
+                covered.ids.tolist(),
+                chosen.stated(self.arrived * bool(covered.unfetched)),
+            )
+            if state.memory.dataset and state.memory.absent(ids):
+                raise InputError("another program changed the scan meanwhile; label again")
             if expected not in (None, len(ids)):
                 raise InputError(
                     f"the condition now covers {counted(len(ids), 'row')}, not {expected:,}; "
                     "nothing was labelled, so look again"
                 )
             verdicts = [verdict] * len(ids)
-            event = Labelled(ids, verdicts, *stamp, How.CONDITION, [], *remarks, [], chosen.stated)
+            event = Labelled(ids, verdicts, *stamp, How.CONDITION, [], *remarks, [], stated)
             return event if ids else None
 
         number = self._state.record(covering)[0]
@@ -504,6 +521,40 @@ class Session:
         assert report
         return report
 
+    def revise(
+        self,
+        *,
+        ignore: str | Iterable[str] = (),
+        use: str | Iterable[str] = (),
+        types: Mapping[str, str] | None = None,
+        value: str | Literal[False] | None = None,
+        who: str | None = None,
+    ) -> None:
+        """Change the columns in mid-review. Every label stays, and is learned from anew.
+
+        Args:
+            ignore, use: columns to stop learning from, and to learn from again.
+            types: column name to kind.
+            value: the column of amounts that the queue goes by, or False for none.
+        """
+        changes = column_names(ignore), column_names(use), types or {}
+        version, before = self.version, self.schema
+        schema = revised(self.table, self.settings, *changes)
+        value = self.settings.value if value is None else value or None
+        replace(self.settings, value=value).check_columns(schema)
+        if (schema, value) == (before, self.settings.value):
+            return
+        history = self.scanner.replanned(schema) if self.source and schema != before else None
+
+        def unchanged(state: State) -> Revised:
+            if state.memory.schema != before or (history and state.applied != version):
+                raise InputError("another program changed the review meanwhile; try again")
+            return Revised(schema, value, *_stamp(who), history)
+
+        self._state.record(unchanged)
+        if history and self.settings.rescan == "auto":
+            self.rescan()
+
     def receive(self, delivery: Delivery, terms: Terms) -> Report | None:
         """Take in what a feed gave. Returns None if `terms.seen` is out of date."""
         if delivery.rows and terms.source and self.path:
@@ -524,14 +575,20 @@ class Session:
         """Close a stream's partly filled window."""
         return self._state.record(lambda state: Flushed() if state.memory.waiting else None)[1]
 
-    def rescan(self, source: str | os.PathLike[str] | None = None) -> int:
+    def rescan(
+        self, source: str | os.PathLike[str] | None = None, *, where: Where | None = None
+    ) -> int:
         """Search a scanned source with what has been learned. Returns how many rows are new.
 
         `source` names Parquet files that are to join it, or the new place of those that moved.
         """
-        return self.scanner.rescan(source)
+        return self.scanner.rescan(source, None if where is None else self._slice(where))
 
     # Looking
+
+    @property
+    def settings(self) -> Settings:
+        return self._state.memory.settings
 
     @property
     def path(self) -> Path | None:

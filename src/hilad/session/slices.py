@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hilad.session.memory import Memory
 
 MOST_REMEMBERED = 8
+MOST_FETCHED = 100_000  # rows that a scan takes in for one verdict
 
 
 class Conditional(Protocol):
@@ -49,9 +50,8 @@ class Slice:
     def derived(self) -> bool:
         return any(column.derivation for column in self.condition.columns)
 
-    @property
-    def stated(self) -> Stated:
-        return Stated(self.text, to_json(self.condition))
+    def stated(self, passes_over: int) -> Stated:
+        return Stated(self.text, to_json(self.condition), passes_over)
 
 
 @dataclass(frozen=True)
@@ -92,15 +92,19 @@ class Matches:
         return text
 
 
-def matches(chosen: Slice, memory: "Memory", labels: Labels) -> Matches:
-    """Among the rows held. It fits nothing unless the condition names a derived column."""
-    holds = chosen.condition.holds(memory.fitted.table if chosen.derived else memory.table)
-    ids = memory.ids[holds]
+def matches(chosen: Slice, memory: "Memory", labels: Labels, scanned: Ints | None) -> Matches:
+    """`scanned` are the rows of a scan's dataset that meet it. Any other has just those held."""
+    if scanned is None:
+        table = memory.fitted.table if chosen.derived else memory.table
+        ids, unfetched = memory.ids[chosen.condition.holds(table)], 0
+    else:
+        ids = scanned if len(scanned) <= MOST_FETCHED else np.intersect1d(scanned, memory.ids)
+        unfetched = len(scanned) - len(ids)
     labelled = np.isin(ids, np.fromiter(labels.verdicts, np.int64, len(labels.verdicts)))
     anomalies = sum(labels.verdicts[row].anomaly for row in ids[labelled].tolist())
     left = ids[~labelled & ~np.isin(ids, memory.replaced)]
     names = tuple(column.whole for column in chosen.condition.columns)
-    return Matches(chosen.text, left, anomalies, int(labelled.sum()) - anomalies, names)
+    return Matches(chosen.text, left, anomalies, int(labelled.sum()) - anomalies, names, unfetched)
 
 
 class Masks:

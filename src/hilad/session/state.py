@@ -9,7 +9,7 @@ from hilad import archive
 from hilad.archive import ArchiveError
 from hilad.errors import InputError
 from hilad.learners.registry import Factory
-from hilad.session.events import Added, Decision, Event, RowEvent, Told, Undone
+from hilad.session.events import Added, Decision, Event, Revised, RowEvent, Told, Undone
 from hilad.session.labels import Labels
 from hilad.session.log import CacheKey, Log
 from hilad.session.memory import memory_for
@@ -81,7 +81,7 @@ class State:
             if event is None:
                 return 0, Report([], [])
             prepared = self._prepared(event)
-            if prepared and prepared.schema:
+            if prepared and prepared.schema and not self.memory.schema:
                 self._settings.check_columns(prepared.schema)
             self.log.append(number, event, prepared and prepared.schema)
         report = self._apply(number, event, prepared)
@@ -118,7 +118,7 @@ class State:
             self.receipts.note(number, event, first)
             if event.watched and report.windows:
                 self.news.untold[report.windows[0].drift.window] = report
-        self._unsaved += SLOW_TO_REPLAY if report.windows else 1
+        self._unsaved += SLOW_TO_REPLAY if report.windows or isinstance(event, Revised) else 1
         return report
 
     def checkpoint(self, *, resting: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from hilad.errors import InputError
 from hilad.io.datasets import Dataset
 from hilad.learners.base import Learner, Pool
 from hilad.learners.registry import Factory
-from hilad.session.events import Decision, How, Labelled, RowEvent, Skipped, Undone
+from hilad.session.events import Decision, How, Labelled, Revised, RowEvent, Skipped, Undone
 from hilad.session.labels import Labels
 from hilad.session.learner_cache import LearnerCache
 from hilad.session.log import Log
@@ -43,11 +44,17 @@ class Memory(ABC):
 
     def __init__(self, settings: Settings, factory: Factory, labels: Labels, log: Log) -> None:
         self._settings, self._labels, self.log = settings, labels, log
-        self.schema = log.schema()
+        self.schema = self.first_schema = log.schema()
+        self.blank: tuple[str, ...] = ()  # the columns that have had no cell yet
         self.arrived = 0  # how many rows there are, held or not, which is the next one's id
         self.replaced: Ints = np.empty(0, np.int64)  # rows of which a newer version has come
         self.learners = LearnerCache(factory, labels, self._pool, self.positions, self._telling)
         self._ranking: Ranking | None = None
+
+    @property
+    def settings(self) -> Settings:
+        """With the value column as it was last revised."""
+        return self._settings
 
     # The rows
 
@@ -139,11 +146,29 @@ class Memory(ABC):
 
     # Events
 
-    @abstractmethod
-    def prepare(self, event: RowEvent) -> Prepared: ...
+    def prepare(self, event: RowEvent) -> Prepared:
+        return Prepared(event.schema) if isinstance(event, Revised) else self._prepare(event)
+
+    def apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report:
+        self.first_schema = self.first_schema or prepared.schema
+        if not isinstance(event, Revised):
+            return self._apply(number, event, prepared)
+        self._settings, self._ranking = replace(self._settings, value=event.value), None
+        if event.schema != self.schema:
+            self.schema = event.schema
+            self._revise(event)
+            self._refit()
+        return Report([], [])
 
     @abstractmethod
-    def apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report: ...
+    def _prepare(self, event: RowEvent) -> Prepared: ...
+
+    @abstractmethod
+    def _apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report: ...
+
+    @abstractmethod
+    def _revise(self, event: Revised) -> None:
+        """Read the rows held by the new `schema`. The last add can no longer be taken back."""
 
     @property
     def undoable(self) -> tuple[int, range] | None:
@@ -218,12 +243,14 @@ class Memory(ABC):
 
     def save(self, without: str = "") -> bytes:
         """Raises `ArchiveError` if a user's learner stands in the way."""
-        names = ("arrived", "replaced", *self._saved)
+        names = ("arrived", "replaced", "blank", *self._saved)
         own = {name: getattr(self, name) for name in names if name != without}
-        return archive.dumps((own, self.learners.save()), {"schema": self.schema})
+        state = self.schema, self._settings.value, own, self.learners.save()
+        return archive.dumps(state, {"schema": self.first_schema})
 
     def restore(self, saved: bytes) -> None:
-        own, learners = archive.loads(saved, {"schema": self.schema})
+        self.schema, value, own, learners = archive.loads(saved, {"schema": self.first_schema})
+        self._settings = replace(self._settings, value=value)
         self._refit()
         vars(self).update(own)
         self.learners.restore(learners)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hilad.archive import archived
 from hilad.compute import Ints, generator
 from hilad.drift import DriftReport, Monitor
 from hilad.drift.monitor import FEWEST_TESTED
@@ -19,28 +20,40 @@ from hilad.features.clock import find_clock
 from hilad.learners.base import Pool
 from hilad.learners.registry import Factory
 from hilad.model import Fences
-from hilad.session.events import Added, RowEvent
+from hilad.session.events import Added, Revised, RowEvent
 from hilad.session.labels import Labels
 from hilad.session.log import CacheKey, Log
 from hilad.session.memory.base import Memory, Prepared
 from hilad.session.memory.index import RowIndex, typed_together
 from hilad.session.ranking import Fitted
 from hilad.session.reports import Report, WindowReport
+from hilad.session.revision import blank_columns, filled, retyped
 from hilad.session.settings import Settings
-from hilad.table import Rows, Table
+from hilad.table import Rows, Schema, Table
 from hilad.table.profile import Profile, level_profile, profile_of
 
 TESTED_ROWS = 8192
 
 
+@archived()
+class Add(NamedTuple):
+    number: int
+    first: int  # id
+    replaced: int  # how many rows had been before it
+    undoable: bool
+    before: (
+        tuple[Schema, tuple[str, ...]] | None
+    )  # the columns and the blank ones, if it filled any
+
+
 class Batch(Memory):
-    _saved = ("_index", "_adds", "_fences")
+    _saved = ("_index", "_adds", "_revised", "_fences")
 
     def __init__(self, settings: Settings, factory: Factory, labels: Labels, log: Log) -> None:
         super().__init__(settings, factory, labels, log)
         self._index = RowIndex()
-        # Four numbers an add: its own, its first id, the rows replaced before it, and if undoable.
-        self._adds: list[int] = []
+        self._adds: list[Add] = []
+        self._revised = 0, 0  # how many adds there were at the latest revision, and its count
         self._fences: list[Fences] = []  # after the last add or two, if they are known
         self._untyped: list[Rows] = []  # the first rows, as a checkpoint leaves them
         self._typed: list[Table] = []
@@ -64,15 +77,18 @@ class Batch(Memory):
         profile, seed = profile_of(table), self._settings.seed
         features = (encoder := Encoder(profile, derivers)).encode(table)
         forest = grow_isolation(features.columns, generator(seed, "forest"))
-        pool = Pool(features, features, forest, seed, memo=partial(self._memo, self._adds[-4]))
+        generation = f"{self._adds[-1].number}.{self._revised[1]}"
+        pool = Pool(features, features, forest, seed, memo=partial(self._memo, generation))
         fences = self._fenced(profile).without(derivers.unfenced)
         return Fitted(self.ids, table, table, derivers, encoder, fences, pool)
 
     def _fenced(self, profile: Profile | None = None) -> Fences:
-        """Around the first rows, and then moved by each later add."""
+        """Around all rows up to the last change of columns, and then moved by each later add."""
         if not self._fences:
-            edges = pairwise([*self._adds[1::4], self.arrived])
-            whole = len(self._adds) == 4
+            filling = (count for count, add in enumerate(self._adds, 1) if add.before)
+            settled = max(1, self._revised[0], *filling)
+            edges = pairwise([0, *(add.first for add in self._adds[settled:]), self.arrived])
+            whole = len(self._adds) == settled
             first, *later = [self.table] if whole else (self._slice(*edge) for edge in edges)
             fences = Fences.around(first, profile if profile and whole else profile_of(first))
             for table in later:
@@ -83,8 +99,10 @@ class Batch(Memory):
     def _slice(self, start: int, stop: int) -> Table:
         return self.table.take(np.arange(start, stop))
 
-    def _memo(self, add: int, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-        key = CacheKey("arrays", str(add), name)
+    def _memo(
+        self, generation: str, name: str, compute: Callable[[], NDArray[Any]]
+    ) -> NDArray[Any]:
+        key = CacheKey("arrays", generation, name)
         if stored := self.log.cached(key):
             return np.asarray(np.load(io.BytesIO(stored), allow_pickle=False))
         array = compute()
@@ -97,26 +115,46 @@ class Batch(Memory):
         if first < self.arrived:
             yield self.ids[first:], self._slice(first, self.arrived) if first else self.table
 
-    def prepare(self, event: RowEvent) -> Prepared:
+    def _prepare(self, event: RowEvent) -> Prepared:
         if not (isinstance(event, Added) and len(event.rows)):
             return Prepared(self.schema)
-        table = self.typed(event.rows)
-        return Prepared(table.schema, table)
+        table, names = self.typed(event.rows), set[str]()
+        if self.blank:
+            schema, names = filled(table, self.blank, self._settings.reading)
+            table = retyped(table, schema)
+        return Prepared(table.schema, (table, names))
 
-    def apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report:
-        self.schema, later = prepared
-        if later is None:
+    def _apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report:
+        if prepared.work is None:
             return Report([], [])
         assert isinstance(event, Added)
-        ids = range(self.arrived, self.arrived + len(later))
-        report = self._compare(later, ids, len(self._adds) // 4)
-        if self.arrived:
+        (later, names), before = prepared.work, None
+        if names:
+            before = self.table.schema, self.blank
+            self._retype(later.schema)
+        self.schema, ids = later.schema, range(self.arrived, self.arrived + len(later))
+        report = self._compare(later, ids, len(self._adds))
+        if not self.arrived:
+            self.blank = blank_columns(later)
+        elif names:
+            self.blank = tuple(name for name in self.blank if name not in names)
+        else:
             self._fences = [self._fenced(), self._fenced().after(later)]
-        self._adds += [number, ids.start, len(self.replaced), event.undoable]
+        self._adds.append(Add(number, ids.start, len(self.replaced), event.undoable, before))
         self.arrived, self.replaced = ids.stop, np.append(self.replaced, event.replaces).astype(int)
         self._typed.append(later)
         self._refit()
         return Report.of([report])
+
+    def _retype(self, schema: Schema) -> None:
+        self.schema, self._fences = schema, []
+        self._typed = [retyped(table, schema) for table in self._typed]
+        self._refit()
+
+    def _revise(self, event: Revised) -> None:
+        self._retype(event.schema)
+        self._revised = len(self._adds), self._revised[1] + 1
+        self._adds[-1] = self._adds[-1]._replace(undoable=False)
 
     def _compare(self, later: Table, ids: range, window: int) -> WindowReport:
         """Test later rows against those held. No trees are named, as all are grown anew."""
@@ -132,27 +170,31 @@ class Batch(Memory):
         monitor = Monitor(old, encoder.encode(old), derivers, self._settings.seed, "none")
         drift = monitor.check(new, encoder.encode(new), window)
         # All the levels that are held count, and not just those of the sample.
-        doubted = [later.schema[name] for name in encoder.unfamiliar(later)]
+        doubted = [
+            later.schema[name] for name in encoder.unfamiliar(later) if name not in self.blank
+        ]
         found = (level_profile(self.table, c.name).unfamiliar(later) for c in doubted)
         drift = drift.of_rows(ids, later, context.clock or find_clock(later))
         return WindowReport(ids, drift, later, notices=tuple(filter(None, found)))
 
     @property
     def undoable(self) -> tuple[int, range] | None:
-        number, first, _, undoable = self._adds[-4:] or (0, 0, 0, False)
-        return (number, range(first, self.arrived)) if undoable else None
+        last = self._adds[-1] if self._adds else None
+        return (last.number, range(last.first, self.arrived)) if last and last.undoable else None
 
     def _take_back(self, action: int) -> None:
-        number, first, replaced, _ = self._adds[-4:]
-        if action != number:
+        if action != (last := self._adds[-1]).number:
             return
-        self._index.take_back(range(first, self.arrived))
+        self._index.take_back(range(last.first, self.arrived))
         if self.log.keeps_rows:
-            self._read(first)
+            self._read(last.first)
         else:
-            self._typed = [self._slice(0, first)]
-        self.arrived, self.replaced = first, self.replaced[:replaced]
-        del self._adds[-4:], self._fences[-1:]
+            self._typed = [self._slice(0, last.first)]
+        self.arrived, self.replaced = last.first, self.replaced[: last.replaced]
+        del self._adds[-1], self._fences[-1:]
+        if last.before:
+            self._retype(last.before[0])
+            self.blank = last.before[1]
         self._refit()
 
     def restore(self, saved: bytes) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hilad.archive import archived
+from hilad.session.revision import retyped
 from hilad.table import ReadOptions, Rows, Schema, Table, apply_schema, infer_schema
 
 MOST_PARTS = 128  # each add copies the list of parts, so rows that come one by one are joined
@@ -43,6 +44,9 @@ class Intake(NamedTuple):
     def typing(self, rows: Rows) -> Table:
         assert self.schema
         return apply_schema(self.schema, rows)
+
+    def retyped(self, schema: Schema) -> "Intake":
+        return self._replace(schema=schema, typed=tuple(retyped(t, schema) for t in self.typed))
 
     def flushed(self) -> tuple["Intake", list[Table]]:
         return self._cut(self.waiting) if self.waiting else (self, [])

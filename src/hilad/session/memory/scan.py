@@ -1,11 +1,13 @@
 """A scan holds, of a dataset that is too large to hold, a uniform sample and each pass's best."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from hilad import archive
 from hilad.archive import archived
 from hilad.compute import Floats, Ints, Singles, generator
 from hilad.ensembles.growing import grow_isolation
@@ -15,7 +17,7 @@ from hilad.io.datasets import Dataset
 from hilad.learners.base import Pool
 from hilad.learners.registry import Factory
 from hilad.model import Fences
-from hilad.session.events import Added, RowEvent, Scanned
+from hilad.session.events import Added, Revised, RowEvent, Scanned
 from hilad.session.labels import Labels
 from hilad.session.log import Log
 from hilad.session.memory.base import Memory, Prepared
@@ -41,6 +43,7 @@ class Pass:
     labels: int | None  # how many the latest search knew
     cause: int | None
     sampled: Ints
+    slice: tuple[str, int] | None  # if it searched one, that and how many labels it knew
 
 
 class Scan(Memory):
@@ -50,7 +53,7 @@ class Scan(Memory):
     pass sees the same space, with more rows in it.
     """
 
-    _saved = ("_passes", "_logged", "_plan")
+    _saved = ("_passes", "_logged", "_plan", "_history")
 
     def __init__(self, settings: Settings, factory: Factory, labels: Labels, log: Log) -> None:
         super().__init__(settings, factory, labels, log)
@@ -58,6 +61,7 @@ class Scan(Memory):
         self._rows: list[list[Rows]] = []  # of each pass
         self._logged = 0
         self._plan: bytes | None = None
+        self._history: tuple[Ints, Singles] | None = None  # of the rows held at the last revision
 
     @property
     def dataset(self) -> Dataset:
@@ -67,6 +71,11 @@ class Scan(Memory):
     def searched(self) -> int | None:
         """The number of labels that the latest search knew."""
         return self._passes[-1].labels
+
+    def searched_within(self, where: str) -> int | None:
+        """The same for a slice of the files as they are now."""
+        same = (p.slice for p in reversed(self._passes) if p.dataset.rows == self.dataset.rows)
+        return next((labels for text, labels in filter(None, same) if text == where), None)
 
     @property
     def stand_ins(self) -> Ints:
@@ -82,6 +91,10 @@ class Scan(Memory):
     def plan(self) -> Plan:
         return Plan.from_bytes(self._plan)
 
+    @property
+    def plan_checksum(self) -> int:
+        return zlib.crc32(self._plan or b"")
+
     def _joined(self, passes: int | None = None) -> tuple[Table, Singles]:
         """The rows of the first passes or of all, in order of id, and their history."""
         assert self.schema
@@ -90,8 +103,12 @@ class Scan(Memory):
         rows = Rows.concat([given.conform(self.schema) for given, _ in pieces])
         # Rows that were logged under another plan have other columns.
         width = sum(len(history.columns) for history in self.plan.histories)
-        history = np.hstack([values[:width] for _, values in pieces])
-        return self.typed(rows.take(order)), history[:, order]
+        history = np.hstack([_with_rows(values, width) for _, values in pieces])[:, order]
+        if self._history:
+            ids = np.sort(np.concatenate([each.ids for each in self._passes[:passes]]))
+            _, ours, theirs = np.intersect1d(ids, self._history[0], return_indices=True)
+            history[:, ours] = self._history[1][:width, theirs]
+        return self.typed(rows.take(order)), history
 
     @cached_property
     def table(self) -> Table:
@@ -127,7 +144,7 @@ class Scan(Memory):
                     later = ids >= first
                     yield ids[later], table if later.all() else table.take(later)
 
-    def prepare(self, event: RowEvent) -> Prepared:
+    def _prepare(self, event: RowEvent) -> Prepared:
         if isinstance(event, Added):
             raise InputError("a scan grows by Parquet files; give them to `hilad rescan`")
         if self.schema or not isinstance(event, Scanned):
@@ -146,19 +163,26 @@ class Scan(Memory):
         counters = [b if (a.kind, b.kind) == (Kind.NUMBER, Kind.ID) else a for a, b in pairs]
         return Schema(tuple(counters)) if any(c.learned for c in counters) else schema
 
-    def apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report:
+    def _apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report:
         if not isinstance(event, Scanned):
             return Report([], [])
         first, self.schema = not self._passes, prepared.schema
         self._plan = event.plan if first else self._plan
-        labels = event.labels if first or event.labels is not None else self.searched
+        whole = first or (event.labels is not None and event.where is None)
+        labels = event.labels if whole else self.searched
+        within = (event.where, event.labels or 0) if event.where else None
         ids, sampled = (np.array(some, np.int64) for some in (event.ids, event.sampled))
         dataset = event.source or self.dataset
-        self._passes.append(Pass(self._logged, ids, dataset, labels, event.cause, sampled))
+        self._passes.append(Pass(self._logged, ids, dataset, labels, event.cause, sampled, within))
         self._rows.append([event.rows] if event.ids else [])
         self._logged, self.arrived = self._logged + len(ids), dataset.rows
         self._refit()
         return Report([], [*event.rows.notes, *self._strays()] if first else [])
+
+    def _revise(self, event: Revised) -> None:
+        assert event.history
+        self._plan, *history = archive.loads(event.history)
+        self._history = tuple(history)
 
     def _strays(self) -> Iterator[str]:
         for column in (c for c in self.table.schema.learned if c.kind.numeric):
@@ -179,3 +203,7 @@ class Scan(Memory):
     def restore(self, saved: bytes) -> None:
         super().restore(saved)
         self._rows = [list(self.log.rows(each.position, len(each.ids))) for each in self._passes]
+
+
+def _with_rows(values: Singles, count: int) -> Singles:
+    return np.pad(values[:count], ((0, max(count - len(values), 0)), (0, 0)))

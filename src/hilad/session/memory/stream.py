@@ -16,7 +16,7 @@ from hilad.evidence import UNLABELLED
 from hilad.features import Features
 from hilad.learners.base import Arrival
 from hilad.learners.registry import Factory
-from hilad.session.events import Added, RowEvent
+from hilad.session.events import Added, Revised, RowEvent
 from hilad.session.labels import Labels
 from hilad.session.log import Log
 from hilad.session.memory.base import Memory, Prepared
@@ -26,6 +26,7 @@ from hilad.session.memory.retained import Retained
 from hilad.session.ranking import Fitted
 from hilad.session.records import FingerprintCache, Fingerprinter, Fingerprints
 from hilad.session.reports import Report, WindowReport
+from hilad.session.revision import blank_columns, filled, retyped
 from hilad.session.settings import Settings
 from hilad.table import Column, Kind, Rows, Schema, Table, apply_schema
 
@@ -130,19 +131,19 @@ class Stream(Memory):
         """What later rows are most likely to be compared by, long after these are let go."""
         key = self._settings.key
         return (
-            Fingerprinter(key, self.schema.names)
+            Fingerprinter(key, self.schema.names, self.first_schema)
             if self.schema and (key or self.log.keeps_rows)
             else None
         )
 
-    def prepare(self, event: RowEvent) -> Prepared:
+    def _prepare(self, event: RowEvent) -> Prepared:
         if not isinstance(event, Added):
             intake, windows = self._intake.flushed()
         else:
             intake, windows = self._intake.adding(event.rows) if event.rows else (self._intake, [])
         return Prepared(intake.schema, (intake, windows))
 
-    def apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report:
+    def _apply(self, number: int, event: RowEvent, prepared: Prepared) -> Report:
         first = self.arrived - self._intake.waiting
         if isinstance(event, Added) and (count := len(event.rows)):
             self._before = None
@@ -162,17 +163,33 @@ class Stream(Memory):
         if fingerprinter := self._fingerprinter():
             self._fingerprints.note(ids.start, fingerprinter(table))
         if self._held is None:
-            self._held = Retained(table, self._settings)
+            self._held, self.blank = Retained(table, self._settings), blank_columns(table)
             self._refit()
             drift = DriftReport(window).of_rows(ids, table, self._held.clock)
             return WindowReport(ids, drift, table, self._scores())
-        _ = self.learner
+        assert self.schema
+        _, table = self.learner, retyped(table, self.schema)
         features, drift = self._held.take_window(table, ids, window)
         self._admit(features, self._held.monitor.leaves, drift.trees, window)
+        schema, names = filled(table, self.blank, self._settings.reading)
+        if names:
+            self.blank = tuple(name for name in self.blank if name not in names)
+            self._retype(schema)
+            table = retyped(table, schema)
         scores = self._scores()[-len(table) :]
         self._retain(self._worth_keeping())
         drift = drift.of_rows(ids, table, self._held.clock)
         return WindowReport(ids, drift, table, scores, tuple(self._held.notices(table)))
+
+    def _retype(self, schema: Schema) -> None:
+        self.schema, self._intake = schema, self._intake.retyped(schema)
+        self._held = self._retained.revised(schema, self._settings)
+        self._offers = {row: kept and retyped(kept, schema) for row, kept in self._offers.items()}
+        self._refit()
+
+    def _revise(self, event: Revised) -> None:
+        self._before = None
+        self._retype(event.schema)
 
     def _scores(self) -> Floats:
         return self.ranking.wild_first(self.learner.scores())
