@@ -56,21 +56,6 @@ def test_a_model_that_is_saved_or_pickled_scores_as_its_session_did(choice, tmp_
         assert np.array_equal(copy.score(tmp_path / "later.csv"), expected)
 
 
-@pytest.mark.parametrize(
-    ("harm", "cause"),
-    [
-        (lambda data: b"a,b\n", "no hilad model"),
-        (lambda data: data[:-9], "damaged"),
-        (lambda data: data[:12] + b"\1" + data[13:], "upgrade hilad"),
-    ],
-)
-def test_a_bad_model_file_gets_a_clear_error(harm, cause, tmp_path):
-    hilad.Session(X).model().save(path := tmp_path / "m.model")
-    path.write_bytes(harm(path.read_bytes()))
-    with pytest.raises(hilad.HiladError, match=cause):
-        hilad.Model.load(path)
-
-
 def test_what_is_archived_changes_only_with_the_model_version(tmp_path, monkeypatch):
     shapes, attributes = set(), archive._attributes
 

@@ -44,10 +44,12 @@ class HiladDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes:
         session_: the fitted `hilad.Session`, for `next`, `explain` and `rules`.
         offset_: `decision_function` is `score_samples` minus this.
+        classes_: -1 and +1, which name the columns of `predict_proba`.
     """
 
     session_: Session
     offset_: float
+    classes_: Ints
 
     def __init__(
         self,
@@ -99,6 +101,7 @@ class HiladDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             context=self.context,
         )
         self.offset_ = float(np.quantile(-self.session_.scores(), share))
+        self.classes_ = np.array([OUTLIER, INLIER])
         return self
 
     def score_samples(self, X: Any) -> Floats:
@@ -109,6 +112,15 @@ class HiladDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Floats:
         """One score per row: negative for an anomaly."""
         return self.score_samples(X) - self.offset_
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Shape (rows, 2), in the order of `classes_`: first the probability of an anomaly.
+
+        It comes from the labels. `predict` goes by `contamination` instead, so they may disagree.
+        """
+        check_is_fitted(self, "offset_")
+        chances = self.session_.model(frozen=False).probability(self._checked(X, reset=False))
+        return np.column_stack([chances, 1 - chances])
 
     def predict(self, X: Any) -> Ints:
         """-1 for an anomaly and +1 for a nominal row."""

@@ -6,6 +6,7 @@ from itertools import takewhile
 # By column, the field of a verdict that it holds.
 REMARKS = {"tag": "tag", "note": "note", "labelled_by": "who", "labelled_at": "at"}
 _SCORED = ("row_id", "score")
+JUDGEMENTS = ("rank", "probability", "reasons", "rule")  # they follow the remarks
 _WHEREABOUTS = ("source_file", "source_row")
 DERIVED = " (derived)"  # ends the names of the columns that follow the table's own
 
@@ -55,7 +56,20 @@ def exported_sets(names: Sequence[str]) -> list[dict[str, str]]:
     found |= {
         n.replace("hilad_", ""): n for n in between if n.replace("hilad_", "") in _WHEREABOUTS
     }
+    found |= _judgements(names, names.index(found["labelled_at"]) + 1)
     return [found, *exported_sets([name for name in names if name not in found.values()])]
+
+
+def _judgements(names: Sequence[str], first: int) -> dict[str, str]:
+    """Older exports have none, and a table may have namesakes. So they are known by being all
+    there or, where some were deleted, by their place: from `first` on."""
+    found = {name: ours for name in JUDGEMENTS if (ours := our_name(name, names))}
+    if len(found) == len(JUDGEMENTS):
+        return found
+    run = list(takewhile(lambda name: name in found.values(), names[first:]))
+    if run == ["rank"]:  # many a table begins with one
+        return {}
+    return {name: ours for name, ours in found.items() if ours in run}
 
 
 def exported_columns(names: Sequence[str]) -> list[str]:

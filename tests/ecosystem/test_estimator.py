@@ -95,3 +95,12 @@ def test_bad_settings_are_value_errors():
             HiladDetector(**settings).fit(np.eye(4))
     with pytest.raises(ValueError, match="inconsistent"):
         HiladDetector().fit(np.eye(4), [-1])
+
+
+def test_predict_proba_has_a_column_for_each_class_and_anomalies_first(sales):
+    frame, truth, y = sales
+    detector = HiladDetector().fit(frame[:300], y[:300])
+    chances, later = detector.predict_proba(frame[300:]), truth[300:]
+    assert detector.classes_.tolist() == [-1, 1] and np.allclose(chances.sum(axis=1), 1)
+    assert chances[later, 0].mean() > 0.4 > 0.1 > chances[~later, 0].mean()
+    assert np.all(np.diff(chances[np.argsort(detector.score_samples(frame[300:])), 0]) <= 0)

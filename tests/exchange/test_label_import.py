@@ -162,7 +162,7 @@ def test_round_after_round_there_is_one_set_of_our_columns_and_none_is_learned(t
             (v.id, v.anomaly, v.note) for v in before
         }
         assert [column.name for column in session.schema.learned] == ["score", "amount"]
-        assert len(read_rows(path).names) == 10
+        assert len(read_rows(path).names) == 14
 
 
 def test_an_export_with_two_sets_of_our_columns_gives_its_latest_verdicts(tmp_path):

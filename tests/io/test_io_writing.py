@@ -77,7 +77,7 @@ def test_a_private_file_stays_private(save):
 
 def test_bad_targets(tmp_path):
     with pytest.raises(InputError, match=r"\.parquet"):
-        write_table(DATA, tmp_path / "t.xlsx")
+        write_table(DATA, tmp_path / "t.doc")
     with pytest.raises(StorageError, match="cannot write"):
         write_table(DATA, tmp_path / "missing" / "t.csv")
 

@@ -79,7 +79,7 @@ def test_a_file_scores_the_same_whole_and_in_batches(lake, scores, request, name
     write_table(lake.table, name)
     run(f"score lake.hilad {name} -o out.parquet")
     out = parquet.ParquetFile("out.parquet")
-    assert out.read().drop(["row_id", "score"]).equals(lake.table)
+    assert out.read().drop(["row_id", "score", "probability"]).equals(lake.table)
     assert out.read()["score"].to_pylist() == scores.tolist()
     assert answer(f"score lake.hilad {name}") == [
         {"id": row, "score": score} for row, score in enumerate(scores)
@@ -92,7 +92,7 @@ def test_a_file_scores_the_same_whole_and_in_batches(lake, scores, request, name
 def test_a_pipe_gets_csv_of_the_rows_held(lake, scores):
     session = Session(lake.table, path="whole.hilad")
     out = csv.read_csv(io.BytesIO(run("score whole.hilad --top 3").stdout_bytes))
-    assert out.column_names == ["row_id", "score", *lake.table.column_names]
+    assert out.column_names == ["row_id", "score", "probability", *lake.table.column_names]
     assert out["row_id"].to_pylist() == np.argsort(-session.scores())[:3].tolist()
 
 

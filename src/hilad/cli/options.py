@@ -19,7 +19,7 @@ FORMATS = "CSV, TSV, Parquet, JSON Lines or xlsx."
 KEY_HELP = "A column that names each record: a known one is left out, a changed one replaces it."
 
 
-def _not_data(path: Path) -> Path:
+def not_data(path: Path) -> Path:
     from hilad.review.opening import names_a_session, session_path
 
     if names_a_session(path) or not path.is_file():
@@ -33,7 +33,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else
 SessionFile = Annotated[
     Path,
     typer.Argument(
-        metavar="SESSION", help="A session file, as `hilad start` makes it.", callback=_not_data
+        metavar="SESSION", help="A session file, as `hilad start` makes it.", callback=not_data
     ),
 ]
 Who = Annotated[

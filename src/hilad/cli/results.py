@@ -77,7 +77,7 @@ def export(
         Path | None,
         typer.Argument(
             metavar="[FILE]",
-            help="Rows go to .csv, .tsv, .csv.gz or .parquet, rules to .sql, "
+            help="Rows go to .csv, .tsv, .csv.gz, .xlsx or .parquet, rules to .sql, "
             "and the model to .model. "
             "Without it, a pipe gets CSV.",
         ),
@@ -91,14 +91,16 @@ def export(
     table: TableName = "data",
     as_json: Json = False,
 ) -> None:
-    """Write the rows with their scores, verdicts and notes, or the rules as SQL.
+    """Write the rows with their scores, verdicts and notes, the rules as SQL, or the model.
 
-    Example: hilad export claims.hilad findings.csv --rows anomalies
+    Example: hilad export claims.hilad findings.xlsx --rows anomalies
 
     Example: hilad export claims.hilad rules.sql --table claims
+
+    Example: hilad export claims.hilad fraud.model
     """
-    from hilad.exchange.export import export_file, export_rows
-    from hilad.exchange.rules import why_no_rules
+    from hilad.exchange.export import Export, export_file
+    from hilad.exchange.thresholds import USUAL_THRESHOLDS, expectation
     from hilad.session import Session
 
     if destination and out:
@@ -108,12 +110,17 @@ def export(
         if destination is None or str(destination) == "-":
             if as_json or sys.stdout.isatty():
                 raise SettingsError(f"name a file, as in: {command('export', path, 'out.csv')}")
-            export_rows(session, sys.stdout.buffer, rows=rows)
+            (piped := Export(session, rows)).write(sys.stdout.buffer)
+            for remark in piped.remarks:
+                warn(remark)
             return
-        count, what = export_file(session, destination, rows, table)
-        if (count, what) == (0, "rule"):
-            warn(why_no_rules(session))
+        count, what = export_file(session, destination, rows, table, warn)
+        model = session.model(frozen=False) if what == "model" else None
+        expected = [expectation(model, least) for least in USUAL_THRESHOLDS] if model else []
     if as_json:
-        print_json({"file": destination, f"{what}s": count})
+        more = {"expect": expected} if expected else {}
+        print_json({"file": destination, f"{what}s": count} | more)
     else:
         say(f"Wrote {counted(count, what)} to {destination}.")
+        for each in expected:
+            warn(each["text"])

@@ -1,28 +1,48 @@
-"""`hilad score`: rank rows by what a session has learned."""
+"""`hilad score`: rank rows by what a session or a model has learned."""
 
 import json
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hilad.cli.grids import Scheduler, workers
-from hilad.cli.options import Given, Json, SessionFile, with_file_reading
+from hilad.cli.options import Given, Json, not_data, with_file_reading
 from hilad.cli.output import counted, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from hilad.model.model import Scored
+    from hilad.model.model import Model, Scored
 
 MOST_NOTES = 50
 ROWS_ON_A_TERMINAL = 20
 COLUMNS_ON_A_TERMINAL = 8
 
 
+def _probability(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise typer.BadParameter(f"a probability is from 0 to 1, such as 0.8, not {value:g}")
+    return value
+
+
+MinProbability = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P", callback=_probability, help="Alert on the rows with at least this probability."
+    ),
+]
+
+
 @with_file_reading
 def score(
-    path: SessionFile,
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MODEL|SESSION", help="A model, as `hilad export` writes it, or a session file."
+        ),
+    ],
     reading: Given,
     data: Annotated[
         Path | None,
@@ -34,9 +54,10 @@ def score(
     top: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Only the N highest, highest first.")
     ] = None,
+    min_probability: MinProbability = None,
     out: Annotated[
         Path | None,
-        typer.Option("--out", "-o", metavar="FILE", help="Write to .csv, .tsv or .parquet."),
+        typer.Option("--out", "-o", metavar="FILE", help="Write to .csv, .tsv, .xlsx or .parquet."),
     ] = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -45,42 +66,55 @@ def score(
 
     Example: hilad score claims.hilad next-week.csv --top 20
 
-    Example: hilad score claims.hilad "archive/*.parquet" --out scored.parquet
+    Example: hilad score fraud.model "2025/*.parquet" --min-probability 0.5 --out alerts.xlsx
     """
     from dataclasses import replace
 
     from hilad.exchange.destination import check_destination, guarded_by
-    from hilad.exchange.export import is_parquet
-    from hilad.exchange.scoring import as_tables, best, dataset_of, score_batches
-    from hilad.io import write_table
+    from hilad.exchange.scoring import as_tables, best, dataset_of
+    from hilad.exchange.thresholds import Threshold
+    from hilad.io.write import format_of, write_table
+    from hilad.model.file import names_a_model
+    from hilad.model.model import Model, Scored
     from hilad.session import Session
 
     on_terminal = not (out or as_json) and sys.stdout.isatty()
-    with workers(1, scheduler) as executor, Session.open(path, executor=executor) as session:
-        source = dataset_of(session, data)
-        inputs = source.paths if source else [data] if data else []
+    with ExitStack() as stack:
+        executor, session = stack.enter_context(workers(1, scheduler)), None
+        if not names_a_model(path):
+            session = stack.enter_context(Session.open(not_data(path), executor=executor))
+        source = dataset_of(session, data, executor)
+        inputs = [path, *(source.paths if source else [data] if data else [])]
         if out:
             check_destination(session, out, *inputs)
-        options = replace(session.settings.reading, **reading)
-        batches = score_batches(session, source or data, options)
-        if source or data:
-            batches = _with_notes(batches)
+        model = session.model(frozen=source is not None) if session else Model.load(path)
+        if given := source or data:
+            batches = _with_notes(model.batches(given, executor, replace(model.reading, **reading)))
+        else:
+            assert session
+            batches = iter([Scored(session.ids, session.table, session.scores())])
+        threshold = None if min_probability is None else Threshold(model, min_probability)
+        batches = threshold(batches) if threshold else batches
         if top or on_terminal:
             batches = best(batches, top or ROWS_ON_A_TERMINAL)
         if out:
             sizes: list[int] = []
-            tables = as_tables(batches, source, is_parquet(out))
-            write_table(_measured(tables, sizes), out, no_wider_than=guarded_by(session, *inputs))
+            tables = _measured(as_tables(batches, model, source, format_of(out)), sizes)
+            guards = guarded_by(session, *inputs)
+            for remark in write_table(tables, out, bom=True, no_wider_than=guards):
+                warn(remark)
             if as_json:
                 print_json({"file": out, "rows": sum(sizes)})
             else:
                 say(f"Wrote {counted(sum(sizes), 'row')} to {out}.")
         elif as_json:
-            _print_cards(batches, whole=top is not None)
+            _print_cards(batches, model, whole=bool(top or threshold))
         elif on_terminal:
-            _show(batches)
+            _show(batches, model)
         else:
-            write_table(as_tables(batches, source, typed=False), sys.stdout.buffer)
+            write_table(as_tables(batches, model, source, "csv"), sys.stdout.buffer)
+        if threshold:
+            warn(threshold)
 
 
 def _with_notes(batches: "Iterable[Scored]") -> "Iterator[Scored]":
@@ -102,11 +136,12 @@ def _measured(tables: Iterable[Any], sizes: list[int]) -> Iterator[Any]:
         yield table
 
 
-def _print_cards(batches: "Iterable[Scored]", whole: bool) -> None:
+def _print_cards(batches: "Iterable[Scored]", model: "Model", whole: bool) -> None:
     """One JSON list, written as the batches come."""
     opening = "["
     for ids, table, scores in (batch for batch in batches if len(batch.ids)):
-        cards = [{"id": i, "score": s} for i, s in zip(ids.tolist(), scores.tolist(), strict=True)]
+        rated = zip(ids.tolist(), scores.tolist(), model.calibrated(scores).tolist(), strict=True)
+        cards = [{"id": row, "score": score, "probability": p} for row, score, p in rated]
         if whole:
             cards = [card | {"row": table.row(at)} for at, card in enumerate(cards)]
         sys.stdout.write(opening + json.dumps(cards)[1:-1])
@@ -114,11 +149,13 @@ def _print_cards(batches: "Iterable[Scored]", whole: bool) -> None:
     print("[]" if opening == "[" else "]")
 
 
-def _show(batches: "Iterable[Scored]") -> None:
+def _show(batches: "Iterable[Scored]", model: "Model") -> None:
+    ours = ["row_id", "score", "probability"]
     for ids, table, scores in batches:
-        names = table.schema.names[:COLUMNS_ON_A_TERMINAL]
+        names, chances = table.schema.names[:COLUMNS_ON_A_TERMINAL], model.calibrated(scores)
         rows = (
-            [row, f"{scores[i]:.4g}", *map(table.row(i).get, names)] for i, row in enumerate(ids)
+            [row, f"{scores[i]:.4g}", f"{chances[i]:.3f}", *map(table.row(i).get, names)]
+            for i, row in enumerate(ids)
         )
-        print_table(["row_id", "score", *names], rows, right=["row_id", "score"])
+        print_table([*ours, *names], rows, right=ours)
     say("", "--out FILE writes whole rows: all of them, or the --top N.")

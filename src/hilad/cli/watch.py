@@ -2,17 +2,25 @@
 
 import os
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hilad.cli.options import Given, flag, with_reading, with_settings
 from hilad.cli.output import counted, print_json
-from hilad.errors import InputError
+from hilad.cli.score import MinProbability
+from hilad.errors import InputError, SettingsError
+
+if TYPE_CHECKING:
+    from hilad.exchange.alerting import Alerter
 
 DEFAULT_WINDOW = 1024
+DEFAULT_TOP = 5
+DEFAULT_PROBABILITY = 0.5  # of a model's alerts
+_TYPING = {"ignore", "types", "decimal", "date_order"}
 _FOLDER = "In a folder"
 
 
@@ -21,13 +29,20 @@ _FOLDER = "In a folder"
 def watch(
     reading: Given,
     settings: Given,
-    folder: Annotated[
-        Path | None,
+    places: Annotated[
+        list[Path] | None,
         typer.Argument(
-            metavar="[FOLDER]",
-            help="Read its files, and those to come. Without it: standard input.",
+            metavar="[MODEL] [FOLDER]",
+            help="Read the folder's files, and those to come. Without one: standard input.",
         ),
     ] = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            "--model", metavar="FILE", help="Judge each row as it comes, and learn nothing."
+        ),
+    ] = None,
+    min_probability: MinProbability = None,
     path: Annotated[
         Path | None,
         typer.Option(
@@ -36,7 +51,9 @@ def watch(
             help="Keep the stream here, to restart it and to review it live. Made if absent.",
         ),
     ] = None,
-    top: Annotated[int, typer.Option(metavar="N", min=0, help="Rows to report per window.")] = 5,
+    top: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Rows to report per window. Default: 5.")
+    ] = None,
     flush: Annotated[
         bool, typer.Option("--flush/--no-flush", help="Close the last, partial window at the end.")
     ] = True,
@@ -58,8 +75,10 @@ def watch(
     Example: tail -n +1 -f sensors.csv | hilad watch --window 500
 
     Example: hilad watch incoming/ --session live.hilad
+
+    Example: hilad watch incoming/ --model fraud.model --min-probability 0.8
     """
-    folder = None if str(folder) == "-" else folder
+    model, folder = _told_apart([place for place in places or () if str(place) != "-"], model)
     if folder and not folder.is_dir():
         raise InputError(f"{folder} is no folder; name one, or pipe a file in: hilad watch < FILE")
     if not folder and sys.stdin.isatty():
@@ -68,8 +87,14 @@ def watch(
     from hilad.exchange.watch import Watcher
     from hilad.review.opening import open_stream
 
-    with open_stream(path, settings, reading, DEFAULT_WINDOW) as session:
-        watcher = Watcher(session, top)
+    with ExitStack() as stack:
+        watcher: Watcher | Alerter
+        if model:
+            learning = {"session": path, "top": top, **settings}
+            watcher = _alerter(model, min_probability, reading, learning)
+        else:
+            session = stack.enter_context(open_stream(path, settings, reading, DEFAULT_WINDOW))
+            watcher = Watcher(session, DEFAULT_TOP if top is None else top, min_probability)
         if folder:
             events = watcher.follow_folder(Folder(folder, pattern, settle, _output()), once)
         else:
@@ -85,6 +110,31 @@ def watch(
         print_json(watcher.summary())
     if errors := watcher.counts["errors"]:
         raise InputError(f"{counted(errors, 'file')} could not be read; see the error events")
+
+
+def _told_apart(places: list[Path], model: Path | None) -> tuple[Path | None, Path | None]:
+    """The model and the folder."""
+    from hilad.model.file import names_a_model
+
+    models = [*filter(names_a_model, places), *filter(None, [model])]
+    folders = [place for place in places if place not in models]
+    if len(models) > 1 or len(folders) > 1:
+        raise SettingsError("a watch takes at most one model and one folder; name no more")
+    return next(iter(models), None), next(iter(folders), None)
+
+
+def _alerter(path: Path, least: float | None, reading: Given, learning: Given) -> "Alerter":
+    from hilad.exchange.alerting import Alerter
+    from hilad.model import Model
+
+    typing = {"type" if name == "types" else name for name in reading.keys() & _TYPING}
+    for name in (*(name for name, value in learning.items() if value is not None), *typing):
+        raise SettingsError(
+            f"a model is frozen and has no windows, so it takes no --{name.replace('_', '-')}; "
+            "leave that out"
+        )
+    model, least = Model.load(path), DEFAULT_PROBABILITY if least is None else least
+    return Alerter(model, least, replace(model.reading, **reading))
 
 
 def _output() -> os.stat_result | None:

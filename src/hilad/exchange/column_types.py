@@ -30,13 +30,20 @@ def settled_types(tables: Iterable[Table], *, parse: bool = True) -> Types:
     return types
 
 
-def open_types(table: Table) -> Types:
+def _open_types(table: Table) -> Types:
     """Types that also hold the pieces that may follow this one, unseen."""
     wider = {pa.int64(): pa.float64(), pa.date32(): pa.timestamp("us")}
     found = zip(table.schema.names, table.rows.to_arrow().columns, _columns(table), strict=True)
     return {
         n: c.type if c.type == given.type else wider.get(c.type, c.type) for n, given, c in found
     }
+
+
+def piece_types(table: Table, format: str) -> Types | None:
+    """For a piece that is written before the next is seen. Text formats have no types."""
+    if format == "parquet":
+        return _open_types(table)
+    return settled_types([table]) if format == "xlsx" else None
 
 
 def typed_columns(table: Table, types: Types) -> list[arrow.Cells]:

@@ -9,21 +9,24 @@ from hilad.session import Session
 from hilad.session.store import is_session_file
 
 
-def check_destination(session: Session, path: Path, *inputs: Path) -> None:
+def check_destination(session: Session | None, path: Path, *inputs: Path) -> None:
     """Refuse to write over a session, a file that this one was read from, or one of `inputs`."""
     path = path.expanduser()
     if not path.is_file():
         return
     if is_session_file(path):
         raise StorageError(f"{path} is a session file and is never overwritten; name another")
-    sources = {*inputs, *session.sources}
-    # A source that was moved, or given in Python, is known by its columns.
-    began_with_file = any(receipt.ids[:1] and 0 in receipt.ids[0] for receipt in session.receipts)
-    traced = (began_with_file or session.source) and all(map(Path.exists, sources))
+    sources = {*(each.expanduser() for each in inputs), *(session.sources if session else ())}
     if any(source.exists() and source.samefile(path) for source in sources) or (
-        not traced and _has_only_the_columns(session, path)
+        session and not _is_traced(session, sources) and _has_only_the_columns(session, path)
     ):
         raise StorageError(f"{path} is a source of rows and is never overwritten; name another")
+
+
+def _is_traced(session: Session, sources: set[Path]) -> bool:
+    """A source that was moved, or given in Python, is known only by its columns."""
+    began_with_file = any(receipt.ids[:1] and 0 in receipt.ids[0] for receipt in session.receipts)
+    return bool(began_with_file or session.source) and all(map(Path.exists, sources))
 
 
 def _has_only_the_columns(session: Session, path: Path) -> bool:
@@ -32,6 +35,8 @@ def _has_only_the_columns(session: Session, path: Path) -> bool:
     return False
 
 
-def guarded_by(session: Session, *inputs: Path) -> list[Path]:
+def guarded_by(session: Session | None, *inputs: Path) -> list[Path]:
     """The files whose permissions an output must not exceed."""
+    if session is None:
+        return list(inputs)
     return [*inputs, *([session.path] if session.path else session.sources)]

@@ -1,27 +1,32 @@
-"""Hand on a review: its rows with scores and verdicts, and its rules as SQL."""
+"""Hand on a review: its rows with scores and verdicts, its rules as SQL, or its model."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from hilad.compute import Ints
+from hilad.compute import Floats, Ints, top
 from hilad.errors import choose
-from hilad.exchange.column_types import Types, open_types, settled_types, typed_columns
+from hilad.exchange.column_types import Types, settled_types, typed_columns
 from hilad.exchange.destination import check_destination, guarded_by
-from hilad.exchange.rules import rules_sql
+from hilad.exchange.ranks import ranked, ranks_of
+from hilad.exchange.reasons import reasons_of
+from hilad.exchange.rules import rules_sql, why_no_rules
 from hilad.features.spill import Spill
-from hilad.io import write_table
-from hilad.io.write import replacing, write_parquet
-from hilad.model.model import Scored
-from hilad.session import Session, Verdict
+from hilad.io import write_table, xlsx
+from hilad.io.write import Target, format_of, replacing
+from hilad.model import Model
+from hilad.session import How, Session, Verdict
 from hilad.table import Table, arrow
 from hilad.verdicts import DERIVED, REMARKS, exported_columns, free_name, word
 
-Destination = str | os.PathLike[str] | IO[Any]
+# Reasons take milliseconds a row.
+EXPLAINED_ANOMALIES = 1000
+EXPLAINED_AHEAD = 100
+_JUDGED = (How.ASKED, How.AUDIT)
 
 
 class Choice(NamedTuple):
@@ -44,22 +49,36 @@ CHOICES = {
 }
 
 
-def export_file(session: Session, path: Path, rows: str, table: str = "data") -> tuple[int, str]:
-    """Write rules to .sql, the model to .model, and else rows. Returns how many, and of what."""
-    if path.suffix.lower() not in (".sql", ".model"):
-        return export_rows(session, path, rows=rows), "row"
+def export_file(
+    session: Session,
+    path: Path,
+    rows: str,
+    table: str = "data",
+    remark: Callable[[str], None] = lambda text: None,
+) -> tuple[int, str]:
+    """Write rules to .sql, the model to .model, and else rows. Returns how many, and of what.
+
+    `remark` is told of anything that the file lacks.
+    """
     check_destination(session, path)
     if path.suffix.lower() == ".model":
         session.model().save(path, no_wider_than=guarded_by(session))
         return 1, "model"
-    rules = session.rules(sql=True)
-    with replacing(path.expanduser(), guarded_by(session)) as file:
-        file.write(rules_sql(session, rules, table).encode())
-    return len(rules), "rule"
+    if path.suffix.lower() == ".sql":
+        if not (rules := session.rules(sql=True)):
+            remark(why_no_rules(session))
+        with replacing(path.expanduser(), guarded_by(session)) as file:
+            file.write(rules_sql(session, rules, table).encode())
+        return len(rules), "rule"
+    format, export = format_of(path), Export(session, rows)
+    count = export.write(path, format)
+    for text in export.remarks:
+        remark(text)
+    return count, "row"
 
 
 def export_rows(
-    session: Session, destination: Destination, *, rows: str = "all", format: str | None = None
+    session: Session, destination: Target, *, rows: str = "all", format: str | None = None
 ) -> int:
     """Write rows with their scores and verdicts, and return how many.
 
@@ -67,73 +86,119 @@ def export_rows(
         destination: a path, whose suffix gives the format, or a stream.
         rows: `all`, `unlabelled` or `held`, by id; `labelled` or `anomalies`, in the order
             labelled. The first two include the rows that a scan or a stream's file does not hold.
-        format: for a stream, `csv` (the default) or `parquet`.
+        format: for a stream that is to hold a file: `csv`, `parquet` or `xlsx`. Without it a
+            stream is taken for a pipe, and gets CSV with no byte order mark.
     """
     return Export(session, rows).write(destination, format)
 
 
-def is_parquet(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() == ".parquet"
+class _Piece(NamedTuple):
+    ids: Ints
+    table: Table
+    scores: Floats
+    ranks: Ints
+    probabilities: Floats
+
+    def take(self, positions: Ints | None) -> "_Piece":
+        return self if positions is None else _Piece._make(part.take(positions) for part in self)
 
 
 class Export:
-    """Some rows of a review as it stands now. Only a stream's file is read while writing."""
+    """Some rows of a review as it stands now. Only a stream's file is read while writing.
+
+    Attributes:
+        remarks: on what the export lacks. Writing may add some.
+    """
 
     def __init__(self, session: Session, rows: str = "all") -> None:
         self._session, self._choice = session, choose("choice of rows", rows, CHOICES)
         version = None
         while version != session.version:  # another program may be adding rows
             version = session.version
-            self._held = Scored(session.ids, session.derived_table, session.scores())
+            ids, table, scores = session.ids, session.derived_table, session.scores()
+            self._held = _Piece(ids, table, scores, ranks_of(scores), session.probabilities())
             self._verdicts, self._replaced = session.labels, session.replaced
             self._arrived, self._source = session.arrived, session.source
-        beyond = self._choice.beyond_held and len(self._held.ids) < self._arrived
+        beyond = self._choice.beyond_held and len(ids) < self._arrived
         self._model = session.model() if beyond else None
+        picked = self._choice.pick(ids, self._verdicts, self._replaced)
+        chosen = ids if picked is None else ids[picked]
+        self._size = len(chosen) + (self._arrived - len(ids)) * beyond
+        self.remarks: list[str] = []
+        self._reasons = {row: "; ".join(reasons_of(session, row)) for row in self._telling(chosen)}
+        self._rules = session.rules()
+
+    def _telling(self, chosen: Ints) -> list[int]:
+        """The ids that get reasons: anomalies, those judged on their own first, and the next."""
+        verdicts, held = self._verdicts, self._held
+        finds = sorted((v for v in verdicts if v.anomaly), key=lambda v: v.how not in _JUDGED)
+        ids = np.array([verdict.id for verdict in finds], np.int64)
+        if len(ids := ids[np.isin(ids, chosen)]) > EXPLAINED_ANOMALIES:
+            self.remarks.append(
+                f"{EXPLAINED_ANOMALIES:,} of the {len(ids):,} anomalies have their reasons; "
+                "hilad explain gives any other's"
+            )
+        telling: list[int] = ids[:EXPLAINED_ANOMALIES].tolist()
+        if len(open_ := _unlabelled(held.ids, verdicts, self._replaced)) and (
+            held.ids[open_[0]] in chosen
+        ):
+            highest = held.ids[open_[top(held.scores[open_], EXPLAINED_AHEAD)]].tolist()
+            telling += {*self._session.next(EXPLAINED_AHEAD), *highest}
+        return telling
 
     @property
     def reads_session(self) -> bool:
         """Whether the session must be left alone during `write`."""
         return self._model is not None and self._source is None
 
-    def write(self, destination: Destination, format: str | None = None) -> int:
-        sizes = []
-
-        def tables(typed: bool) -> Iterator[pa.Table]:
-            for table in self._tables(typed):
-                sizes.append(len(table))
-                yield table
-
-        if isinstance(destination, str | os.PathLike):
+    def write(self, destination: Target, format: str | None = None) -> int:
+        """See `export_rows`."""
+        if named := isinstance(destination, str | os.PathLike):
             check_destination(self._session, Path(destination))
-            pieces = tables(is_parquet(destination))
-            write_table(pieces, destination, no_wider_than=guarded_by(self._session))
-        elif choose("format", format or "csv", {"csv": False, "parquet": True}):
-            write_parquet(tables(typed=True), destination)
-        else:
-            write_table(tables(typed=False), destination)
-        return sum(sizes)
+        bom, format = named or format is not None, format or format_of(destination)
+        if format == "xlsx":
+            xlsx.check_rows(self._size)
+        guards = guarded_by(self._session) if named else ()
+        tables = self._tables(typed=format in ("parquet", "xlsx"))
+        self.remarks += write_table(
+            tables, destination, format=format, bom=bom, no_wider_than=guards
+        )
+        return self._size
 
     def _tables(self, typed: bool) -> Iterator[pa.Table]:
         verdicts, types = self._verdicts, None
         labelled = np.array([verdict.id for verdict in verdicts], np.int64)
+        explained = np.array(list(self._reasons), np.int64)
+        reasons = arrow.from_texts(list(self._reasons.values()))
         remarks = {"verdict": arrow.from_texts([word(v.anomaly) for v in verdicts])}
         for name, field in (REMARKS | {"note": "all_notes"}).items():
             remarks[name] = arrow.from_texts([getattr(v, field) for v in verdicts])
         if typed:  # a scan's files have types already
             given = (t for _, t in self._arrivals()) if self._model else [self._held.table.given]
             types = settled_types(given, parse=self._source is None)
-        for piece in self._pieces():
-            positions = self._choice.pick(piece.ids, verdicts, self._replaced)
-            ids, table, scores = piece if positions is None else piece.take(positions)
-            ours = {"row_id": arrow.from_numpy(ids), "score": arrow.from_numpy(scores)}
+        for piece in self._pieces(self._model) if self._model else [self._held]:
+            piece = piece.take(self._choice.pick(piece.ids, verdicts, self._replaced))
+            ids, slots = piece.ids, _places(piece.ids, labelled)
+            ours = {"row_id": arrow.from_numpy(ids), "score": arrow.from_numpy(piece.scores)}
             ours |= self._source.whereabouts(ids) if self._source else {}
-            slots = _places(ids, labelled)
-            ours |= {n: c.take(arrow.from_numpy(slots, slots < 0)) for n, c in remarks.items()}
-            written = beside(ours, table.given, typed, types)
-            for name, cells in _derived(table):
+            ours |= {name: _at(cells, slots) for name, cells in remarks.items()}
+            ours |= {
+                "rank": arrow.from_numpy(piece.ranks),
+                "probability": arrow.from_numpy(piece.probabilities),
+                "reasons": _at(reasons, _places(ids, explained)),
+                "rule": self._first_rules(piece.table),
+            }
+            written = beside(ours, piece.table.given, types)
+            for name, cells in _derived(piece.table):
                 name = free_name(name + DERIVED, written.column_names)
                 written = written.append_column(name, cells)
             yield written
+
+    def _first_rules(self, table: Table) -> arrow.Cells:
+        first = np.full(len(table), -1)
+        for place, rule in enumerate(self._rules if len(table) else ()):
+            first[(first < 0) & rule.matches(table)] = place
+        return _at(arrow.from_texts(list(map(str, self._rules))), first)
 
     def _arrivals(self) -> Iterator[tuple[Ints, Table]]:
         schema = self._held.table.given.schema
@@ -142,18 +207,32 @@ class Export:
             if (known := ids < self._arrived).any():
                 yield ids[known], table if known.all() else table.take(known)
 
-    def _pieces(self) -> Iterator[Scored]:
-        if (model := self._model) is None:
-            yield self._held
-            return
-        derivers, first = model.derivers.knowing(None), 0
+    def _pieces(self, model: Model) -> Iterator[_Piece]:
+        """All rows. Those held keep the queue's own scores. A rank needs them all, so this takes
+        two passes."""
+        derivers, held = model.derivers.knowing(None), self._held
         trails = ([h.trail(table) for h in derivers.histories] for _, table in self._arrivals())
         spill = Spill(derivers.histories, trails) if derivers.histories else None
-        for ids, table in self._arrivals():
-            history = spill.read(first, first := first + len(table)) if spill else None
-            scores = model(table := derivers.applied(table, history))
-            places = _places(ids, self._held.ids)  # those held keep the queue's own scores
-            yield Scored(ids, table, np.where(places < 0, scores, self._held.scores[places]))
+
+        def derived() -> Iterator[tuple[Ints, Table]]:
+            first = 0
+            for ids, table in self._arrivals():
+                history = spill.read(first, first := first + len(table)) if spill else None
+                yield ids, derivers.applied(table, history)
+
+        def unless_held(ids: Ints, own: Floats, theirs: Floats) -> Floats:
+            places = _places(ids, held.ids)
+            return np.where(places < 0, own, theirs[places])
+
+        scored = (unless_held(ids, model(table), held.scores) for ids, table in derived())
+        for (scores, ranks), (ids, table) in zip(ranked(scored), derived(), strict=True):
+            chances = unless_held(ids, model.calibrated(scores), held.probabilities)
+            yield _Piece(ids, table, scores, ranks, chances)
+
+
+def _at(cells: arrow.Cells, places: Ints) -> arrow.Cells:
+    """A place of -1 gives a gap."""
+    return cells.take(arrow.from_numpy(places, places < 0))
 
 
 def _places(ids: Ints, among: Ints) -> Ints:
@@ -174,22 +253,16 @@ def _derived(table: Table) -> Iterator[tuple[str, arrow.Cells]]:
             yield column.name, arrow.from_numpy(numbers, np.isnan(numbers))
         else:
             codes, levels = table.categories(column.name)
-            yield column.name, arrow.from_texts(levels).take(arrow.from_numpy(codes, codes < 0))
+            yield column.name, _at(arrow.from_texts(levels), codes.astype(np.int64))
 
 
-def beside(
-    ours: Mapping[str, arrow.Cells], table: Table, typed: bool, types: Types | None = None
-) -> pa.Table:
+def beside(ours: Mapping[str, arrow.Cells], table: Table, types: Types | None) -> pa.Table:
     """Our columns, then the table's. If it is an export, they replace the earlier ones.
 
-    Cells stay as they were given. With `typed`, text that is all numbers, booleans or times is
-    written as such: in `types`, or else in types that later rows fit too.
+    Without `types`, cells stay as they were given.
     """
     names = table.schema.names
-    if typed:
-        columns = typed_columns(table, types or open_types(table))
-    else:
-        columns = table.rows.to_arrow().columns
+    columns = table.rows.to_arrow().columns if types is None else typed_columns(table, types)
     stale = exported_columns(names)
     own = {name: cells for name, cells in zip(names, columns, strict=True) if name not in stale}
     return pa.Table.from_arrays(

@@ -1,6 +1,7 @@
-"""Score input of any size with a session's model, a batch at a time."""
+"""Score input of any size with a model, a batch at a time."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
@@ -8,35 +9,29 @@ import pyarrow as pa
 
 from hilad.compute import highest, top
 from hilad.errors import SettingsError
+from hilad.exchange.column_types import piece_types
 from hilad.exchange.export import beside
 from hilad.io.datasets import Dataset
 from hilad.io.formats import is_parquet
 from hilad.io.parquet_dataset import to_scan
-from hilad.model.model import Scored
+from hilad.model.model import Model, Scored
 from hilad.session import Session
-from hilad.table import ReadOptions, Table, arrow
+from hilad.table import Table, arrow
 
 
-def dataset_of(session: Session, data: Path | None) -> Dataset | None:
+def dataset_of(
+    session: Session | None, data: Path | None, executor: Executor | None
+) -> Dataset | None:
     """The files that are to be scored partition by partition, if that is the way."""
-    remote = session.scanner.executor is not None
-    dataset = (
-        session.source if data is None else to_scan(data, (remote and is_parquet(data)) or None)
-    )
-    if remote and dataset is None:
+    if data is not None:
+        dataset = to_scan(data, (executor is not None and is_parquet(data)) or None)
+    elif session:
+        dataset = session.source
+    else:
+        raise SettingsError("a model holds no rows to score; name a table after it")
+    if executor is not None and dataset is None:
         raise SettingsError("a scheduler's workers score Parquet only; leave out --scheduler")
     return dataset
-
-
-def score_batches(
-    session: Session, data: Dataset | Path | None, options: ReadOptions
-) -> Iterator[Scored]:
-    """Rows in their own order, with their positions as ids. With no `data`, the rows held."""
-    if data is None:
-        return iter([Scored(session.ids, session.table, session.scores())])
-    return session.model(frozen=isinstance(data, Dataset)).batches(
-        data, session.scanner.executor, options
-    )
 
 
 def best(batches: Iterable[Scored], count: int) -> Iterator[Scored]:
@@ -50,17 +45,26 @@ def best(batches: Iterable[Scored], count: int) -> Iterator[Scored]:
         yield batch.take(top(batch.scores, count))
 
 
-def as_tables(batches: Iterable[Scored], source: Dataset | None, typed: bool) -> Iterator[pa.Table]:
-    """What is written. With `typed`, a column that the first batch had as numbers stays so."""
-    first = None
+def as_tables(
+    batches: Iterable[Scored], model: Model, source: Dataset | None, format: str
+) -> Iterator[pa.Table]:
+    """What is written. In Parquet, a column that the first rows had as numbers stays so."""
+    first = empty = None
     for ids, table, scores in batches:
-        ours = {"row_id": arrow.from_numpy(ids), "score": arrow.from_numpy(scores)}
-        out = beside(ours | (source.whereabouts(ids) if source else {}), table, typed)
+        numbers = {"row_id": ids, "score": scores, "probability": model.calibrated(scores)}
+        ours = {name: arrow.from_numpy(values) for name, values in numbers.items()}
+        ours |= source.whereabouts(ids) if source else {}
+        out = beside(ours, table, piece_types(table, format))
+        if not len(out):  # it shows no types
+            empty = out
+            continue
         first = first or out.schema
-        if typed and out.schema != first:
+        if format == "parquet" and out.schema != first:
             given, values = table.rows.to_arrow(), table.to_arrow()
             for name in table.schema.numeric:
-                if (kind := first.field(name).type) != out.schema.field(name).type:
+                if name in first.names and (kind := first.field(name).type) != out[name].type:
                     cells = (given if kind == pa.string() else values).column(name)
                     out = out.set_column(first.get_field_index(name), name, cells)
         yield out
+    if first is None and empty is not None:
+        yield empty

@@ -1,108 +1,67 @@
-"""Feed a session from a live source, and tell what happens as plain events."""
+"""Watch a live source with a session, which takes the rows in and learns."""
 
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
 
 from hilad.compute import top
-from hilad.errors import InputError
 from hilad.exchange.adding import resumed
-from hilad.exchange.folder import Folder
-from hilad.io.file_feed import FileFeed, StreamFeed
+from hilad.exchange.following import Event, Follower, notice
+from hilad.exchange.thresholds import expectation
+from hilad.io.feeds import Cursor, Delivery
+from hilad.io.file_feed import FileFeed
 from hilad.session import Repeats, Report, Session, WindowReport
 from hilad.session.receiving import Terms
-from hilad.table import Malformed, Rows
+from hilad.table import Schema
 from hilad.table.schema import counted, unknown_column
-from hilad.verdicts import is_output
-
-Event = dict[str, Any]
-
-LONGEST_QUOTE = 200
-POLL_SECONDS = 0.25
 
 
-def notice(text: str) -> Event:
-    return {"event": "notice", "text": text}
+class Watcher(Follower):
+    """With `min_probability`, each row of a closed window that reaches it is an alert."""
 
-
-class Watcher:
-    """Turns arrivals into events, and counts them."""
-
-    def __init__(self, session: Session, top_rows: int = 5) -> None:
-        self.session, self._top_rows = session, top_rows
-        self.counts = dict.fromkeys(("rows", "windows", "alerts", "malformed", "errors"), 0)
+    def __init__(
+        self, session: Session, top_rows: int = 5, min_probability: float | None = None
+    ) -> None:
+        super().__init__(session.settings.reading)
+        self.session, self._top_rows, self._least = session, top_rows, min_probability
         self._terms = Terms(key=session.settings.key, watched=True)
-        self._feeds: dict[Path, FileFeed] = {}
-        self._outputs: set[Path] = set()
+        self._expected_by: list[int] | None = None  # the answers that the last `expect` knew
 
-    def follow(self, stream: IO[bytes]) -> Iterator[Event]:
-        """Take in CSV or JSON Lines until the stream ends."""
-        yield from self._backlog()
-        for delivery in StreamFeed(stream, self.session.settings.reading).read():
-            yield from self.malformed(delivery.malformed, "-")
-            if rows := delivery.rows:
-                report = self.session.receive(
-                    delivery._replace(rows=self._checked(rows)), self._terms
-                )
-                assert report
-                yield from self.added(report)
+    @property
+    def _schema(self) -> Schema | None:
+        return self.session.schema if self.session.has_schema else None
 
-    def follow_folder(self, folder: Folder, once: bool = False) -> Iterator[Event]:
-        """Take in rows for ever or, with `once`, until nothing is left that could yet finish."""
-        yield from self._backlog()
-        yield from self.look(folder)
-        # A single pass waits only for files that keep still, or a busy one would never end it.
-        unfinished = {entry for entry in folder.unsettled.items() if self._has_more(entry[0])}
-        while not once or unfinished & set(folder.unsettled.items()):
-            self.session.rest()
-            time.sleep(POLL_SECONDS)
-            yield from self.look(folder)
+    def _cursors(self) -> list[Cursor]:
+        return [receipt.cursor for receipt in self.session.receipts if receipt.cursor]
 
-    def _has_more(self, path: Path) -> bool:
-        own = [r.cursor for r in self.session.receipts if r.cursor and r.source == str(path)]
-        return not (path in self._feeds and self._feeds[path].has_ended(own))
-
-    def _backlog(self) -> Iterator[Event]:
+    def _opening(self) -> Iterator[Event]:
         for report in self.session.untold:
             yield from self.added(replace(report, ids=range(0)))
 
-    def look(self, folder: Folder) -> Iterator[Event]:
-        """Take in what is finished, file by file."""
-        for path, settled in folder.changed():
-            try:
-                yield from self._take(path, settled)
-            except InputError as error:
-                self._feeds.pop(path, None)
-                if settled and path.exists():
-                    yield self.error(path.name, str(error).removeprefix(f"{path}: "))
-        self._feeds = {path: feed for path, feed in self._feeds.items() if path in folder.files}
+    def _rest(self) -> None:
+        self.session.rest()
+        super()._rest()
 
-    def _take(self, path: Path, settled: bool) -> Iterator[Event]:
+    def _receive(self, delivery: Delivery) -> Iterator[Event]:
+        report = self.session.receive(self._checked(delivery), self._terms)
+        assert report
+        return self.added(report)
+
+    def _take(self, path: Path, feed: FileFeed) -> Iterator[Event]:
         """Rows are logged in one step with their cursor, so a kill loses and repeats none."""
-        session = self.session
-        if path not in self._feeds:
-            self._feeds[path] = FileFeed(path, session.settings.reading, bad_lines="report")
-        feed = self._feeds[path]
-        feed.settled, feed.schema = settled, session.schema if session.has_schema else None
+        session, feed.schema = self.session, self._schema
         cursor, terms = resumed(session, feed, replace(self._terms, source=feed.source))
         # Rows that a known file has gained are plainly new. Only another file can repeat some.
         terms = replace(terms, repeats=Repeats.TAKE if terms.after else Repeats.COUNT)
         alike = 0
         for delivery in feed.read(cursor):
-            rows = delivery.rows
-            if rows and session.has_schema and is_output(rows.names, session.schema.names):
-                if path not in self._outputs:
-                    yield notice(f"{path.name} holds hilad's own scores, so it is not read")
-                self._outputs.add(path)
-                return
+            self._pass_over_output(delivery.rows)
             yield from self.malformed(delivery.malformed, path.name)  # first: a kill hides none
-            report = session.receive(delivery._replace(rows=rows and self._checked(rows)), terms)
+            report = session.receive(self._checked(delivery), terms)
             if report is None:  # another program added rows first, perhaps these
-                yield from self._take(path, settled)
+                yield from self._take(path, feed)
                 break
             if delivery.mends_last and report.edited:
                 cut = f"row {session.replaced[-1]} of {path.name} was taken before its line ended"
@@ -118,17 +77,17 @@ class Watcher:
                 "If they are the same records, name those with --key COLUMN"
             )
 
-    def _checked(self, rows: Rows) -> Rows:
+    def _checked(self, delivery: Delivery) -> Delivery:
         """The session checks columns once the first window is full, which may take hours."""
         session, reading = self.session, self.session.settings.reading
-        if session.has_schema or rows.sparse:
-            return rows
+        if not (rows := delivery.rows) or session.has_schema or rows.sparse:
+            return delivery
         if session.arrived:
-            return rows.conform(next(session.arrivals())[1].rows)
+            return delivery._replace(rows=rows.conform(next(session.arrivals())[1].rows))
         for name in (*reading.ignore, *reading.types):
             if name not in rows.names:
                 raise unknown_column(name, rows.names)
-        return rows
+        return delivery
 
     def added(self, report: Report) -> Iterator[Event]:
         self.counts["rows"] += len(report.ids)
@@ -136,43 +95,39 @@ class Watcher:
             self.counts["windows"] += 1
             if not window.ids.start:
                 yield {"event": "columns", "columns": window.table.describe()}
-            yield self._window(window)
+            yield from self._window(window)
             if window.drifted:
                 self.counts["alerts"] += 1
                 yield {"event": "drift", **window.drift.to_dict(), "text": str(window)}
         yield from map(notice, report.notices)
         self.session.told(report)
 
-    def _window(self, window: WindowReport) -> Event:
-        ids = window.ids
+    def _window(self, window: WindowReport) -> Iterator[Event]:
+        ids, session, table = window.ids, self.session, window.table
         # A session with no window holds every row, so there an id is a position.
-        scores = self.session.scores()[ids] if window.scores is None else window.scores
-        allowed = np.isin(np.arange(ids.start, ids.stop), self.session.replaced, invert=True)
-        best = top(scores, self._top_rows, allowed).tolist()
-        return {
+        scores = session.scores()[ids] if window.scores is None else window.scores
+        allowed = np.isin(np.arange(ids.start, ids.stop), session.replaced, invert=True)
+        rated = {"score": scores}
+        if self._least is not None:
+            model = session.model(frozen=False)
+            rated["probability"] = chances = model.calibrated(scores)
+            allowed &= chances >= self._least
+            if self._expected_by != (finds := session.finds):
+                self._expected_by = finds
+                yield {"event": "expect", **expectation(model, self._least)}
+        yield {
             "event": "window",
             "window": window.drift.window,
             "first_id": ids.start,
             "rows": len(ids),
             "drifted": window.drifted,
             "top": [
-                {"id": ids[at], "score": float(scores[at]), "row": window.table.row(at)}
-                for at in best
+                {"id": ids[at], **{n: float(v[at]) for n, v in rated.items()}, "row": table.row(at)}
+                for at in top(scores, self._top_rows, allowed).tolist()
             ],
         }
-
-    def malformed(self, lines: Iterable[Malformed], source: str) -> Iterator[Event]:
-        for number, text, reason in lines:
-            self.counts["malformed"] += 1
-            found = {"source": source, "line": number, "reason": reason}
-            yield {"event": "malformed", **found, "text": text[:LONGEST_QUOTE]}
-
-    def error(self, source: str, problem: object) -> Event:
-        self.counts["errors"] += 1
-        return {"event": "error", "source": source, "text": str(problem)}
+        if self._least is not None:
+            yield from self._alerts(ids.start, table, scores, chances, np.flatnonzero(allowed))
 
     def flush(self) -> Iterator[Event]:
         return self.added(self.session.flush())
-
-    def summary(self) -> Event:
-        return {"event": "end", **self.counts}

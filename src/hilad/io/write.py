@@ -1,12 +1,13 @@
-"""Write CSV or Parquet, piece by piece, so that a file is either whole or untouched."""
+"""Write CSV, Parquet or xlsx, piece by piece, so that a file is either whole or untouched."""
 
+import codecs
 import gzip
 import io
 import os
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -15,44 +16,66 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hilad.errors import InputError, StorageError
+from hilad.errors import InputError, StorageError, choose
 from hilad.io import permissions
 from hilad.io.formulas import guarded
 from hilad.io.frames import plain
+from hilad.io.xlsx import write_xlsx
 from hilad.table import arrow
 from hilad.table.arrow import Cells
 
-_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
+Target = str | os.PathLike[str] | IO[Any]
+
+FORMATS = ("csv", "tsv", "csv.gz", "tsv.gz", "parquet", "xlsx")
 _BATCH_ROWS = 65_536
 
 
 def write_table(
     data: pa.Table | pa.RecordBatch | Iterable[pa.Table | pa.RecordBatch],
-    target: str | os.PathLike[str] | IO[Any],
+    target: Target,
     *,
+    format: str | None = None,
+    bom: bool = False,
     no_wider_than: Iterable[Path] = (),
-) -> None:
-    """Write Arrow data to a path, in the format of its suffix, or to a stream as CSV.
+) -> list[str]:
+    """Write Arrow data to a path or a stream. Returns remarks on what the format could not hold.
 
-    The file grants nobody a right that one of the files `no_wider_than` withholds.
+    Args:
+        format: by default that of the path's suffix, and CSV for a stream.
+        bom: begin plain text with a byte order mark, by which Excel knows UTF-8.
+        no_wider_than: the file grants nobody a right that one of these files withholds.
     """
-    pieces = iter([data] if isinstance(data, pa.Table | pa.RecordBatch) else data)
-    if not isinstance(target, str | os.PathLike):
-        _write_csv(pieces, target, ",")
-        return
-    path = Path(target).expanduser()
-    suffix = next((s for s in _SUFFIXES if path.name.lower().endswith(s)), None)
-    if suffix is None:
-        raise InputError(f"{path}: unknown format; end the name in one of {', '.join(_SUFFIXES)}")
-    delimiter = "\t" if "tsv" in suffix else ","
-    with replacing(path, no_wider_than) as file:
-        if suffix == ".parquet":
-            write_parquet(pieces, file)
-        elif suffix.endswith(".gz"):
+    pieces = [data] if isinstance(data, pa.Table | pa.RecordBatch) else data
+    tables = (p if isinstance(p, pa.Table) else pa.Table.from_batches([p]) for p in pieces)
+    choose("format", format := format or format_of(target), dict.fromkeys(FORMATS))
+    delimiter = "\t" if "tsv" in format else ","
+    with writing(target, no_wider_than) as file:
+        if format == "xlsx":
+            return write_xlsx(tables, file)
+        if format == "parquet":
+            _write_parquet(tables, file)
+        elif format.endswith(".gz"):
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                _write_csv(pieces, packed, delimiter)
+                _write_csv(tables, packed, delimiter, bom=False)
         else:
-            _write_csv(pieces, file, delimiter)
+            _write_csv(tables, file, delimiter, bom)
+    return []
+
+
+def format_of(target: Target) -> str:
+    if not isinstance(target, str | os.PathLike):
+        return "csv"
+    for format in FORMATS:
+        if Path(target).name.lower().endswith(f".{format}"):
+            return format
+    raise InputError(f"{target}: unknown format; end the name in one of .{', .'.join(FORMATS)}")
+
+
+def writing(target: Target, no_wider_than: Iterable[Path] = ()) -> AbstractContextManager[IO[Any]]:
+    """A stream as it is, or else `replacing`."""
+    if isinstance(target, str | os.PathLike):
+        return replacing(Path(target).expanduser(), no_wider_than)
+    return nullcontext(target)
 
 
 @contextmanager
@@ -76,14 +99,9 @@ def replacing(path: Path, no_wider_than: Iterable[Path] = ()) -> Iterator[IO[byt
         ) from error
 
 
-def _tables(pieces: Iterator[Any]) -> Iterator[pa.Table]:
-    return (p if isinstance(p, pa.Table) else pa.Table.from_batches([p]) for p in pieces)
-
-
-def write_parquet(pieces: Iterator[Any], file: IO[bytes]) -> None:
+def _write_parquet(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
     from pyarrow import parquet
 
-    tables = _tables(pieces)
     first = next(tables, pa.Table.from_arrays([], []))
     # Dictionaries for floats are slow to build and seldom pay.
     repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
@@ -96,7 +114,7 @@ def write_parquet(pieces: Iterator[Any], file: IO[bytes]) -> None:
             writer.write_table(alike)
 
 
-def _write_csv(pieces: Iterator[Any], stream: Any, delimiter: str) -> None:
+def _write_csv(tables: Iterator[pa.Table], stream: Any, delimiter: str, bom: bool) -> None:
     def write(columns: list[Cells]) -> None:
         fields = [_field(cells) for cells in columns]
         lines = pc.binary_join_element_wise(
@@ -108,8 +126,10 @@ def _write_csv(pieces: Iterator[Any], stream: Any, delimiter: str) -> None:
             data = bytes(arrow.text_bytes(part))
             stream.write(data.decode() if isinstance(stream, io.TextIOBase) else data)
 
-    for index, table in enumerate(_tables(pieces)):
+    for index, table in enumerate(tables):
         if index == 0:
+            if bom and not isinstance(stream, io.TextIOBase):  # a text stream has its own encoding
+                stream.write(codecs.BOM_UTF8)
             write([arrow.from_texts([name]) for name in table.column_names])
         step = int(np.clip(len(table) * (32 << 20) // (table.nbytes + 1), 1, _BATCH_ROWS))
         for start in range(0, len(table), step):

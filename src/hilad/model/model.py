@@ -1,35 +1,30 @@
 """A frozen model. Sessions, scans, `hilad score` and the estimator all score through one."""
 
 import os
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from hilad import archive
 from hilad.archive import ArchiveError, archived
 from hilad.compute import Floats, Ints
-from hilad.errors import SettingsError, StorageError
 from hilad.features import Derivers, Encoder, Features
 from hilad.features.spill import Spill
 from hilad.io import Source, read_table
 from hilad.io.datasets import Dataset
 from hilad.io.file_feed import FileFeed
 from hilad.io.parquet_dataset import to_scan
-from hilad.io.write import replacing
 from hilad.learners import registry as registry  # makes the learners' classes known to archives
+from hilad.model import file as model_file
 from hilad.model.calibration import Calibration
 from hilad.model.fences import Fences
 from hilad.model.passes import scored
 from hilad.model.score_range import ScoreRange
 from hilad.table import ReadOptions, Schema, Table, apply_schema
 
-SIGNATURE = b"hilad model\n"
-FORMAT_VERSION = 1
 WHOLE_BYTES = 16 << 20
 
 
@@ -136,36 +131,15 @@ class Model:
     def save(self, path: str | os.PathLike[str], *, no_wider_than: Iterable[Path] = ()) -> None:
         """Write one file that holds numbers and names, and no code."""
         self.score_range.settled()
-        try:
-            body = archive.dumps(self)
-        except ArchiveError as error:
-            raise SettingsError(
-                "a model of your own learner cannot be saved; keep the session file instead"
-            ) from error
-        with replacing(Path(path).expanduser(), no_wider_than) as file:
-            file.write(SIGNATURE + FORMAT_VERSION.to_bytes(2) + zlib.crc32(body).to_bytes(4))
-            file.write(body)
+        model_file.write(self, Path(path), no_wider_than)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":
-        try:
-            with Path(path).expanduser().open("rb") as file:
-                if file.read(len(SIGNATURE)) != SIGNATURE:
-                    raise StorageError(f"{path} is no hilad model; check the name")
-                version, crc = int.from_bytes(file.read(2)), int.from_bytes(file.read(4))
-                body = file.read()
-        except OSError as error:
-            raise StorageError(f"cannot read {path}: {error.strerror}") from error
-        if version > FORMAT_VERSION:
-            raise StorageError(f"{path} was saved by a newer hilad; upgrade hilad to load it")
-        damaged = StorageError(f"{path} is damaged; restore a copy of it, or save the model again")
-        try:
-            model: Any = archive.loads(body) if zlib.crc32(body) == crc else None
-        except ArchiveError as error:
-            raise damaged from error
-        if not isinstance(model, Model):
-            raise damaged
-        return model
+        """Raises `HiladError` if the file is damaged, or is of another version."""
+        with model_file.read(Path(path)) as model:
+            if not isinstance(model, Model):
+                raise ArchiveError("it holds no model")
+            return model
 
 
 def _is_large(path: str | os.PathLike[str]) -> bool:
