@@ -137,7 +137,9 @@ def test_plain_names(place, name):
 
 def test_a_search_tells_its_progress_or_can_be_stopped(lake, monkeypatch, caplog):
     monkeypatch.setattr(tasks, "SECONDS_BETWEEN_NEWS", -1)
-    job = partial(search, ParquetDataset.at(lake.folder), Session(lake.table).scorer(), 8, Wanted([]))
+    job = partial(
+        search, ParquetDataset.at(lake.folder), Session(lake.table).scorer(), 8, Wanted([])
+    )
     job()
     assert "hilad: scanning 6,000 rows, 58%" in caplog.messages
     stop = Event()

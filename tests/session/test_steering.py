@@ -163,3 +163,9 @@ def test_a_group_too_large_to_hold_is_never_asked_until_undone(scan, payments, a
     scan.undo(step)
     scan.rescan()
     assert set(frame.region[scan.next(10)]) - {"East"}
+
+
+def test_rows_can_be_left_out_of_one_request(payments):
+    session = Session(payments[0])
+    queue = session.next(4)
+    assert (session.next(2, without=[*queue[:2], 10**9]), session.next(4)) == (queue[2:], queue)

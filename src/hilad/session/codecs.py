@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from hilad.io.datasets import Dataset
-from hilad.io.parquet_dataset import ParquetDataset
+from hilad.io.registry import DATASETS
 from hilad.session.events import (
     Added,
     Drawn,
@@ -28,7 +28,6 @@ from hilad.table import Rows, Schema
 Body = Mapping[str, Any]
 
 DECISIONS = ("label", "skip", "undo", "draw")
-DATASETS: dict[str, type[Dataset]] = {ParquetDataset.kind: ParquetDataset}
 
 
 class UnknownEvent(LookupError):

@@ -77,10 +77,14 @@ class Ranking:
             self._scopes = {}
 
     def pass_over(self, ids: list[int] | Ints) -> None:
-        """Take rows out of the queue. A stream may no longer hold them."""
+        """Take rows out of the queue."""
         if len(ids):
-            positions = self._held.ids.searchsorted(ids).clip(max=len(self.allowed) - 1)
-            self.allowed[positions[self._held.ids[positions] == ids]] = False
+            self.allowed[self._positions_held(ids)] = False
+
+    def _positions_held(self, ids: list[int] | Ints) -> Ints:
+        """A stream may no longer hold them all."""
+        positions = self._held.ids.searchsorted(ids).clip(max=len(self.allowed) - 1)
+        return np.asarray(positions[self._held.ids[positions] == ids])
 
     def evidence(self, learner: Learner) -> Evidence:
         held = self._held
@@ -130,9 +134,15 @@ class Ranking:
         held = self._held
         return Deferral(held.episodes, held.ids, self._labels) if held.episodes else None
 
-    def queue(self, learner: Learner, count: int, query: str, where: Where | None = None) -> Ints:
+    def queue(
+        self, learner: Learner, count: int, query: str, where: Where | None, without: Ints
+    ) -> Ints:
+        """Positions. `without` are ids that are not to be among them."""
         scope = self._scope(where)
         open_ = self.allowed if scope is None else self.allowed & scope
+        if len(without):
+            open_ = open_.copy()
+            open_[self._positions_held(without)] = False
         ranked = partial(self._ranked, learner, scope)
         allowed = self._undeferred(ranked, open_) if self._deferral else open_
         rows = self._one_of_a_kind(partial(ranked, query), count, allowed)

@@ -222,11 +222,17 @@ class Session:
     # Asking
 
     def next(
-        self, count: int = 1, *, query: str | None = None, where: Where | None = None
+        self,
+        count: int = 1,
+        *,
+        query: str | None = None,
+        where: Where | None = None,
+        without: Ids = (),
     ) -> list[int]:
         """The ids to look at next; fewer once the rows run out. Asking changes no verdict.
 
         `where` keeps to the rows that meet a condition, such as `region = 'North'`, or a rule.
+        `without` leaves out some ids.
         """
         count, query = whole_number("the count", count, least=0), query or self.settings.query
         choose("query strategy", query, STRATEGIES)
@@ -235,7 +241,8 @@ class Session:
         if where is not None and memory.dataset:
             run_out = not np.any(memory.ranking.allowed & memory.fitted.masks[where])
             self.scanner.narrow(self._slice(where), run_out)
-        positions = memory.ranking.queue(memory.learner, count, query, where)
+        others = np.array(as_ids(without), np.int64)
+        positions = memory.ranking.queue(memory.learner, count, query, where, others)
         ids: list[int] = memory.ids[positions].tolist()
         memory.offer(ids)
         return ids
