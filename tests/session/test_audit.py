@@ -163,3 +163,13 @@ def test_an_audits_misses_leave_the_hit_rate_alone_and_its_find_is_followed():
     assert audited(session, truth, 150).finds
     assert status(session).recent_hit_rate == before.recent_hit_rate
     assert truth[session.next(10)].sum() >= 8
+
+
+def test_a_drawn_row_may_cover_others_and_is_still_the_audits(payments):
+    session = Session(payments[0])
+    ids = session.audit(3)
+    other = min(set(range(9)) - set(ids))
+    session.label([ids[0], other], False)
+    session.label(ids[1:], False)
+    assert [verdict.how for verdict in session.labels] == ["audit", "covered", "audit", "audit"]
+    assert len(session.finds) == session.remaining().sampled == 3

@@ -396,8 +396,11 @@ class Session:
         answers, stamp = as_answers(ids, anomaly), _stamp(who)
         way, covered_by = provenance(list(answers), anomaly, how)
         if how != "imported" and self._state.current().labels.draws:
-            drawn = answers.keys() <= set(self.audit_queue)
-            way, covered_by = (How.AUDIT, []) if drawn else (way, covered_by)
+            drawn = set(self.audit_queue)
+            if answers.keys() <= drawn:
+                way, covered_by = How.AUDIT, []
+            elif covered_by and next(iter(answers)) in drawn:
+                way = How.AUDIT
         for covered in compress((self.copies, self.episode), (copies, episodes)):
             leads = dict(zip(answers, covered_by or [None] * len(answers), strict=True))
             for row, lead in list(leads.items()):
