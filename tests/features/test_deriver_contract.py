@@ -45,6 +45,7 @@ def payments():
             "at": pd.Timestamp("1969-12-01") + pd.to_timedelta(rng.integers(0, 9e6, ROWS), "s"),
             "amount": rng.gamma(2, 50, ROWS),
             "shop": rng.choice(["a", "b", "c"], ROWS),
+            "port": rng.choice([22, 80, 443, 8081], ROWS, p=[0.2, 0.3, 0.49, 0.01]),
         }
     )
     frame.loc[7] = None
@@ -137,7 +138,7 @@ def test_a_given_column_keeps_its_name(fresh):
 
 
 def test_a_table_with_nothing_to_derive_is_handed_back():
-    table = read_table(payments().drop(columns="at"))
+    table = read_table(payments().drop(columns=["at", "port"]))
     plan = Derivers.plan(table)
     derived, after = plan.derive(table)
     assert derived is table is table.given and after is plan

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hilad.io import FileFeed, StreamFeed, delimited, file_feed, joined, layout, read_rows
-from hilad.table import Table, apply_schema, infer_schema
+from hilad.table import Table, apply_schema, infer_schema, read_table
 
 
 class Pieces(io.RawIOBase):
@@ -97,3 +97,10 @@ def test_broken_lines_read_alike_in_any_batches_and_by_either_parser(lines, data
             assert outcome(FileFeed(path, bad_lines="report").read()) == expected
     streams = (StreamFeed(Pieces(chunks)).read() for chunks in ([content], pieces))
     assert outcome(next(streams)) == outcome(next(streams))
+
+
+def test_a_sentence_that_begins_with_total_is_no_total(tmp_path):
+    lines = ["message,n", "see you,1", "Total waste of a day if you ask me,2", "Total North,3"]
+    (path := tmp_path / "messages.csv").write_text("\n".join([*lines, "on my way,4", "ok,7"]))
+    [note] = read_table(path).notes
+    assert note.startswith("kept 1 row that may be a total")

@@ -17,6 +17,7 @@ from hilad.table.schema import Derivation
 from hilad.table.times import DAY
 
 WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")  # as SQL numbers them
+ZONE_STEP = 900  # seconds
 _EPOCH_WEEKDAY = WEEKDAYS.index("Thu")
 
 
@@ -60,9 +61,38 @@ class Weekday:
         return (Coded(codes, WEEKDAYS),), self
 
 
-def plan_calendar(table: Table, context: Context, stream: bool) -> Iterator[TimeOfDay | Weekday]:
+@archived()
+@dataclass(frozen=True)
+class Echo:
+    """Columns that only repeat the rows' time, perhaps in another zone, and so add nothing."""
+
+    stands_for: tuple[str, ...]
+
+    @property
+    def columns(self) -> tuple[()]:
+        return ()
+
+    def derive(self, table: Table) -> tuple[tuple[()], Self]:
+        return (), self
+
+
+def _echoes(table: Table, clock: Clock, main: Clock | None) -> bool:
+    if main is None or not main.dated or set(clock.sources) & set(main.sources):
+        return False
+    apart = np.abs(clock.times(table) - main.times(table))
+    zoned = (apart < DAY) & ((apart + 1) % ZONE_STEP < 2)
+    # Times on a grid differ by whole steps anyway. A zone has one offset, or two with summer time.
+    return bool(zoned.all() and len(np.unique(np.rint(apart / ZONE_STEP))) <= 2)
+
+
+def plan_calendar(
+    table: Table, context: Context, stream: bool
+) -> Iterator[TimeOfDay | Weekday | Echo]:
     """Each needs two of its cycles, or it would only repeat the time itself."""
     clocks = [Clock(((c.name, "time"),)) for c in table.schema.learned if c.kind is Kind.TIME]
+    if echoes := [clock for clock in clocks if _echoes(table, clock, context.clock)]:
+        yield Echo(tuple(name for clock in echoes for name in clock.sources))
+        clocks = [clock for clock in clocks if clock not in echoes]
     if context.clock and context.clock.parts[0][1] not in ("time", "count"):
         # A time of day that has a column of its own needs no other.
         dated = tuple(

@@ -10,6 +10,7 @@ import numpy as np
 from hilad.archive import archived
 from hilad.compute import Singles
 from hilad.features.calendar import plan_calendar
+from hilad.features.codes import plan_codes
 from hilad.features.context import Context
 from hilad.features.entities import plan_entities
 from hilad.features.series import plan_series
@@ -41,6 +42,7 @@ class Deriver(Protocol):
 # the derivers that suit them.
 PLANNERS: tuple[Callable[[Table, Context, bool], Iterable[Deriver]], ...] = (
     plan_calendar,
+    plan_codes,
     plan_entities,
     plan_text,
     plan_vectors,

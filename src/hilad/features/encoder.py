@@ -1,6 +1,7 @@
 """Encode a typed table as the numbers that ensembles and learners see."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -11,20 +12,24 @@ from numpy.typing import NDArray
 from hilad.archive import archived
 from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
 from hilad.features.derivers import Derivers
+from hilad.features.habits import FEWEST_ROWS
 from hilad.features.side import Side, SidePlan
 from hilad.table.profile import LevelProfile, NumberProfile, Profile, as_floats
 from hilad.table.schema import Derivation, Kind
 from hilad.table.table import Table
+from hilad.table.times import are_periods
 
 FARTHEST = 1e12  # in units of a column's spread; its square still fits a float32
 MOST_FLAGGED_LEVELS = 16
 COMMON_LEVEL = 0.005
+RARE_PLACE = 0.1  # of the commonest level on a scale
 COMMON_GAPS = 0.01
-SCALINGS: dict[str, np.ufunc] = {
+SCALINGS: dict[str, Callable[..., Any]] = {
     "none": np.positive,
     "log": np.log2,
     "log1p": np.log1p,
     "asinh": np.arcsinh,
+    "few": lambda counts, out: np.fmax(np.log2(FEWEST_ROWS / counts), 0, out=out),
 }
 FARTHEST_SCALED = 100.0
 LEAST_LOG = 1.0  # a hundredth of the usual is no stranger than a half
@@ -128,7 +133,7 @@ def _plan(
     if column.derivation and column.derivation.scaling:
         return _ScaledPlan(column.name, column.derivation)
     if column.derivation and (column.derivation.period or column.derivation.scale):
-        return _PlacePlan(column.name, column.derivation)
+        return _PlacePlan(column.name, column.derivation, profile)
     if isinstance(profile, NumberProfile):
         return _NumberPlan(column.name, profile, timeless)
     return _LevelPlan(column.name, profile)
@@ -166,14 +171,24 @@ class _NumberPlan:
 class _PlacePlan:
     """A gap takes an ordinary place, as the column that this one comes from already flags it."""
 
-    def __init__(self, name: str, derivation: Derivation) -> None:
+    def __init__(
+        self, name: str, derivation: Derivation, profile: NumberProfile | LevelProfile
+    ) -> None:
         self._name, self._derivation = name, derivation
-        self.layout = [Feature(name, Role.PLACE)]
+        self.layout, self._rarities = [Feature(name, Role.PLACE)], {}
+        if isinstance(profile, LevelProfile):  # a place does not show that Sundays are rare
+            counts = np.array([profile.counts.get(level, 0) for level in derivation.scale])
+            if (rare := counts < RARE_PLACE * counts.max()).any():
+                rarities = _rarity(counts, counts.max()) * rare
+                self._rarities = dict(zip(derivation.scale, rarities.tolist(), strict=True))
+                self.layout.append(Feature(name, Role.RARITY))
 
     def fill(self, table: Table, out: Singles) -> None:
         if scale := self._derivation.scale:
             codes, levels = table.categories(self._name)
             out[0] = np.array([*(scale[level] for level in levels), 0.5], np.float32)[codes]
+            if self._rarities:
+                out[1] = np.array([*map(self._rarities.get, levels), 0], np.float32)[codes]
         else:
             out[0] = np.fmax(table.numbers(self._name), 0) / self._derivation.period
 
@@ -204,6 +219,10 @@ class _LevelPlan:
         self._name, self.profile = name, profile
         levels = list(profile.counts)
         self._most = profile.counts[levels[0]]
+        # Levels seen once are as common in the first rows as new ones will be (Good, 1953). So
+        # where there are many, a new level counts as one of them, and where none, as rarer yet.
+        once = sum(count == 1 for count in profile.counts.values())
+        self._unseen = once / (once + 1)
         common = levels[:MOST_FLAGGED_LEVELS]
         if len(common) < len(levels):  # flags would single out a few of many equally rare levels
             common = [
@@ -221,6 +240,9 @@ class _LevelPlan:
     def fill(self, table: Table, out: Singles) -> None:
         codes, names = table.categories(self._name)
         levels: list[str | None] = [*names, None]  # a gap's code is -1
+        if are_periods(counts := self.profile.counts):  # next month is as usual as this one
+            usual = next(iter(counts))
+            levels = [usual if n not in counts and are_periods([n]) else n for n in levels]
         for feature, into in zip(self.layout, out, strict=True):
             into[:] = self._per_level(feature, levels).astype(np.float32)[codes]
 
@@ -228,9 +250,13 @@ class _LevelPlan:
         if feature.role is Role.LEVEL:
             return np.array([level == feature.level for level in levels])
         if feature.role is Role.RARITY:
-            counts = np.array([self.profile.counts.get(level, 0) for level in levels])
-            return np.asarray(1 - np.log1p(counts) / np.log1p(self._most))
+            counts = np.array([self.profile.counts.get(level, self._unseen) for level in levels])
+            return _rarity(counts, self._most)
         return np.array([0.0 if level in self._known else _tag(level) for level in levels])
+
+
+def _rarity(counts: NDArray[Any], most: int) -> Floats:
+    return np.asarray(1 - np.log1p(counts) / np.log1p(most))
 
 
 def _tag(level: str | None) -> float:

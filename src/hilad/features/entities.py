@@ -26,6 +26,7 @@ HABITUAL = 0.1  # the share of a number's spread that its entity must explain
 LOYAL = 0.6  # an entity must meet new levels at most this often, beside what chance would give
 FLAGGED_ENTITIES = 16
 SETTLED = 0.4  # and in at most this share of its rows
+REGULAR, ONE_OFFS = 16, 0.005  # rows of a regular; the share of the rows that one-offs may have
 PACED = 8  # rows of an entity
 SPREE = 3 * DAY
 
@@ -44,7 +45,8 @@ class EntityHistory(History):
             a ratio, as suits an amount.
         hours: the spread of an entity's times of day, if entities keep hours of their own.
         paced: whether to derive pace.
-        counted: whether to count an entity's rows, where there are too few for a pace.
+        counted: whether to count an entity's rows, where they have no pace or are settled.
+        settled: the entities are a fixed list of regulars, so that a one-off stands out.
         tick: the least time that the clock tells apart.
         spree: a level's rows that lie closer in time than this do not make it familiar.
         stands_for: the entity's own name, if it has too many to learn from, and the raw time.
@@ -56,6 +58,7 @@ class EntityHistory(History):
     hours: float = 0.0
     paced: bool = False
     counted: bool = False
+    settled: bool = False
     tick: float = 1.0
     spree: float = 0.0
     stands_for: tuple[str, ...] = ()
@@ -99,7 +102,7 @@ class EntityHistory(History):
             add(f"pace ÷ {whose}'s usual", "log")
             add(f"{unit} since {whose}'s last row", "log1p")
         if self.counted:
-            add(f"{whose}'s {'recent ' * self.causal}rows", "log")
+            add(f"{whose}'s {'recent ' * self.causal}rows", "few" if self.settled else "log")
         return tuple(found)
 
     def compute(self, trail: Trail, starts: Ints, wanted: Bools) -> Floats:
@@ -195,8 +198,8 @@ class _Study:
         steps = np.diff(np.unique(self._times))
         column = self._table.schema[self._key[0]] if self._key else None
         unreadable = column and (column.kind.numeric or len(self._sizes) > FLAGGED_ENTITIES)
-        paced = self._depth > PACED or (self._blind and self._depth > 1)
-        dated = context.clock and context.clock.dated
+        paced = len(steps) > 0 and (self._depth > PACED or (self._blind and self._depth > 1))
+        dated, settled = context.clock and context.clock.dated, self._is_settled()
         return EntityHistory(
             key=self._key,
             clock=context.clock,
@@ -205,12 +208,18 @@ class _Study:
             levels=tuple(habit.name for habit in levels),
             hours=self._hours() if dated and deep and self._key else 0.0,
             causal=self._stream,
-            paced=paced and len(steps) > 0,
-            counted=bool(unreadable) and not paced,
+            paced=paced,
+            counted=bool(unreadable) and (settled or not paced),
+            settled=settled,
             tick=max(float(steps.min()), 1.0 if dated else 0.0) if len(steps) else 1.0,
             spree=min(SPREE, context.span / 30) if dated else context.span / 100,
             stands_for=(*self._key[: bool(unreadable)], *self._raw_times()),
         )
+
+    def _is_settled(self) -> bool:
+        rare = self._sizes[self._sizes < REGULAR]
+        one_offs = (rare < habits.FEWEST_ROWS).all() and rare.sum() <= ONE_OFFS * len(self._rows)
+        return bool(one_offs) and not self._stream
 
     def _raw_times(self) -> tuple[str, ...]:
         """The first and last rows of a table are no stranger than the others."""

@@ -38,7 +38,8 @@ _PLACES_SHOWN = 5
 # Loose on purpose: it only tells a number or date from a name.
 _VALUE = re.compile(r"\W{0,3}\d[\d\W]*([eET][\d\W]+Z?)?|-?inf|\d+\W\w{3}\W\d+[\d\W]*")
 _RULE = re.compile(r"[-=+:]{6,}")
-_TOTAL = r"^ *(grand |sub-? ?)?totals?\b|\b(sub)?totals?:? *$"
+# A label has a few words, where a sentence may merely begin or end with this one.
+_TOTAL = r"^ *(grand |sub-? ?)?totals?\b\S*( +\S+){0,4} *$|^ *(\S+ +){0,4}\S*\b(sub)?totals?:? *$"
 _SUM = re.compile(rf"{_TOTAL}|^(sum|summe|gesamt\w*|totaal|totale|somme|suma)\.?:?$", re.I)
 _MEAN = re.compile(r"^(average|avg|mean)\.?:?$", re.I)
 _STATISTIC = re.compile(r"^(median|min|minimum|max|maximum|count|std)\.?:?$", re.I)

@@ -3,6 +3,10 @@
 To a tree, or any model built on ranks, an age of twenty billion looks like an age of a hundred. A
 fence stands well beyond each column's values, and a row past one is *wild*. Dismissing a wild row
 moves the fence out beyond it, so a harmless quirk costs one query.
+
+A new level is no such leap. Only in a column with a short, settled list of levels does it stand
+above the rows held, and even there below far-out numbers. Elsewhere the learner weighs it by its
+rarity.
 """
 
 from collections.abc import Collection, Iterable
@@ -12,11 +16,15 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Bools, Floats
+from hilad.features.encoder import MOST_FLAGGED_LEVELS
 from hilad.table import Table
 from hilad.table.profile import LARGEST, LevelProfile, NumberProfile, Profile, as_floats
+from hilad.table.times import are_periods
 
 MARGIN = 30.0  # a fence stands this many times farther from the centre than any tame value
-RARE_NOVELTY = 0.01
+RARE_NOVELTY = 0.01  # in a settled list, at most this share of the rows brought a new level
+NEW_LEVEL = 0.15  # its excess, where that of a wild number is at least 1
+OUTLYING = 5.0  # a number so many times farther out than any tame one outranks any level
 COMMON_SHARE, COMMON_LEAST, COMMON_TOTAL = 0.25, 10, 100
 
 
@@ -41,6 +49,13 @@ class _NumberFence:
         excess = np.zeros(len(table)) if self.gaps_tame else np.isnan(distances).astype(np.float64)
         far = distances > MARGIN * self.reach
         excess[far] = np.log10(distances[far]) - np.log10(self.reach) if self.reach else 1.0
+        return excess
+
+    def outlying(self, table: Table) -> Floats:
+        """An excess between that of a new level and that of a wild number, or 0."""
+        distances, excess = self._distances(table), np.zeros(len(table))
+        far = (distances > OUTLYING * self.reach) & (distances <= MARGIN * self.reach)
+        excess[far] = distances[far] / (MARGIN * self.reach)
         return excess
 
     def accepting(self, table: Table, rows: Bools) -> "_NumberFence":
@@ -83,7 +98,8 @@ class _LevelFence:
         if self.known is None:
             return np.zeros(len(table))
         codes, levels = table.categories(self.name)
-        return np.array([float(level not in self.known) for level in [*levels, None]])[codes]
+        new = [level not in self.known for level in [*levels, None]]
+        return np.where(new, NEW_LEVEL, 0.0).take(codes)
 
     def passing(self, table: Table) -> "_LevelFence | None":
         return None if self.excess(table).any() else self
@@ -104,11 +120,17 @@ class Fences:
         return cls(tuple(_first_fence(name, profile[name], table) for name in names))
 
     def without(self, names: Collection[str]) -> "Fences":
-        return Fences(tuple(fence for fence in self.fences if fence.name not in names))
+        """Their levels are still there to be new, so a far-out number must still outrank them."""
+        kept = (f for f in self.fences if f.name not in names or isinstance(f, _LevelFence))
+        return Fences(tuple(_LevelFence(f.name, None) if f.name in names else f for f in kept))
 
     def excess(self, table: Table) -> Floats:
-        """Per row: 0 if it is tame, or else at least 1, growing by 1 for each tenfold distance."""
-        return _largest_excess(self.fences, table)
+        """Per row: 0 if it is tame. A wild number has 1 or more, and 1 more for each tenfold."""
+        excess = _largest_excess(self.fences, table)
+        if any(isinstance(fence, _LevelFence) for fence in self.fences):
+            for fence in (each for each in self.fences if isinstance(each, _NumberFence)):
+                np.maximum(excess, fence.outlying(table), out=excess)
+        return excess
 
     def held_excess(self, table: Table) -> Floats:
         """`excess`, quicker, for rows that went through `around` or `after`."""
@@ -142,11 +164,9 @@ def _first_fence(
         reach = max(profile.below, profile.above)
         fence = _NumberFence(name, profile.centre, reach, profile.finite < profile.rows)
         return fence.fitted(table, profile.distances)
-    # The share of categories seen once estimates the chance of a new one (Good, 1953).
-    once = sum(count == 1 for count in profile.counts.values())
-    return _LevelFence(
-        name, frozenset(profile.counts) if once <= RARE_NOVELTY * profile.rows else None
-    )
+    levels = frozenset(profile.counts)
+    settled = len(levels) <= min(MOST_FLAGGED_LEVELS, 1 + RARE_NOVELTY * profile.rows)
+    return _LevelFence(name, levels if settled and not are_periods(profile.counts) else None)
 
 
 def _largest_excess(fences: Iterable[_NumberFence | _LevelFence], table: Table) -> Floats:

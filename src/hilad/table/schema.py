@@ -43,7 +43,8 @@ class Derivation:
         scale: all the levels, if they are ordered, each with its place from 0 to 1. They are listed
             in this order, and `sql` gives a level's number in it, as text.
         scaling: how the numbers become a feature of about unit spread, whatever the first rows
-            were: `none`, `log`, `log1p` or `asinh`. A gap then becomes 0.
+            were: `none`, `log`, `log1p`, `asinh`, or `few` for a count of which only the lowest
+            values are odd. A gap then becomes 0.
         alarm: if above 0, the feature is high just where a row is suspicious, in standard
             deviations. The highest such feature has this share in the default learner's prior.
         dimensions: each value is a vector of this length and at most unit norm. It is no column of

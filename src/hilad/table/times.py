@@ -64,18 +64,19 @@ _ZONES = {
     for name in names.split()
 }  # fmt: skip
 _ASCTIME = r"^(?:\w{3} )?(\w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$"
-_DOTTED = r"(\d\d)\.(\d\d)\.(\d\d)$"
+_DATE_BEFORE, _DOTTED = r"(\d+[-/.]\d+[-/.]\d+)(?:,? |[-T_])", r"(\d\d)\.(\d\d)\.(\d\d)"
 _OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?:([-+])([01]?\d):?([0-5]\d)?(?: [A-Z]+|\[.*\])?)?")
-_PERIOD = re.compile(
-    r"(fy ?)?(19|20)\d\d[-/ ]?[qwm]?\d\d?|(q?\d\d?|[a-z]{3,9})[-/ ](19|20)\d\d"
-    r"|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?"
-)
+_PERIOD = re.compile(r"(fy ?)?(19|20)\d\d[-/ ]?[qwm]?\d\d?|(q?\d\d?|[a-z]{3,9})[-/ ](19|20)\d\d")
+_DAY_NAME = re.compile(r"(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?")
+_WORKING_WEEK = 5
 
 
 def are_periods(levels: Iterable[str | None]) -> bool:
     """Whether a category names months, weeks or weekdays, so that time brings new ones."""
     some = [level.lower() for level in islice(levels, 32) if level]
-    return bool(some) and all(level in MONTHS or _PERIOD.fullmatch(level) for level in some)
+    if all(map(_DAY_NAME.fullmatch, some)):
+        return 0 < len(some) < _WORKING_WEEK  # after a whole week, a new day is news
+    return all(level in MONTHS or _PERIOD.fullmatch(level) for level in some)
 
 
 def _midnight(y: str, m: str, d: str) -> float:
@@ -127,8 +128,8 @@ def _offset(text: str) -> float:
 def _split(texts: Cells, clock: bool = False) -> dict[str, Cells]:
     texts = pc.utf8_trim_whitespace(texts)
     if arrow.mentions(texts, b"."):  # 08.05.09 alone is a date, unless the column has clocks
-        before = r"^()" if clock else r"^(\d+[-/.]\d+[-/.]\d+,? )"
-        texts = pc.replace_substring_regex(texts, before + _DOTTED, r"\1\2:\3:\4")
+        dotted = rf"^(){_DOTTED}$" if clock else rf"^{_DATE_BEFORE}{_DOTTED}([.,]\d{{1,9}})?$"
+        texts = pc.replace_substring_regex(texts, dotted, r"\1 \2:\3:\4" + r"\5" * (not clock))
     if arrow.mentions(texts, b"JFMASOND"):  # a month's name, so the year may come last
         texts = pc.replace_substring_regex(texts, _ASCTIME, r"\2 \1 \4 \3")
     parts = pc.extract_regex(texts, _PARTS)
