@@ -29,7 +29,7 @@ export function show({ progress, card, error }, changes = {}) {
 const OUTCOMES = { refused: "was not", unknown: "may not have been" };
 
 async function act(request, job, headline) {
-  if (state.request) return update({ heldBack: `Wait: ${state.request.what} is still under way.` });
+  if (state.request) return update({ heldBack: `A press was not taken while ${state.request.what} was under way.` });
   update({ request, heldBack: null, ...(request.writes && { receipt: null }) });
   try {
     await job();

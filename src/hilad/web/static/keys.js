@@ -3,8 +3,8 @@
 import { byId } from "./dom.js";
 import { state, update } from "./state.js";
 
-// Keys that follow each other this closely are one run: a command, or else typing.
-const QUIET_MS = 350;
+// Keys that follow each other this closely are one run: a command, or else typing, even slow.
+const QUIET_MS = 500;
 const PLACES = { BracketLeft: "[", BracketRight: "]", Comma: ",", Period: "." };
 const NAMES = { Escape: "Esc", ArrowDown: "↓", ArrowUp: "↑" };
 
