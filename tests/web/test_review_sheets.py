@@ -1,10 +1,12 @@
 """The list, the sheets and the alerts, in a browser."""
 
 import csv
+import io
 import re
 import threading
 
 import numpy as np
+import openpyxl
 import pyarrow as pa
 import pytest
 from playwright.sync_api import expect
@@ -133,6 +135,12 @@ def test_each_export_gives_what_it_says(scan, lake, opened):
         download = analyst.downloads(f"{name} as CSV")
         assert len(list(csv.DictReader(download.path().read_text().splitlines()))) == count
     assert download.suggested_filename == "payments-held.csv"
+    assert (
+        openpyxl.load_workbook(
+            io.BytesIO(analyst.downloads("Anomalies as Excel").path().read_bytes())
+        ).active.max_row
+        == 3
+    )
     whole = parquet.read_table(analyst.downloads("All rows as Parquet").path())
     assert whole.select(lake.column_names).equals(lake)
 

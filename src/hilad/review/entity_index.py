@@ -15,7 +15,7 @@ from hilad.errors import HiladError
 from hilad.review.entity import Entity, Timeline
 from hilad.review.history import by_id
 from hilad.session import Session
-from hilad.table import Table, apply_schema
+from hilad.table import Schema, Table, apply_schema
 
 QUICK_ROWS = 100_000  # a card can wait for so many to be read
 PIECE_ROWS = 1 << 15
@@ -33,6 +33,7 @@ class EntityIndex:
     def __init__(self, session: Session, turn: AbstractContextManager[Any]) -> None:
         self._session, self._turn, self._busy = session, turn, threading.Lock()
         self._records: dict[Entity, _Records] = {}
+        self._schema: Schema | None = None
 
     def widened(self, held: Timeline, row: int, telling: Sequence[str], *, wait: bool) -> Timeline:
         """A timeline of the rows held, with all the others. Unless to `wait`, only if quick."""
@@ -58,6 +59,8 @@ class EntityIndex:
         with self._turn:
             session = self._session
             cells, verdicts, source = session.rows(row), by_id(session), session.source
+        if cells.schema != self._schema:  # a column that is read anew has other keys
+            self._schema, self._records = cells.schema, {}
 
         def fetch(ids: Ints) -> Table:
             if source:

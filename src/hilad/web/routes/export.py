@@ -1,5 +1,6 @@
 """Downloads."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
 from tempfile import SpooledTemporaryFile
@@ -30,7 +31,7 @@ def export_rules(desk: AtDesk) -> Response:
 
 
 @router.get("/export/{rows}.{format}")
-def export_rows(desk: AtDesk, rows: str, format: Literal["csv", "parquet"]) -> Response:
+def export_rows(desk: AtDesk, rows: str, format: Literal["csv", "parquet", "xlsx"]) -> Response:
     """Written whole before the first byte is sent, so that a failure cannot pass for the end."""
     with desk.turn:
         export = Export(desk.session, rows)
@@ -51,7 +52,8 @@ def export_rows(desk: AtDesk, rows: str, format: Literal["csv", "parquet"]) -> R
             while block := file.read(BLOCK_BYTES):
                 yield block
 
-    return StreamingResponse(blocks(), headers=_saved_as(f"{rows}.{format}"), media_type=_BINARY)
+    headers = _saved_as(f"{rows}.{format}") | {"Hilad-Remarks": json.dumps(export.remarks)}
+    return StreamingResponse(blocks(), headers=headers, media_type=_BINARY)
 
 
 def _saved_as(name: str) -> dict[str, str]:

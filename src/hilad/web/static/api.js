@@ -49,7 +49,10 @@ export const get = (path, query = {}) => call(address(path, query), { patience: 
 /** For what takes as long as the table is large. */
 export const getSlowly = (path, query = {}) => call(address(path, query), {});
 
-export const file = (path, query = {}) => call(address(path, query), { read: (response) => response.blob() });
+/** A download, with remarks on anything that it lacks. */
+export const file = (path, query = {}) => call(address(path, query), {
+  read: async (response) => ({ blob: await response.blob(), remarks: JSON.parse(response.headers.get("Hilad-Remarks")) ?? [] }),
+});
 
 /** Sends until the server answers. Every try has the same key, so the server acts on one only. */
 export async function post(path, body) {

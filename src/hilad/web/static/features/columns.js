@@ -25,8 +25,8 @@ function openColumns() {
       more > 0 && h("p", `${counted(more, "more notice")} not shown. The table counts each column’s stray cells.`),
       notices_lost && h("p", "These are the latest notices. Earlier ones are no longer kept."),
       table("Columns", ["Column", "Kind", "Use", "Gaps", "Strays", "Why"], columns.map(line)),
-      h("p.quiet", "To read a column another way, start a new session with ",
-        h("code", "--type COLUMN=KIND"), " or ", h("code", "--ignore COLUMN"), "."));
+      h("p.quiet", "To read a column another way, run ", h("code", "hilad columns"), " on the session with ",
+        h("code", "--type COLUMN=KIND"), " or ", h("code", "--ignore COLUMN"), ". Every label is kept."));
   });
 }
 

@@ -8,7 +8,7 @@ import { state } from "../state.js";
 const KEPT_MS = 60_000; // for the browser to write a download
 
 /** A format is its button's text, the file's suffix and any query. */
-const TABLES = [["CSV", "csv"], ["Parquet", "parquet"]];
+const TABLES = [["CSV", "csv"], ["Excel", "xlsx"], ["Parquet", "parquet"]];
 
 /** Each is a name, a title, what it holds, and its formats. */
 function offers({ anomalies, labelled, rows, held, scan, resume }) {
@@ -23,13 +23,14 @@ function offers({ anomalies, labelled, rows, held, scan, resume }) {
 }
 
 export function openExport() {
-  const status = h("p.quiet.small", { role: "status" });
+  const status = h("div.quiet.small", { role: "status" });
   const download = (name, query) => attempt("Nothing was downloaded:", async () => {
     const saved = `${state.progress.name.replace(/\.[^.]*$/, "")}-${name}`;
     fill(status, `Preparing ${saved}…`);
-    const address = URL.createObjectURL(await file(`export/${name}`, query).finally(() => fill(status)));
+    const { blob, remarks } = await file(`export/${name}`, query).finally(() => fill(status));
+    const address = URL.createObjectURL(blob);
     h("a", { href: address, download: saved }).click();
-    fill(status, `Downloaded ${saved}`);
+    fill(status, h("p", `Downloaded ${saved}`), remarks.map((remark) => h("p.sentence", `${remark}.`)));
     setTimeout(() => URL.revokeObjectURL(address), KEPT_MS);
   });
   openSheet("Export", "narrow", offers(state.progress).map(([what, title, text, formats]) =>
