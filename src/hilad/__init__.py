@@ -13,9 +13,19 @@ if TYPE_CHECKING:
     from hilad.exchange.labels import import_labels
     from hilad.learners.base import Learner, Pool
     from hilad.model import Model
+    from hilad.review.report import write_report
     from hilad.session import Session
 
-__all__ = ["HiladError", "Learner", "Model", "Pool", "Session", "evaluate", "import_labels"]
+__all__ = [
+    "HiladError",
+    "Learner",
+    "Model",
+    "Pool",
+    "Session",
+    "evaluate",
+    "import_labels",
+    "write_report",
+]
 
 # Imported on first use, so that `hilad --help` loads neither NumPy nor Numba.
 _HOMES = {
@@ -26,6 +36,7 @@ _HOMES = {
     "Pool": "hilad.learners.base",
     "Session": "hilad.session",
     "evaluate": "hilad.evaluation.analyst",
+    "write_report": "hilad.review.report",
 }
 
 # Arrow's own allocator reserves a gigabyte of address space, which counts against `ulimit -v`. It

@@ -16,7 +16,7 @@ C = TypeVar("C", bound=type)
 
 MODEL_VERSION = 2
 """Raise it with any change to what an archived class holds or computes. Checkpoints and cached
-arrays of another version are made again."""
+arrays of another version are made again, and its model files are refused."""
 
 _ALIGNMENT = 64
 _PLAIN = (type(None), bool, int, float, str)
@@ -53,13 +53,21 @@ def dumps(value: object, given: Mapping[str, object] | None = None) -> bytes:
     return b"".join([len(head).to_bytes(8), head, *writer.buffers])
 
 
-def loads(stored: bytes, given: Mapping[str, object] | None = None) -> Any:
+def loads(stored: bytes, given: Mapping[str, object] | None = None, *, plain: bool = False) -> Any:
+    """With `plain`, no class may read a state of its own making, which could hold a whole file."""
     try:
         end = 8 + int.from_bytes(stored[:8])
         # A copy, since kernels are compiled for arrays that can be written.
-        reader = _Reader(bytearray(memoryview(stored)[end:]), given or {})
+        reader = _Reader(bytearray(memoryview(stored)[end:]), given or {}, plain)
         return reader.value(json.loads(stored[8:end]))
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        RecursionError,
+        OverflowError,
+    ) as error:
         raise ArchiveError(f"no archive of this release ({error!r})") from error
 
 
@@ -124,8 +132,8 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, data: bytearray, given: Mapping[str, object]) -> None:
-        self._data, self._given = data, given
+    def __init__(self, data: bytearray, given: Mapping[str, object], plain: bool) -> None:
+        self._data, self._given, self._plain = data, given, plain
         self._numbered: list[object] = []
 
     def value(self, node: Any) -> Any:
@@ -137,7 +145,7 @@ class _Reader:
             case ["seen", number]:
                 return self._numbered[number]
             case ["scalar", dtype, number]:
-                return np.dtype(dtype).type(number)
+                return _dtype(dtype, "biufU").type(number)
             case ["slice", start, stop]:
                 return slice(start, stop)
             case ["range", start, stop]:
@@ -148,14 +156,24 @@ class _Reader:
                 return dict(zip(self.value(keys), self.value(values), strict=True))
             case ["array", dtype, shape, start]:
                 count = int(np.prod(shape))
-                value = np.frombuffer(self._data, dtype, count, start).reshape(shape)
+                value = np.frombuffer(self._data, _dtype(dtype, "biuf"), count, start).reshape(
+                    shape
+                )
             case ["object", name, state]:
+                if self._plain and hasattr(_CLASSES[name], "from_archive_state"):
+                    raise ValueError(f"a {name} is not plain")
                 value = _instance(_CLASSES[name], self.value(state))
             case _:
                 tag, items = node
                 return _COLLECTIONS[tag](self.value(v) if type(v) is list else v for v in items)
         self._numbered.append(value)
         return value
+
+
+def _dtype(name: str, kinds: str) -> np.dtype[Any]:
+    if (dtype := np.dtype(name)).kind not in kinds or not dtype.isnative:
+        raise ValueError(f"no archive holds {name}")
+    return dtype
 
 
 def _instance(cls: Any, state: Any) -> Any:
@@ -165,6 +183,8 @@ def _instance(cls: Any, state: Any) -> Any:
         return cls(*state)
     if hasattr(cls, "from_archive_state"):
         return cls.from_archive_state(state)
+    if any(hasattr(getattr(cls, name, None), "__get__") for name in state.keys()):  # noqa: SIM118
+        raise ValueError(f"the state of a {cls.__name__} would hide a method or a cached property")
     value = object.__new__(cls)
     vars(value).update(state)
     return value

@@ -19,6 +19,7 @@ from hilad.cli.evaluate import evaluate
 from hilad.cli.find import find
 from hilad.cli.labels import import_
 from hilad.cli.output import warn
+from hilad.cli.report import report
 from hilad.cli.reproduce import reproduce
 from hilad.cli.rescan import rescan
 from hilad.cli.results import export, status
@@ -116,7 +117,7 @@ _register("Review", review, watch)
 _register(
     "Step by step", start, next_, find, explain, label, skip, undo, add, flush, import_, rescan
 )
-_register("Results", status, audit, rules, score, export)
+_register("Results", status, audit, rules, score, export, report)
 _register("Research", evaluate, reproduce)
 
 

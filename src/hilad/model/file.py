@@ -68,7 +68,7 @@ def read(path: Path) -> Iterator[Any]:
             raise ArchiveError("the checksum differs")
         maker, _, body = rest.partition(b"\n")
         _check_version(path, maker)
-        yield archive.loads(body)
+        yield archive.loads(body, plain=True)
     except ArchiveError as error:
         raise StorageError(
             f"{path} is damaged; restore a copy of it, or export the model again"

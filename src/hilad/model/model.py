@@ -19,6 +19,7 @@ from hilad.io.file_feed import FileFeed
 from hilad.io.parquet_dataset import to_scan
 from hilad.learners import registry as registry  # makes the learners' classes known to archives
 from hilad.model import file as model_file
+from hilad.model import soundness
 from hilad.model.calibration import Calibration
 from hilad.model.fences import Fences
 from hilad.model.passes import scored
@@ -139,6 +140,7 @@ class Model:
         with model_file.read(Path(path)) as model:
             if not isinstance(model, Model):
                 raise ArchiveError("it holds no model")
+            soundness.check(model)
             return model
 
 
