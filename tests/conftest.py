@@ -1,6 +1,9 @@
 import csv
 import io
 import os
+import shutil
+import subprocess
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -109,3 +112,29 @@ def address():
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     ) as local:
         yield local.scheduler_address
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The URL of a real PostgreSQL server, which listens only on a socket in a private folder."""
+    found = [*Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), shutil.which("pg_ctl")]
+    if not (control := next(filter(None, found), None)):
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up("install PostgreSQL, as with apt-get install postgresql, to run the tests on it")
+    # A socket's path has a short limit, and the server refuses to run as root.
+    with tempfile.TemporaryDirectory(prefix="hilad-pg-") as folder:
+        user = "nobody" if os.geteuid() == 0 else None
+        if user:
+            shutil.chown(folder, user)
+
+        def run(*arguments):
+            command = [control, "-D", f"{folder}/data", "--silent", *arguments]
+            subprocess.run(command, check=True, user=user, cwd=folder)
+
+        run("initdb", "-o", "--username=hilad --auth=trust --encoding=UTF8 --no-locale --no-sync")
+        settings = f"-c listen_addresses='' -c unix_socket_directories='{folder}' -c fsync=off"
+        run("start", "--wait", "--log", f"{folder}/log", "-o", settings)
+        try:
+            yield f"postgresql://hilad@/postgres?host={folder}"
+        finally:
+            run("stop", "--wait", "--mode", "immediate")
