@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import hilad
 from hilad.evaluation.datasets import load_paper_set
+from hilad.exchange.rules import session_rules
 from hilad.rules import KINDS, boxes
 from hilad.rules.phrasing import separate
 from hilad.rules.population import Population
@@ -132,7 +133,7 @@ def test_gaps_hours_weekdays_and_booleans_read_in_the_tables_terms():
     frame["age"] = np.where(rng.random(count) < 0.1, np.nan, rng.integers(18, 80, count))
     cases = {
         "age is missing and paid = no": frame.age.isna() & (frame.paid == "no"),
-        "time(at) >= 21:30": at.hour >= 22,
+        "time(at) >= 22:00": at.hour >= 22,
         "weekday(at) in (Sun, Sat)": at.day_of_week >= 5,
         "age >= 75": frame.age >= 75,
     }
@@ -224,3 +225,62 @@ def test_rules_on_public_sets_beat_the_papers(data_dir):
         )
     best, interpretable = np.mean(results, axis=0)
     assert best > max(0.8, interpretable + 0.1)
+
+
+def test_a_threshold_gives_up_a_row_to_be_round():
+    rng = np.random.default_rng(0)
+    amounts = np.append(rng.gamma(2, 40, 4000).round(2), rng.uniform(220, 600, 200).round(2))
+    amounts[:3] = 219.95, 43.99 * 5, 220.01
+    truth = amounts > 219.95
+    (rule,) = told({"amount": amounts}, truth, method="unsupervised").rules()
+    assert amounts[1] > 219.95 and str(rule) in ("amount > 220", "amount >= 220")
+
+
+def test_digits_that_all_values_share_do_not_count_against_a_threshold():
+    latitude = np.random.default_rng(0).normal(48.8566, 0.0002, 2000)
+    truth = latitude > 48.85702
+    (rule,) = told({"latitude": latitude}, truth, method="unsupervised").rules()
+    assert f1([rule], {"latitude": latitude}, truth) > 0.95 and len(str(rule)) < 22
+
+
+STEPS = np.arange(1200)
+DAYS = pd.Timestamp("2023-01-01") + pd.to_timedelta(STEPS * 7, "h")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("at", DAYS),
+        ("Timestamp", 1_118_000_000 + STEPS**2),
+        ("posted", DAYS.strftime("%Y%m%d").astype(int)),
+        ("Month", DAYS.strftime("%b")),
+        ("period", DAYS.strftime("%Y-%m")),
+        ("batch_no", STEPS // 10),
+        ("meter", 5000 + 7 * STEPS),
+    ],
+)
+def test_a_rule_on_dates_or_serial_numbers_is_marked_as_one_incident(name, cells):
+    frame = pd.DataFrame({name: cells, "load": np.random.default_rng(0).normal(size=1200)})
+    spell, high = (DAYS.month == 6), (frame.load > 2).to_numpy()
+    rules = told(frame, spell | high, method="unsupervised", context=False).rules()
+    marks = {rule.conditions[0].column.name: rule.to_dict()["incident"] for rule in rules}
+    assert marks == {name: True, "load": False}
+
+
+def test_a_list_of_months_is_no_rule_and_a_sorted_measurement_is_no_serial_number():
+    rng = np.random.default_rng(0)
+    amount = np.sort(rng.gamma(2, 900, 1200).round())
+    frame = pd.DataFrame({"month": rng.choice(DAYS.strftime("%b"), 1200), "amount": amount})
+    truth = (amount > 5000) & frame.month.isin(["Dec", "Feb", "Jul", "Mar", "Sep", "Oct", "Apr"])
+    rules = told(frame, truth, method="unsupervised").rules()
+    assert not rules[0].incident and not any(" in (" in str(rule) for rule in rules)
+
+
+def test_a_skipped_row_is_not_unreviewed():
+    frame, truth = payments()
+    session = reviewed(frame, truth, 40)
+    before = session_rules(session)[0]
+    waiting = set(np.flatnonzero(before.matches(frame))) - {label.id for label in session.labels}
+    session.skip(sorted(waiting)[:2])
+    after = session_rules(session)[0]
+    assert (after.skipped, after.unreviewed) == (2, before.unreviewed - 2)

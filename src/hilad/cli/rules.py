@@ -18,27 +18,45 @@ def rules(
         str, typer.Option(metavar="NAME", help="best, or one of the paper's descriptions.")
     ] = "best",
     sql: Annotated[bool, typer.Option("--sql", help="Print them as one SQL query.")] = False,
+    dialect: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="duckdb, sqlite or postgres. Without it, DuckDB and SQLite both run the query.",
+        ),
+    ] = None,
     table: TableName = "data",
     as_json: Json = False,
 ) -> None:
     """Show short rules for the anomalies found so far, with the rows that each covers.
 
     Example: hilad rules claims.hilad
+
+    Example: hilad rules claims.hilad --sql --dialect postgres --table claims
     """
-    from hilad.exchange.rules import rules_sql, why_no_rules
+    from hilad.exchange.rules import rules_sql, session_rules, why_no_rules
+    from hilad.rules.query import engine_for
     from hilad.session import Session
 
+    engine_for(dialect)
     with Session.open(path) as session:
-        found = session.rules(kind, sql=sql)
+        if (sql or dialect) and not as_json:
+            say_text(rules_sql(session, table=table, dialect=dialect, kind=kind))
+            return
+        found = session_rules(session, kind, dialect or sql)
         if as_json:
-            print_json([rule.to_dict() for rule in found])
+            listed = [rule.to_dict() for rule in found]
+            for rule, entry in zip(found, listed, strict=True) if sql or dialect else ():
+                entry["query"] = rules_sql(session, [rule], table, dialect)
+            print_json(listed)
             if not found:
                 warn(why_no_rules(session))
-        elif sql:
-            say_text(rules_sql(session, found, table))
         elif found:
-            counts = ["anomalies", "nominals", "unreviewed"]
-            rows = ([*(f"{vars(rule)[name]:,}" for name in counts), rule] for rule in found)
+            skipped = ["skipped"] * any(rule.skipped for rule in found)
+            counts = ["anomalies", "nominals", *skipped, "unreviewed"]
+            texts = (f"{rule}{' (one incident)' * rule.incident}" for rule in found)
+            figures = ([f"{getattr(rule, name):,}" for name in counts] for rule in found)
+            rows = ([*row, text] for row, text in zip(figures, texts, strict=True))
             print_table([*counts, "rule"], rows, right=counts)
         else:
             say(why_no_rules(session))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hilad.session import Session
+from hilad.table import Table
+from hilad.table.schema import counted
 
 if TYPE_CHECKING:
     from hilad.rules import Rule
@@ -17,13 +19,56 @@ def why_no_rules(session: Session) -> str:
     return "no short rule sets the labelled anomalies apart from the other rows; label more rows"
 
 
-def rules_sql(session: Session, rules: "Sequence[Rule]", table: str = "data") -> str:
-    """One SELECT, for DuckDB and SQLite, of the rows of `table` that any rule covers."""
-    conditions = "\n   OR ".join(f"({rule.sql()})" for rule in rules if rule.sql())
-    remark = "" if rules else f"-- No rules: {why_no_rules(session)}.\n"
-    if not all(column.in_sql for column in session.derived_table.schema.columns):
-        remark += "-- SQL cannot compute the columns from history or text, so none is used here.\n"
-    for rule in (rule for rule in rules if not rule.sql()):
-        remark += f"-- Left out, as SQL cannot compute its columns: {' '.join(str(rule).split())}\n"
-    name = table.replace('"', '""')
-    return f'{remark}SELECT * FROM "{name}"\nWHERE {conditions or "1 = 0"};\n'
+def session_rules(session: Session, kind: str = "best", sql: bool | str = False) -> "list[Rule]":
+    """With a dialect as `sql`, the rules do without the columns that it cannot test."""
+    from hilad.rules import find_rules
+
+    return find_rules(session.evidence(), kind, sql, session.skipped) if len(session.ids) else []
+
+
+def rules_sql(
+    session: Session,
+    rules: "Sequence[Rule] | None" = None,
+    table: str = "data",
+    dialect: str | None = None,
+    kind: str = "best",
+) -> str:
+    """One query for the rows of `table` that any rule covers. Its comments name the rules.
+
+    Args:
+        rules: one that the dialect cannot say is left out, with the reason. By default they are
+            the session's rules of this `kind`, and others are then found that it can say.
+        dialect: `duckdb`, `sqlite` or `postgres`. Without one, DuckDB and SQLite both run it.
+    """
+    from hilad.rules.query import Query, engine_for
+
+    engine, wanted = engine_for(dialect), session_rules(session, kind) if rules is None else rules
+    if not wanted:
+        return _comment(f"No rules: {why_no_rules(session)}.") + engine.nothing(table)
+    trial = Query.over(evidence := session.evidence(), dialect)
+    said, remarks = [], []
+    for rule in wanted:
+        if fault := next(filter(None, map(trial.fault, rule.conditions)), None):
+            remarks += [f"Left out: {rule}", f"  {fault}."]
+        else:
+            said.append(rule)
+    if remarks and rules is None:
+        said = session_rules(session, kind, dialect or True)
+        remarks.append("So the rules were found again, without the columns that SQL cannot test.")
+    elif not remarks and rules is not None and (lacking := trial.lacking(evidence.columns)):
+        remarks.append(f"SQL here does without {counted(len(lacking), 'derived column')}.")
+    if not said:
+        return "".join(map(_comment, remarks)) + engine.nothing(table)
+    remarks.append(f"For {engine.title}. A row is selected if it meets any of these rules:")
+    remarks += [f"  {rule} ({_summary(rule, evidence.table)})" for rule in said]
+    query = Query.over(evidence, dialect).select(table, [rule.conditions for rule in said])
+    return "".join(map(_comment, remarks)) + query
+
+
+def _summary(rule: "Rule", held: Table) -> str:
+    rows = f"{rule.matches(held).sum():,} of the session's {counted(len(held), 'row')}"
+    return f"{rows}; describes one incident" if rule.incident else rows
+
+
+def _comment(text: str) -> str:
+    return f"-- {''.join(c if c.isprintable() else ' ' for c in text)}\n"

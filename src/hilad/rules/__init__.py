@@ -1,7 +1,6 @@
 """Short rules that describe the anomalies found so far."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -10,13 +9,15 @@ from hilad.evidence import ANOMALY, Evidence
 from hilad.expr import Predicate
 from hilad.rules.best import best_rules
 from hilad.rules.descriptions import bayesian_rules, compact_rules, interpretable_rules
+from hilad.rules.query import Query
 from hilad.rules.rule import Rule
 
 __all__ = ["KINDS", "NO_RULES", "Rule", "find_rules"]
 
 NO_RULES = "there are no rules yet, as no row is labelled an anomaly; review some rows first"
 
-KINDS: dict[str, Callable[[Evidence], list[list[Predicate]]]] = {
+# Each is given the names of the columns to do without.
+KINDS: dict[str, Callable[[Evidence, Collection[str]], list[list[Predicate]]]] = {
     "best": best_rules,
     "compact": compact_rules,
     "interpretable": interpretable_rules,
@@ -24,11 +25,24 @@ KINDS: dict[str, Callable[[Evidence], list[list[Predicate]]]] = {
 }
 
 
-def find_rules(evidence: Evidence, kind: str = "best", sql: bool = False) -> list[Rule]:
-    """Rules for the labelled anomalies, the one that covers most of them first."""
+def find_rules(
+    evidence: Evidence, kind: str = "best", sql: bool | str = False, skipped: Sequence[int] = ()
+) -> list[Rule]:
+    """Rules for the labelled anomalies, the one that covers most of them first.
+
+    Args:
+        sql: a dialect, or True for what both DuckDB and SQLite run. If it cannot say one of the
+            rules, they are found again without the columns at fault.
+        skipped: ids of rows that have no verdict, and yet are not waiting for one.
+    """
     find = choose("kind of rules", kind, KINDS)
-    find = partial(best_rules, sql=sql) if find is best_rules else find
     if not np.any(evidence.verdicts == ANOMALY):
         return []
-    rules = [Rule.counted(conditions, evidence) for conditions in find(evidence) if conditions]
+    found = find(evidence, ())
+    if sql:
+        query = Query.over(evidence, None if sql is True else sql)
+        without = query.lacking(evidence.columns)
+        while faulty := {c.column.name for rule in found for c in rule if query.fault(c)}:
+            found = find(evidence, without := without | faulty)
+    rules = [Rule.counted(conditions, evidence, skipped) for conditions in found if conditions]
     return sorted(rules, key=lambda rule: (-rule.anomalies, rule.nominals))

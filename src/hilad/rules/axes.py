@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hilad.compute import Bools, Floats, Ints, top
 from hilad.rules.boxes import FIRST_BIN, GAP_BIN, LAST_BIN, Bins
-from hilad.table import Column, Kind
+from hilad.table import Column
 
 MOST_ANCHORS = (LAST_BIN - FIRST_BIN) // 2
 MOST_LEVELS = 6  # in one condition
@@ -87,10 +87,8 @@ def number_axes(column: Column, values: NDArray[Any], rows: Ints, likely: Bools)
         yield LevelAxis(column, np.isnan(values).view(np.uint8), np.array([1]))
     anchors = np.sort(values[rows[likely]])
     if len(anchors := anchors[~np.isnan(anchors)]):
-        # Dates that are past catch no next case, so they must earn more.
-        length = 3.0 if column.kind is Kind.TIME and not column.clock else 1.0
         spaced = np.linspace(0, len(anchors) - 1, MOST_ANCHORS).round().astype(np.int64)
-        yield NumberAxis(column, values, np.unique(anchors[spaced]), length)
+        yield NumberAxis(column, values, np.unique(anchors[spaced]))
 
 
 def level_axes(

@@ -1,5 +1,7 @@
 """The paper's three ways to describe the labelled anomalies with leaves of the forest."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from hilad.compute import Bools, Ints, generator
@@ -14,15 +16,15 @@ LONGEST_PRICED = 10
 LEAST_SUPPORT = 0.05  # of the anomalies
 
 
-def compact_rules(evidence: Evidence) -> list[list[Predicate]]:
+def compact_rules(evidence: Evidence, without: Collection[str] = ()) -> list[list[Predicate]]:
     """The cover of least volume."""
-    regions, positives = _candidates(evidence)
+    regions, positives = _candidates(evidence, without)
     return regions.phrased(cheapest_cover(positives, regions.log_volumes()))
 
 
-def interpretable_rules(evidence: Evidence) -> list[list[Predicate]]:
+def interpretable_rules(evidence: Evidence, without: Collection[str] = ()) -> list[list[Predicate]]:
     """A cover that also pays for nominals and for length, less its imprecise rules."""
-    regions, positives = _candidates(evidence)
+    regions, positives = _candidates(evidence, without)
     right, wrong = positives.sum(axis=0), regions.coverage(_negatives(evidence)).sum(axis=0)
     logs = regions.log_volumes()
     volumes = np.exp(logs - np.logaddexp.reduce(logs))
@@ -32,9 +34,9 @@ def interpretable_rules(evidence: Evidence) -> list[list[Predicate]]:
     return regions.phrased(chosen[precision >= min(LEAST_PRECISION, precision.max())])
 
 
-def bayesian_rules(evidence: Evidence) -> list[list[Predicate]]:
+def bayesian_rules(evidence: Evidence, without: Collection[str] = ()) -> list[list[Predicate]]:
     """Bayesian rule sets (Wang et al., 2016) over the same candidates. It may choose none."""
-    regions, positives = _candidates(evidence)
+    regions, positives = _candidates(evidence, without)
     supported = np.flatnonzero(positives.mean(axis=0) >= LEAST_SUPPORT)
     coverage = np.vstack([positives, regions.coverage(_negatives(evidence))])
     chosen = most_probable_rules(
@@ -47,10 +49,10 @@ def bayesian_rules(evidence: Evidence) -> list[list[Predicate]]:
     return regions.phrased(supported[chosen])
 
 
-def _candidates(evidence: Evidence) -> tuple[Regions, Bools]:
+def _candidates(evidence: Evidence, without: Collection[str]) -> tuple[Regions, Bools]:
     """The regions, and which anomalies each covers."""
     anomalies = np.flatnonzero(evidence.verdicts == ANOMALY)
-    regions = Regions.around(evidence, anomalies)
+    regions = Regions.around(evidence, anomalies, without)
     return regions, regions.coverage(anomalies)
 
 

@@ -1,5 +1,6 @@
 """The forest's leaves as candidate regions for describing some rows (Das et al., 2024)."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from weakref import WeakKeyDictionary
@@ -13,6 +14,7 @@ from hilad.expr.values import is_ordered
 from hilad.features import Role
 from hilad.learners.base import Pool
 from hilad.rules.phrasing import separate
+from hilad.rules.population import Known
 from hilad.table import Column, Table
 
 LEAVES_PER_ROW = 5
@@ -25,18 +27,20 @@ class Regions:
     """Leaves, each a box of encoded features: a row is inside if lower < x <= upper."""
 
     evidence: Evidence
-    members: Ints
     lower: Singles  # (regions, features)
     upper: Singles
 
     @classmethod
-    def around(cls, evidence: Evidence, rows: Ints) -> "Regions":
-        """The most relevant leaves of each of these rows."""
+    def around(cls, evidence: Evidence, rows: Ints, without: Collection[str] = ()) -> "Regions":
+        """The most relevant leaves of each of these rows, less their bounds on some columns."""
         leaves, pool = _leaves(evidence, rows), evidence.pool
         order = -_relevance(evidence)[leaves], _unreadable(pool)[leaves]
         best = np.lexsort(order, axis=1)[:, :LEAVES_PER_ROW]
         members = np.unique(np.take_along_axis(leaves, best, axis=1))
-        return cls(evidence, members, *pool.forest.boxes(members, len(pool.features.layout)))
+        lower, upper = pool.forest.boxes(members, len(pool.features.layout))
+        unbounded = [feature.column in without for feature in pool.features.layout]
+        lower[:, unbounded], upper[:, unbounded] = -np.inf, np.inf
+        return cls(evidence, lower, upper)
 
     @property
     def lengths(self) -> Ints:
@@ -54,17 +58,20 @@ class Regions:
 
     def coverage(self, rows: Ints) -> Bools:
         """(rows, regions): whether the row lies in the region."""
-        trees = np.searchsorted(self.evidence.pool.forest.starts, self.members, side="right") - 1
-        return np.asarray(_leaves(self.evidence, rows)[:, trees] == self.members)
+        inside = np.ones((len(self.lower), len(rows)), bool)
+        columns = self.evidence.pool.features.take(rows).columns
+        for values, lower, upper in zip(columns, self.lower.T, self.upper.T, strict=True):
+            cut = np.flatnonzero(np.isfinite(lower) | np.isfinite(upper))
+            inside[cut] &= (lower[cut, None] < values) & (values <= upper[cut, None])
+        return inside.T
 
     def phrased(self, chosen: Ints) -> list[list[Predicate]]:
         """The bounds of some regions in the table's own terms. Each selects the same rows."""
-        table, pool = self.evidence.table, self.evidence.pool
+        # The rows held may be too odd to show where a bound lies among usual ones.
+        pool, (table, unheld, _) = self.evidence.pool, Known.of(self.evidence)
         columns = pool.features.columns
-        # The rows that a stream holds are too odd to show where a bound lies among usual ones.
-        if self.evidence.typical is not table:
-            table = Table.concat([table, self.evidence.typical])
-            columns = pool.features.followed_by(pool.background).columns
+        if len(unheld):
+            columns = pool.features.followed_by(pool.background.take(unheld)).columns
         rules = []
         for lower, upper in zip(self.lower[chosen], self.upper[chosen], strict=True):
             cuts: dict[object, tuple[Column, Bools]] = {}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,28 +15,42 @@ from hilad.table import Table
 FULLY_SAMPLED = 2048  # ranks
 
 
+class Known(NamedTuple):
+    """The rows held, and then typical ones that stand for whatever rows those do not."""
+
+    table: Table
+    unheld: Ints  # the typical rows' positions
+    weights: Floats  # how many of the rows that arrived each one stands for
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Known":
+        table, pool, weights = evidence.table, evidence.pool, np.ones(len(evidence.table))
+        if evidence.weights is not None:
+            weights = np.where(evidence.verdicts == UNLABELLED, evidence.weights, 1)
+        others = evidence.ids[-1] + 1 - weights.sum()
+        unheld = _without(pool.background, pool.features) if others >= 1 else np.empty(0, np.int64)
+        if len(unheld):
+            table = Table.concat([table, evidence.typical.take(unheld)])
+            weights = np.append(weights, np.full(len(unheld), max(1.0, others / len(unheld))))
+        return cls(table, unheld, weights)
+
+
 @dataclass(frozen=True)
 class Population:
     table: Table
-    weights: Floats  # how many of the rows that arrived each one stands for
+    weights: Floats
     chances: Floats
     ranks: Floats  # among the unreviewed rows by score, or among the rows of one verdict
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Population":
-        table, verdicts, scores = evidence.table, evidence.verdicts, evidence.learner.scores()
-        weights = np.ones(len(table))
-        if evidence.weights is not None:
-            weights = np.where(verdicts == UNLABELLED, evidence.weights, 1)
-        elif evidence.typical is not table and len(
-            gone := _without(evidence.pool.background, evidence.pool.features)
-        ):
-            each = max(1.0, (evidence.ids[-1] + 1 - len(table)) / len(gone))
-            table = Table.concat([table, evidence.typical.take(gone)])
-            verdicts = np.concatenate([verdicts, np.full(len(gone), UNLABELLED)])
-            others = evidence.learner.score(evidence.pool.background.take(gone))
-            scores = np.concatenate([scores, others])
-            weights = np.concatenate([weights, np.full(len(gone), each)])
+        table, unheld, weights = Known.of(evidence)
+        verdicts = np.append(evidence.verdicts, np.full(len(unheld), UNLABELLED))
+        scores = evidence.learner.scores()
+        if len(unheld):
+            scores = np.append(
+                scores, evidence.learner.score(evidence.pool.background.take(unheld))
+            )
 
         order = np.argsort(-scores, kind="stable")
         queue = order[verdicts[order] == UNLABELLED]
@@ -63,6 +78,8 @@ class Population:
 
 def _without(sample: Features, rows: Features) -> Ints:
     """Positions in the sample, less one copy for each of these rows."""
+    if sample is rows:
+        return np.empty(0, np.int64)
     copies, left = Counter(row.tobytes() for row in rows.rows), []
     for place, row in enumerate(sample.rows):
         copies[row.tobytes()] -= 1

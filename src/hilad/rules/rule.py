@@ -11,6 +11,7 @@ from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
 from hilad.expr import And, Condition, NoSqlError, Predicate, to_sql
 from hilad.features import Derivers
 from hilad.io import Source, read_rows
+from hilad.rules.incidents import Incidents
 from hilad.table import ReadOptions, Schema, Table, apply_schema
 
 
@@ -19,12 +20,15 @@ class Rule:
     """Matches the rows that meet all its conditions.
 
     The counts are of the rows held, but a scan estimates `unreviewed` for its whole source.
+    An `incident` rests on a range of dates or ids, so it says little about later rows.
     """
 
     conditions: tuple[Predicate, ...]
     anomalies: int
     nominals: int
     unreviewed: int
+    skipped: int
+    incident: bool
     # Written at once, as it needs the spellings in the table, which a rule must not keep alive.
     _sql: str | None = field(repr=False, compare=False)
     _schema: Schema = field(repr=False, compare=False)  # of the given columns
@@ -32,18 +36,31 @@ class Rule:
     _reading: ReadOptions = field(repr=False, compare=False)
 
     @classmethod
-    def counted(cls, conditions: Sequence[Predicate], evidence: Evidence) -> "Rule":
+    def counted(
+        cls, conditions: Sequence[Predicate], evidence: Evidence, skipped: Sequence[int] = ()
+    ) -> "Rule":
         condition, table = And(tuple(conditions)), evidence.table
         verdicts = evidence.verdicts[covered := condition.holds(table)]
         anomalies, nominals = (int(np.sum(verdicts == v)) for v in (ANOMALY, NOMINAL))
         weights = np.ones(len(verdicts)) if evidence.weights is None else evidence.weights[covered]
-        counts = anomalies, nominals, round(weights[verdicts == UNLABELLED].sum())
+        passed = np.isin(evidence.ids[covered], skipped) & (verdicts == UNLABELLED)
+        unreviewed = round(weights[(verdicts == UNLABELLED) & ~passed].sum())
+        counts = anomalies, nominals, unreviewed, int(passed.sum())
+        incident = any(map(Incidents(evidence).marks, conditions))
         try:
             sql = to_sql(condition, table, evidence.typical)
         except NoSqlError:
             sql = None
         derivers = evidence.derivers.only(condition.columns)
-        return cls(tuple(conditions), *counts, sql, table.given.schema, derivers, evidence.reading)
+        return cls(
+            tuple(conditions),
+            *counts,
+            incident,
+            sql,
+            table.given.schema,
+            derivers,
+            evidence.reading,
+        )
 
     @property
     def condition(self) -> Condition:
@@ -59,7 +76,8 @@ class Rule:
     def sql(self) -> str | None:
         """A WHERE condition that selects the rows of `matches` in DuckDB and in SQLite.
 
-        None if the rule has a derived column that SQL cannot compute.
+        It is for typed columns, and None if the rule has one from history or text.
+        `hilad.exchange.rules.rules_sql` writes a whole query, which has neither limit.
         """
         return self._sql
 
@@ -87,4 +105,6 @@ class Rule:
             "anomalies": self.anomalies,
             "nominals": self.nominals,
             "unreviewed": self.unreviewed,
+            "skipped": self.skipped,
+            "incident": self.incident,
         }
