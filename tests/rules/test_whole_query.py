@@ -76,13 +76,15 @@ def check(engines, table, rules_for, refused=""):
     assert checked
 
 
-def check_columns(engines, unsaid=(), refused="", history=False, **options):
-    """Every column and each one derived from it. Only the `unsaid` dialects may refuse one."""
+def check_columns(engines, unsaid=(), refused="", measures=False, **options):
+    """The table's columns and their parts, or else the derived measures.
+
+    Only the `unsaid` dialects may refuse one."""
     table = read_table(engines.path, ReadOptions(ignore=["n"], **options))
     table, derivers = Derivers.plan(table, find_context(table)).derive(table)
     columns = [c for c in table.schema.columns[1:] if c.kind not in ("text", "vector")]
     lacking = Query(table, derivers, "duckdb").lacking(columns)
-    columns = [c for c in columns if c.name not in lacking and history == c.gauge]
+    columns = [c for c in columns if c.name not in lacking and measures == c.gauge]
     conditions = [each for column in columns for each in conditions_on(table, column)]
 
     def queries(dialect):
@@ -111,10 +113,12 @@ def test_numbers_as_people_write_them(loaded, tmp_path):
         "weight": with_odd((f"{abs(x):.1f} kg" for x in AMOUNTS), ["3 lb"]),
         "share": [f"{x / 100:.1f}%" for x in AMOUNTS],
         "long": [2**60 + round(abs(x)) for x in AMOUNTS],
+        "port": with_odd(RNG.choice([22, 80, 80, 80, 443, 443], ROWS), [8080, "", 21, 21]),
         "flag": [int(x > 0) for x in AMOUNTS],
     }
     types = {"plain": "numeric(12, 2)", "long": "bigint", "flag": "boolean"}
-    table, _ = check_columns(loaded(written(tmp_path, columns), types=types))
+    table, _ = check_columns(engines := loaded(written(tmp_path, columns), types=types))
+    assert "rarity of port" in check_columns(engines, measures=True)[1]
     assert {column.kind for column in table.schema.columns[1:]} == {"number"}
 
 
@@ -158,6 +162,7 @@ TIMES = {
     "logger": ([f"{m:%F %T},{m.second * 7:03}" for m in MOMENTS], ""),
     "short year": ([f"{m:%d-%b-%y}" for m in MOMENTS], ""),
     "dotted clock": ([f"{m:%d/%m/%Y %H.%M.%S}" for m in MOMENTS], ""),
+    "db2": ([f"{m:%F-%H.%M.%S}.{m.second * 999:06}" for m in MOMENTS], ""),
     "clock": (with_odd((f"{m:%T}" for m in MOMENTS), [""]), "time"),
     "half days": ([short(m).split(" ", 1)[1] for m in MOMENTS], ""),
     "epoch": ([int(m.timestamp() * 1000) for m in MOMENTS], "bigint"),
@@ -292,7 +297,7 @@ def payments(count=500):
 
 
 def test_an_entitys_history_becomes_windows(loaded, tmp_path):
-    table, checked = check_columns(loaded(written(tmp_path, payments())), [None], history=True)
+    table, checked = check_columns(loaded(written(tmp_path, payments())), [None], measures=True)
     assert checked == {column.name for column in table.schema.columns if column.gauge}
     for kind in (
         "÷ this card's usual",
@@ -310,13 +315,13 @@ def test_history_without_a_time(loaded, tmp_path):
     columns = {name: cells for name, cells in payments().items() if name not in ("at", "depth")}
     del columns["shop"]
     columns["kind"] = payments()["shop"]
-    _, checked = check_columns(loaded(written(tmp_path, columns)), [None], history=True)
+    _, checked = check_columns(loaded(written(tmp_path, columns)), [None], measures=True)
     assert "rarity of the kind for this card" in checked
 
 
 def test_an_entitys_rows_are_counted_where_they_are_few(loaded, tmp_path):
     columns = {"card_id": RNG.integers(1000, 1060, ROWS), "amount": AMOUNTS}
-    _, checked = check_columns(loaded(written(tmp_path, columns)), [None], history=True)
+    _, checked = check_columns(loaded(written(tmp_path, columns)), [None], measures=True)
     assert "this card's rows" in checked
 
 
@@ -324,7 +329,7 @@ def test_a_series_jumps_and_repeats_become_windows(loaded, tmp_path):
     rng, at = np.random.default_rng(0), pd.date_range("2024-03-09", periods=120, freq="10min")
     values = with_odd(rng.normal(size=240).cumsum().round(0) / 10, ["", "?"])
     columns = {"at": [*at, *at], "sensor": ["a"] * 120 + ["b"] * 120, "level": values}
-    _, checked = check_columns(loaded(written(tmp_path, columns)), [None], history=True)
+    _, checked = check_columns(loaded(written(tmp_path, columns)), [None], measures=True)
     assert sum(name.startswith("level: ") for name in checked) >= 3
 
 

@@ -8,14 +8,14 @@ import numpy as np
 from hilad.compute import Floats
 from hilad.evidence import Evidence
 from hilad.expr import Missing, Predicate
-from hilad.features.clock import EPOCHS
+from hilad.features.calendar import WEEKDAYS
+from hilad.features.clock import SERIALS, time_columns
 from hilad.table import Column, Kind
 from hilad.table.identifiers import ENOUGH_ROWS, ID_NAME, SERIAL_NAME, says
-from hilad.table.times import MONTHS, from_epoch
+from hilad.table.times import are_periods
 
 STUDIED_ROWS = 256
 _PERIOD_NAME = re.compile(r"^(year|yr|quarter|month|week|day|date)$|(^| )(date|timestamp|epoch)$")
-_PERIOD = re.compile(r"(19|20)\d\d[-/. ]?[qwm]?\d\d?\b.*|(q\d|\d\d?|[a-z]{3,9})[-/. ](19|20)\d\d")
 _DAILY = ("time", "hour", "minute", "second")
 
 
@@ -36,13 +36,11 @@ class Incidents:
         if how := dict(self._clock.parts if self._clock else ()).get(column.name):
             return how not in _DAILY
         if column.kind is not Kind.NUMBER:
-            levels = [level.lower() for level in self._table.categories(column.name)[1][:12]]
-            return bool(levels) and all(
-                each in MONTHS or _PERIOD.fullmatch(each) for each in levels
-            )
-        values = self._table.numbers(column.name)[self._rows].astype(np.float64)
-        values = values[np.isfinite(values)]
-        if says(_PERIOD_NAME, column.name) and np.all(from_epoch(values) > EPOCHS[0]):
+            levels = self._table.categories(column.name)[1]
+            return are_periods(levels) and levels[0][:3].title() not in WEEKDAYS
+        values = self._table.numbers(column.name)[:: 1 + len(self._table) // STUDIED_ROWS]
+        values = values[np.isfinite(values)].astype(np.float64)
+        if len(values) and values.min() > SERIALS[0] and column.name in self._times:
             return True
         if np.any(values % 1):
             return False
@@ -51,8 +49,8 @@ class Incidents:
         return says(ID_NAME, column.name) or says(SERIAL_NAME, column.name) or _counts_up(values)
 
     @cached_property
-    def _rows(self) -> slice:
-        return slice(None, None, 1 + len(self._table) // STUDIED_ROWS)
+    def _times(self) -> set[str]:
+        return time_columns(self._table.given)
 
 
 def _counts_up(values: Floats) -> bool:

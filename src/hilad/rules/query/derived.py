@@ -12,6 +12,7 @@ from hilad.expr.dialect import NoSqlError
 from hilad.features import Derivers
 from hilad.features.calendar import WEEKDAYS, TimeOfDay, Weekday
 from hilad.features.clock import SERIAL_1970, Clock
+from hilad.features.codes import Rarity
 from hilad.features.entities import EntityHistory
 from hilad.features.series import Series
 from hilad.features.trails import History
@@ -24,6 +25,7 @@ from hilad.rules.query.times import from_compact, from_epoch, month_digits, time
 from hilad.table import Column, Kind
 from hilad.table.times import DAY
 
+MOST_CODES = 2000
 _UNITS = {"hour": 3600, "minute": 60, "second": 1, "count": 1}
 
 
@@ -75,6 +77,8 @@ class Columns:
             yield partial(self._time_of_day, member.clock)
         elif isinstance(member, Weekday):
             yield partial(self._weekday, member.clock)
+        elif isinstance(member, Rarity):
+            yield partial(self._rarity, member)
         elif isinstance(member, History) and not member.causal:
             # What a stream remembers depends on how its rows arrived, which no table shows.
             windows = cache(partial(self._windows, member))
@@ -86,6 +90,18 @@ class Columns:
     def _windows(self, history: History) -> Windows:
         time = self._clock(history.clock) if history.clock else None
         return Windows(self._source, list(map(self.key, history.key)), time)
+
+    def _rarity(self, rarity: Rarity) -> str:
+        """By the counts of the first rows. A new value counts as seen once."""
+        value, most = self.numbers(rarity.source), int(rarity.counts.max())
+        rarities = np.rint(most / rarity.counts).astype(np.int64)
+        if np.count_nonzero(rarities < most) > MOST_CODES:
+            raise NoSqlError("it has too many values to list")
+        cases = f"WHEN {value} IS NULL THEN NULL "
+        for each in np.unique(rarities[rarities < most]).tolist():
+            listed = map(self._source.literal, rarity.values[rarities == each].tolist())
+            cases += f"WHEN {value} IN ({', '.join(listed)}) THEN {each} "
+        return f"CASE {cases}ELSE {most} END"
 
     def _days(self, clock: Clock) -> str:
         days = self._source.engine.floor(f"{self._clock(clock)} / {DAY}")

@@ -28,6 +28,7 @@ _ZONE = r"( ?([-+](0\d|1[0-5])(:?\d\d)?|Z|[A-Z]{2,3}[TC]))?"
 _CLOCK = rf"{_PART}:\d\d(:[0-5]\d([.,]\d+)?)?( ?[AP]M)?{_ZONE}"
 _DOTTED = r"\d\d\.\d\d\.[0-5]\d"
 _SERVER_LOG = rf"^\d\d/[A-Z]{{3}}/[12]\d{{3}}:\d\d:\d\d:[0-5]\d{_ZONE}$"
+_DB2 = rf"^[12]\d{{3}}-\d\d-\d\d-{_DOTTED}(\.\d+)?$"
 _COMPACT = r"^[12]\d{7}(\d{4}([0-5]\d)?)?$"
 _EPOCH = r"^\d{9,19}(\.\d+)?$"
 
@@ -101,6 +102,7 @@ def _best_order(column: Column, held: Held, upper: arrow.Cells) -> tuple[str, Bo
         date = f"({_WEEKDAY})?({_YEAR_FIRST}|{_DATES[order]})"
         fits[order] = arrow.matches(upper, f"^{date}(([T ]|, |,? AT ){_CLOCK}| {_DOTTED})?$")
         fits[order] |= arrow.matches(upper, _SERVER_LOG) & (order == "dmy")
+        fits[order] |= arrow.matches(upper, _DB2)
         fits[order] &= read_times(held.texts, replace(column, date_order=order)) == held.values
         fits[order] |= compact
         if fits[order][~np.isnan(held.values)].all():
@@ -179,6 +181,11 @@ class _Written:
             f"{'^' if self._column.clock else '[0-9] '}{_DOTTED}$": (
                 f"{text} LIKE '{dots}'",
                 f"{head} || replace({tail}, '.', ':')",
+            ),
+            _DB2: (
+                f"{text} LIKE '____-__-__-%'",
+                f"substr({text}, 1, 10) || ' ' || replace(substr({text}, 12, 8), '.', ':') "
+                f"|| substr({text}, 20)",
             ),
             _COMPACT: (f"ltrim({text}, '0123456789') = ''", from_compact(text)),
         }
