@@ -59,7 +59,7 @@ class Usual:
 
     def changes(self, later: Table) -> Iterator[Change]:
         if not self._column.derivation:
-            shares = float(self._gaps.mean()), float(later.gaps(self._column.name).mean())
+            shares = self._gap_share, np.count_nonzero(later.gaps(self._column.name)) / len(later)
             if self._is_news(*shares):
                 rows = len(self._table), len(later)
                 yield self._change(self._shift("gaps", *shares), shares, rows, 1, self._gaps)
@@ -67,6 +67,10 @@ class Usual:
     @cached_property
     def _gaps(self) -> Floats:
         return self._table.gaps(self._column.name).astype(np.float32)
+
+    @cached_property
+    def _gap_share(self) -> float:
+        return np.count_nonzero(self._gaps) / len(self._table)
 
     def _is_news(self, before: float, after: float) -> bool:
         least = UPHEAVAL if self._watch is Watch.UPHEAVAL else LEAST_CHANGE
@@ -134,6 +138,13 @@ class _UsualNumbers(Usual):
         cuts = self._ordered[np.arange(CUTS + 1) * (len(self._ordered) - 1) // CUTS]
         return np.union1d(cuts, np.nextafter(cuts, -np.inf))
 
+    def _shares_under(self, ordered: Floats) -> Floats:
+        return ordered.searchsorted(self._cuts, "right") / len(ordered)
+
+    @cached_property
+    def _under(self) -> Floats:
+        return self._shares_under(self._ordered)
+
     @cached_property
     def _ranks(self) -> Floats:
         return self._ordered.searchsorted(_filled(self._table, self._column)).astype(np.float64)
@@ -154,9 +165,9 @@ class _UsualNumbers(Usual):
         old, new = self._ordered, np.sort(_filled(later, self._column))
         if not len(old) or not len(new):
             return
-        above = np.array([1 - s.searchsorted(self._cuts, "right") / len(s) for s in (old, new)])
-        widest = int(np.argmax(np.abs(above[0] - above[1])))
-        shares = float(above[0, widest]), float(above[1, widest])
+        under = self._shares_under(new)
+        widest = int(np.abs(under - self._under).argmax())
+        shares = 1 - float(self._under[widest]), 1 - float(under[widest])
         if not self._is_news(*shares) or (self._trends and self._goes_on(new)):
             return
         was, middle = float(old[len(old) // 2]), float(new[len(new) // 2])
@@ -194,7 +205,7 @@ def _filled_counts(profile: LevelProfile) -> dict[str, int]:
 
 def _filled(table: Table, column: Column) -> Floats:
     values = table.numbers(column.name).astype(np.float64, copy=False)
-    return np.asarray(values[np.isfinite(values)])
+    return values if (finite := np.isfinite(values)).all() else values[finite]
 
 
 def _quartile_change(column: Column, old: Floats, new: Floats) -> str | None:
