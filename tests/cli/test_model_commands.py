@@ -117,3 +117,24 @@ def test_a_watch_with_a_session_takes_a_least_probability(hilad, later):
     assert min(row["probability"] for row in alerts + window["top"]) >= 0.5
     assert later[1][[alert["id"] - 1600 for alert in alerts]].mean() > 0.7
     assert len(events(output, "expect")) == 1 and len(alerts) > 5
+
+
+def test_a_column_that_is_now_written_otherwise_gets_a_notice(hilad):
+    frame = pd.DataFrame({"region": ["North", "South", "West"] * 100, "x": np.arange(300) % 17})
+    Session(frame).model().save("m.model")
+    frame.assign(region=frame.region.str[0]).to_csv("later.csv", index=False)
+    assert "'region': 300 of 300 values" in hilad.run("score m.model later.csv").stderr
+    [told] = events(hilad("watch m.model", Path("later.csv").read_text()), "notice")
+    assert "check that it is written as before" in told["text"]
+
+
+def test_a_stream_alerts_in_each_window_by_what_it_has_learned(hilad):
+    frame, truth = payments()
+    with Session(frame[:1600], path="s.hilad", entity="card", window=400) as session:
+        for _ in range(8):
+            session.label(ids := session.next(3), truth[ids])
+    output = hilad(
+        "watch --session s.hilad --min-probability 0.5", frame[1600:].to_csv(index=False)
+    )
+    ids = [alert["id"] for alert in events(output, "alert")]
+    assert {row // 400 for row in ids} == {4, 5} and truth[ids].mean() > 0.6

@@ -83,7 +83,7 @@ def test_the_figures_are_those_of_the_table(reviewed, claims):
     assert "claim C-0000" in full and "Agreed second Seen before first" in full
     assert str(reviewed.explain(0).reasons[0]) in full
     assert f"{rule} {rule.anomalies} {rule.nominals} {rule.unreviewed}" in page["rules"]
-    assert "1,000 rows came from a program" in page["sources"]
+    assert "1,000 rows came with no checksum" in page["sources"]
 
 
 def test_there_is_no_total_before_an_audit(reviewed):

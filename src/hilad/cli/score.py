@@ -14,6 +14,7 @@ from hilad.cli.options import Given, Json, not_data, with_file_reading
 from hilad.cli.output import counted, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
+    from hilad.exchange.scoring import Notes
     from hilad.model.model import Model, Scored
 
 MOST_NOTES = 50
@@ -71,7 +72,7 @@ def score(
     from dataclasses import replace
 
     from hilad.exchange.destination import check_destination, guarded_by
-    from hilad.exchange.scoring import as_tables, best, dataset_of
+    from hilad.exchange.scoring import Notes, as_tables, best, dataset_of
     from hilad.exchange.thresholds import Threshold
     from hilad.io.write import format_of, write_table
     from hilad.model.file import names_a_model
@@ -89,7 +90,8 @@ def score(
             check_destination(session, out, *inputs)
         model = session.model(frozen=source is not None) if session else Model.load(path)
         if given := source or data:
-            batches = _with_notes(model.batches(given, executor, replace(model.reading, **reading)))
+            batches = model.batches(given, executor, replace(model.reading, **reading))
+            batches = _with_notes(batches, Notes(model))
         else:
             assert session
             batches = iter([Scored(session.ids, session.table, session.scores())])
@@ -117,11 +119,11 @@ def score(
             warn(threshold)
 
 
-def _with_notes(batches: "Iterable[Scored]") -> "Iterator[Scored]":
+def _with_notes(batches: "Iterable[Scored]", notes: "Notes") -> "Iterator[Scored]":
     told: set[str] = set()
     for batch in batches:
         if len(told) < MOST_NOTES:
-            for note in batch.table.notes_from(int(batch.ids[0]) if len(batch.ids) else 0):
+            for note in notes(batch.table, int(batch.ids[0]) if len(batch.ids) else 0):
                 if note not in told:
                     told.add(note)
                     warn(note)

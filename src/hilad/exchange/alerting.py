@@ -8,6 +8,7 @@ import numpy as np
 
 from hilad.compute import Floats
 from hilad.exchange.following import Event, Follower, notice
+from hilad.exchange.scoring import Notes
 from hilad.exchange.thresholds import expectation
 from hilad.features.trails import History, Trail, among
 from hilad.io.feeds import Cursor, Delivery, supersedes
@@ -23,7 +24,7 @@ class Alerter(Follower):
         self, model: Model, min_probability: float, reading: ReadOptions | None = None
     ) -> None:
         super().__init__(reading or model.reading)
-        self._model, self._least = model, min_probability
+        self._model, self._least, self._notes = model, min_probability, Notes(model)
         self._histories = list(map(_Carried, model.derivers.histories))
         self._read: list[Cursor] = []
 
@@ -49,7 +50,7 @@ class Alerter(Follower):
         yield from self._alerts(
             first, table, scores, chances, np.flatnonzero(chances >= self._least)
         )
-        yield from map(notice, table.notes_from(first))
+        yield from map(notice, self._notes(table, first))
 
     def _take(self, path: Path, feed: FileFeed) -> Iterator[Event]:
         for delivery in feed.read(feed.resume(self._read)):

@@ -34,6 +34,20 @@ def dataset_of(
     return dataset
 
 
+class Notes:
+    """What a reader should know of the rows scored. A column's new levels are told of once."""
+
+    def __init__(self, model: Model) -> None:
+        self._encoder, self._told = model.encoder, set[str]()
+
+    def __call__(self, table: Table, first_id: int) -> list[str]:
+        new = {
+            n: text for n, text in self._encoder.unfamiliar(table).items() if n not in self._told
+        }
+        self._told.update(new)
+        return [*table.notes_from(first_id), *new.values()]
+
+
 def best(batches: Iterable[Scored], count: int) -> Iterator[Scored]:
     """One batch of the highest scores, highest first, or none if there are no batches."""
     kept: list[Scored] = []

@@ -26,6 +26,7 @@ class Source(NamedTuple):
     rows: int  # that the session took from it
     size: int
     crc: int | None
+    packed: bool = False  # sessions of format 1 know a gzipped file by its bytes on disk instead
 
 
 class Present(NamedTuple):
@@ -46,7 +47,9 @@ def sources_of(session: Session) -> list[Source]:
         taken = max([taken, *(ids.stop for ids in receipt.ids)])
         key = receipt.source, cursor["sheet"], *lineage(cursor)
         rows += found[key].rows if key in found else 0
-        found[key] = Source(receipt.source, cursor["sheet"], rows, cursor["size"], cursor["crc"])
+        packed = "lineage" not in cursor and receipt.source.lower().endswith(".gz")
+        read = cursor["size"], cursor["crc"], packed
+        found[key] = Source(receipt.source, cursor["sheet"], rows, *read)
     return list(found.values())
 
 
@@ -74,7 +77,6 @@ def _present(source: Source, encoding: str | None) -> Present:
                 for block in iter(partial(file.read, 1 << 20), b""):
                     digest.update(block)
                     crc = zlib.crc32(block, crc)
-                # Sessions of format 1 know a gzipped file by its bytes on disk.
                 same |= (file.tell(), crc) == (source.size, source.crc)
     except InputError:
         return Present("cannot be read")

@@ -6,7 +6,18 @@ from hilad.exchange.reasons import reasons_of
 from hilad.review.cells import text_of
 from hilad.review.report.facts import Facts, Finding
 from hilad.review.report.facts import Kind as FindingKind
-from hilad.review.report.markup import Html, Part, figure, joined, listed, moment, quote, table, tag
+from hilad.review.report.markup import (
+    Html,
+    Part,
+    figure,
+    joined,
+    listed,
+    moment,
+    quote,
+    statement,
+    table,
+    tag,
+)
 from hilad.session import How, Session
 from hilad.table import Kind
 from hilad.table.schema import counted
@@ -16,7 +27,6 @@ MOST_CELLS = 6
 MOST_IDS = 10
 MOST_NOTES = 5
 LONGEST_NOTE = 1000
-LONGEST_REASON = 500
 NO_TAG = "No kind given"
 
 _WAYS = {
@@ -93,7 +103,7 @@ def _finding(facts: Facts, finding: Finding, columns: list[str]) -> Html:
         for name in columns
         if cells[name] is not None
     )
-    reasons = (tag("li", quote(text, LONGEST_REASON)) for text in reasons_of(session, first.id))
+    reasons = (tag("li", statement(text)) for text in reasons_of(session, first.id))
     value = tag("span.value", figure(finding.value)) if facts.status.value is not None else None
     return tag(
         "article",
@@ -109,7 +119,7 @@ def _finding(facts: Facts, finding: Finding, columns: list[str]) -> Html:
 def _heading(facts: Facts, finding: Finding) -> Part:
     first, rows = finding.verdicts[0], len(finding.verdicts)
     if first.how is How.CONDITION:
-        condition = quote(facts.conditions[first.action], LONGEST_REASON)
+        condition = statement(facts.conditions[first.action])
         return joined(f"{counted(rows, 'row')} where ", tag("code", condition))
     return f"Row {first.id}" + f" and {rows - 1:,} more" * (rows > 1)
 

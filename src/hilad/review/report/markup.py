@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from html import escape
 
 LONGEST_QUOTE = 120
+LONGEST_STATEMENT = 1000
 MOST_LINES = 12
 
 # Control characters but for tabs and line feeds, direction overrides, and what UTF-8 cannot hold.
@@ -46,6 +47,11 @@ def legible(text: str, longest: int = LONGEST_QUOTE) -> str:
 def quote(text: object, longest: int = LONGEST_QUOTE) -> Html:
     """A user's text, whose direction of writing does not spread to what surrounds it."""
     return tag("bdi", legible(str(text), longest))
+
+
+def statement(text: object) -> Html:
+    """An English sentence or a condition, which runs left to right whatever name it begins with."""
+    return tag("bdi", legible(str(text), LONGEST_STATEMENT), dir="ltr")
 
 
 def moment(at: str) -> str:

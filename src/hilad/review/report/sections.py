@@ -17,6 +17,7 @@ from hilad.review.report.markup import (
     listed,
     moment,
     quote,
+    statement,
     table,
     tag,
     terms,
@@ -29,7 +30,6 @@ MOST_LISTED = 30  # columns, conditions or reviewers
 MOST_SOURCES = 100
 MOST_NOTICES = 10
 LONGEST_LINE = 500
-AHEAD = 50
 
 _METHODS = {
     "bayes": "a Gaussian process that starts from several outlier detectors",
@@ -69,8 +69,9 @@ def summary(facts: Facts) -> Iterator[Html]:
         worth = joined(" Their ", quote(now.value), f" comes to {figure(now.value_found)}.")
     yield tag("p", f"{text}.", worth)
     if tagged := [kind for kind in facts.kinds if kind.tag][:3]:
+        by = " by value" * (now.value is not None)
         named = (joined(quote(kind.tag, 60), f" ({counted(kind.rows, 'row')})") for kind in tagged)
-        yield tag("p", f"The main {'kinds are' if tagged[1:] else 'kind is'} ", listed(named), ".")
+        yield tag("p", f"The main {'kinds' if tagged[1:] else 'kind'}{by}: ", listed(named), ".")
     if left is None:
         yield tag("p", "How many anomalies are left is not known, as no audit has measured it.")
     else:
@@ -115,7 +116,7 @@ def scope(facts: Facts) -> Iterator[Html]:
     )
     if notices := [*now.notices, *map(str, now.alerts)]:
         yield tag("h3", "Notices on the data")
-        yield tag("ul", *(tag("li", quote(n, LONGEST_LINE)) for n in notices[:MOST_NOTICES]))
+        yield tag("ul", *(tag("li", statement(n)) for n in notices[:MOST_NOTICES]))
         yield _cut(len(notices) - MOST_NOTICES, "later notice")
 
 
@@ -147,7 +148,7 @@ def sources(facts: Facts) -> Iterator[Html]:
             ".",
         )
     if unfiled := facts.status.rows - sum(source.rows for source in every):
-        text = f"{counted(unfiled, 'row')} came from a program or a pipe, with no file to checksum."
+        text = f"{counted(unfiled, 'row')} came with no checksum, as from a program or a pipe."
         yield tag("p", text)
 
 
@@ -160,6 +161,7 @@ def _source(source: Source, today: Present) -> list[str | int]:
         tag("small", tag("code", f"SHA-256 {today.sha256}")) if today.sha256 else None,
     )
     crc = "none" if source.crc is None else tag("code.whole", f"{source.crc:08x}")
+    crc = joined(crc, tag("small", "not unpacked") if source.packed else None)
     return [name, source.rows, source.size, crc, tag("span.whole", today.state)]
 
 
@@ -218,7 +220,7 @@ def rules(facts: Facts) -> Iterator[Html]:
     yield tag("p", f"Short descriptions of what was found, with the rows that meet each. {text}")
     yield table(
         ["Rule", "Anomalies", "Nominal", "Not reviewed"],
-        ([quote(r, 2 * LONGEST_LINE), r.anomalies, r.nominals, r.unreviewed] for r in found),
+        ([statement(r), r.anomalies, r.nominals, r.unreviewed] for r in found),
     )
 
 
@@ -306,7 +308,7 @@ def _conditions(facts: Facts) -> Iterator[Html]:
 
     def line(verdicts: list[Verdict]) -> list[str | int]:
         first = verdicts[0]
-        condition = tag("code", quote(facts.conditions[first.action], LONGEST_LINE))
+        condition = tag("code", statement(facts.conditions[first.action]))
         note = tag("small", quote(first.note, LONGEST_LINE)) if first.note else None
         by = joined(quote(first.who), tag("small.whole", moment(first.at)))
         return [joined(condition, note), tag("span.whole", word(first.anomaly)), by, len(verdicts)]
