@@ -81,7 +81,9 @@ def test_a_file_scores_the_same_whole_and_in_batches(lake, scores, request, name
     out = parquet.ParquetFile("out.parquet")
     assert out.read().drop(["row_id", "score", "probability"]).equals(lake.table)
     assert out.read()["score"].to_pylist() == scores.tolist()
-    assert answer(f"score lake.hilad {name}") == [
+    cards = answer(f"score lake.hilad {name}")
+    assert [card.pop("probability") for card in cards] == out.read()["probability"].to_pylist()
+    assert cards == [
         {"id": row, "score": score} for row, score in enumerate(scores)
     ]
     best = answer(f"score lake.hilad {name} --top 7")
