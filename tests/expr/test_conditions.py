@@ -178,6 +178,8 @@ def test_stored_conditions_that_do_not_fit_the_schema_are_refused(stored, fault)
         ),
         ("region ilike 'n%'", "region like 'n%'"),
         ("true", "every row"),
+        ("WHERE amount is not missing", "amount is not missing"),
+        ("weekday(at) in ('Sunday', 'wednesday')", "weekday(at) in (Sun, Wed)"),
     ],
 )
 def test_conditions_read_in_plain_words(text, words):
@@ -189,7 +191,19 @@ def test_conditions_read_in_plain_words(text, words):
     [
         (" ", "is empty"),
         ("amuont > 1", "no column 'amuont'; did you mean 'amount'"),
-        ("unit price > 1", "at 'price > 1'.* a name with spaces"),
+        ("unit price > 1", "at 'price > 1'; put the name in double quotes: \"unit price\""),
+        ("paid and unit prise > 1", 'did you mean "unit price"'),
+        ("amount > 1,000", "at ',000'; write a number without"),
+        ("amount > $5", "write a number without"),
+        ("amount > 1 && paid", "join tests with AND"),
+        ("amount => 1", ">= or <="),
+        ("1 < amount < 5", "BETWEEN"),
+        ("region = ‘North’", "curly"),
+        ("region = N-1", "single quotes"),
+        ("region in ['North']", "round brackets"),
+        ("region in ('a(', 'b'", "a bracket is not closed"),
+        ("region contains 'N'", "LIKE"),
+        ("hour(at) > 3", "the parts of 'at' are 'time\\(at\\)'"),
         ("amount >", "cannot read the condition at '>'"),
         ("region = 'North", "close its quotes"),
         ("region = North", "'North' is a name.* 'single quotes'"),
@@ -255,6 +269,36 @@ def test_letter_case_counts_only_between_names_that_differ_by_it():
 def test_ids_and_codes_may_be_written_as_numbers():
     table = read_table({"id": [11, 12, 13], "x": [0.5, 1, 2]}, ReadOptions(types={"id": "id"}))
     assert parse("id in (11, '13')", table.schema).holds(table).tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize("kind", ["id", "category", "number"])
+@pytest.mark.parametrize("first", [1000, 6011000990139424000, 2**64])
+def test_long_ids_are_compared_exactly_beside_a_gap(kind, first):
+    ids = [*map(str, range(first, first + 5)), ""]
+    table = read_table({"id": ids, "x": range(6)}, ReadOptions(types={"id": kind}))
+    cases = {
+        "= {}": [2],
+        "= '{}'": [2],
+        "> {}": [3, 4],
+        "<= '{}'": [0, 1, 2],
+        "!= {}": [0, 1, 3, 4],
+    }
+    for test, rows in cases.items():
+        condition = parse(f"id {test.format(first + 2)}", table.schema)
+        stored = from_json(json.loads(json.dumps(to_json(condition))), table.schema)
+        assert np.flatnonzero(stored.holds(table)).tolist() == rows, test
+
+
+def test_ids_and_texts_take_lists_patterns_and_gaps():
+    cells = {"ref": ["R-1", "R-2", "?"], "note": ["came Late", "", "on time"], "x": [1, 2, 3]}
+    table = read_table(cells, ReadOptions(types={"ref": "id", "note": "text"}))
+    cases = {
+        "ref not in ('R-1')": [1],
+        "note like '%LATE'": [0],
+        "note is null or ref = ''": [1, 2],
+    }
+    for text, rows in cases.items():
+        assert np.flatnonzero(parse(text, table.schema).holds(table)).tolist() == rows
 
 
 def test_like_ignores_case_beyond_ascii_in_sql_too(selected):

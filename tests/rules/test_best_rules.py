@@ -195,8 +195,8 @@ def all_cuts(bins):
 @given(st.integers(0, 10_000))
 def test_the_kernels_agree_with_trying_every_cut(seed):
     rng = np.random.default_rng(seed)
-    bins = rng.integers(0, 7, (3, 40), np.uint8)
-    gains, prices = rng.normal(size=40), rng.random(3)
+    bins = rng.integers(0, 7, (6, 40), np.uint8)
+    gains, prices = rng.normal(size=40), rng.random(6)
     rows, cut, cuts = np.arange(40), np.zeros(3, np.int64), dict(all_cuts(bins))
 
     worth = {cut: gains[inside].sum() - prices[cut[0]] for cut, inside in cuts.items()}
@@ -211,7 +211,7 @@ def test_the_kernels_agree_with_trying_every_cut(seed):
         for m in cuts.values()
         if m[seed_row]
     ]
-    found = boxes.most_informative_cut(bins, rows, gains, np.arange(3), seed_row, cut)
+    found = boxes.most_informative_cut(bins, rows, gains, np.arange(6), seed_row, cut)
     assert found == pytest.approx(max([0, *informations]), abs=1e-8)
 
 

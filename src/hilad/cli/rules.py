@@ -35,10 +35,8 @@ def rules(
     Example: hilad rules claims.hilad --sql --dialect postgres --table claims
     """
     from hilad.exchange.rules import rules_sql, session_rules, why_no_rules
-    from hilad.rules.query import engine_for
     from hilad.session import Session
 
-    engine_for(dialect)
     with Session.open(path) as session:
         if (sql or dialect) and not as_json:
             say_text(rules_sql(session, table=table, dialect=dialect, kind=kind))

@@ -8,7 +8,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -17,13 +16,15 @@ from numpy.typing import NDArray
 from hilad.archive import archived
 from hilad.compute import Bools
 from hilad.errors import InputError
-from hilad.expr.values import exact_text, fixed_levels, is_ordered, levels_of
+from hilad.expr.values import compared, exact_text, fixed_levels, has_order, is_ordered, levels_of
 from hilad.table import Column, Kind, Table, arrow
+from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.schema import listing, quoted
 
 Value = str | float | None  # a level, a number or seconds, or the gap
 
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_SELDOM_REPEATED = (Kind.ID, Kind.TEXT)
 _PLAIN_LEVEL = re.compile(r"(?!missing$)(?!.* (and|or) )[^,()'\"]+")
 
 
@@ -71,11 +72,13 @@ class Comparison(Predicate):
         if self.operator not in _COMPARISONS:
             raise InputError(f"{self.operator!r} is no comparison; use <, <=, > or >=")
         require_order(self.column)
-        _require_value(self.column, self.threshold)
+        if not _is_number(self.threshold):
+            raise no_value(self.column, str(self.threshold))
 
     def holds(self, table: Table) -> Bools:
-        values = table.numbers(self.column.name)
-        passed: Bools = _COMPARISONS[self.operator](values, self.threshold)
+        values = compared(self.column, table, self.threshold)
+        threshold = self.threshold if values.dtype.kind == "i" else float(self.threshold)
+        passed: Bools = _COMPARISONS[self.operator](values, threshold)
         return passed | np.isnan(values) if self.or_gap else passed
 
     def __str__(self) -> str:
@@ -91,7 +94,7 @@ class Missing(Predicate):
     def holds(self, table: Table) -> Bools:
         if self.column.kind.numeric:
             return np.asarray(np.isnan(table.numbers(self.column.name)) != self.negated)
-        return np.asarray((table.categories(self.column.name)[0] < 0) != self.negated)
+        return np.asarray((_coded(self.column, table)[0] < 0) != self.negated)
 
     def __invert__(self) -> Condition:
         return replace(self, negated=not self.negated)
@@ -117,17 +120,26 @@ class Among(Predicate):
 
     def holds(self, table: Table) -> Bools:
         if is_ordered(self.column):
-            return np.asarray(self._listed(table.numbers(self.column.name)) != self.negated)
+            return np.asarray(self._listed(table) != self.negated)
+        if self.column.kind in _SELDOM_REPEATED:
+            codes, texts = _coded(self.column, table)
+            wanted = arrow.from_texts([value for value in self.values if isinstance(value, str)])
+            found = np.append(arrow.flags(pc.is_in(texts, wanted)), None in self.values)
+            return np.asarray((found != self.negated)[codes])
         codes, levels = levels_of(self.column, table)
         listed = set(self.values)
         passes: Bools = np.array([(level in listed) != self.negated for level in levels])
         return passes[codes]
 
-    def _listed(self, numbers: NDArray[Any]) -> Bools:
+    def _listed(self, table: Table) -> Bools:
+        numbers = table.numbers(self.column.name)
         wanted = [value for value in self.values if isinstance(value, int | float)]
         if numbers.dtype.kind == "i":  # these are too long to be compared as floats
             wanted = [int(value) for value in wanted if value % 1 == 0 and abs(value) < 2**63]
-        found: Bools = np.isin(numbers, np.array(wanted, numbers.dtype))
+        long = [v for v in wanted if abs(v) >= LARGEST_EXACT and numbers.dtype.kind != "i"]
+        found: Bools = np.isin(numbers, np.array([*set(wanted) - set(long)], numbers.dtype))
+        for value in long:
+            found |= compared(self.column, table, value) == float(value)
         return found | np.isnan(numbers) if None in self.values else found
 
     def __invert__(self) -> Condition:
@@ -166,8 +178,8 @@ class Like(Predicate):
             )
 
     def holds(self, table: Table) -> Bools:
-        codes, levels = table.categories(self.column.name)
-        passes: Bools = np.append(self.fits(pc.utf8_lower(arrow.from_texts(levels))), False)
+        codes, texts = _coded(self.column, table)
+        passes: Bools = np.append(self.fits(pc.utf8_lower(texts)), False)
         return passes[codes]
 
     @property
@@ -179,7 +191,9 @@ class Like(Predicate):
         wild = {"%": ".*", "_": "."}
         pieces = re.findall(r"\\?.", self.lowered, re.DOTALL)
         regex = "".join(wild.get(piece) or rf"\x{{{ord(piece[-1]):x}}}" for piece in pieces)
-        return arrow.matches(lowered, f"(?s)^{regex}$")
+        # RE2 is far quicker at finding a text than at passing over all that surrounds it.
+        regex = f"^{regex}$".removeprefix("^.*")
+        return arrow.matches(lowered, "(?s)" + regex.removesuffix(".*$"))
 
     def __str__(self) -> str:
         return f"{self._name} like {self.pattern!r}"
@@ -247,16 +261,28 @@ class Not(Condition):
         return f"not ({self.part})"
 
 
+def _coded(column: Column, table: Table) -> tuple[NDArray[np.int32], arrow.Cells]:
+    """Codes and levels. Those of an id or a text are too many to make Python strings of."""
+    if column.kind in _SELDOM_REPEATED:
+        return table.texts(column.name)
+    codes, levels = table.categories(column.name)
+    return codes, arrow.from_texts(levels)
+
+
+def _is_number(value: Value) -> bool:
+    return type(value) is int or (type(value) is float and bool(np.isfinite(value)))
+
+
 def require_order(column: Column) -> None:
-    if not is_ordered(column):
+    if not has_order(column):
         raise InputError(
-            f"{column.kind} column {quoted(column.name)} has no order; use =, != or IN"
+            f"{column.kind} column {quoted(column.name)} has no order; use =, !=, IN or LIKE"
         )
 
 
 def _require_value(column: Column, value: Value) -> None:
     if is_ordered(column):
-        fits = type(value) is int or (type(value) is float and bool(np.isfinite(value)))
+        fits = _is_number(value)
     else:
         fits = type(value) is str and value in (fixed_levels(column) or (value,))
     if not fits:
@@ -270,6 +296,6 @@ def no_value(column: Column, text: str) -> InputError:
     elif column.kind is Kind.TIME:
         mend = f"a time in quotes, such as '{'22:30' if column.clock else '2025-03-01 22:30'}'"
     else:
-        mend = "a number" if column.kind is Kind.NUMBER else "text in single quotes"
+        mend = "a number" if has_order(column) else "text in single quotes"
     where = f"{column.kind} column {quoted(column.name)}"
     return InputError(f"{quoted(text)} is no value of {where}; give {mend}")

@@ -13,12 +13,13 @@ from sqlglot import exp
 from hilad.errors import InputError
 from hilad.expr.conditions import Value, no_value
 from hilad.expr.dialect import PORTABLE, NoSqlError, identifier
-from hilad.expr.syntax import normal_form, refusal, source
+from hilad.expr.syntax import UnreadableError, normal_form, refusal, source
 from hilad.expr.values import fixed_levels, is_ordered, levels_of
 from hilad.table import Column, Kind, Rows, Schema, Table, apply_schema, arrow
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.schema import listing, quoted, unknown_column
 
+_DAY_ENDING = r"(?<=^...)(s|nes|rs|ur)?day$"
 _TIME_TYPES = ("datetime", "time", "timestamp", "timestamptz")
 
 
@@ -45,6 +46,10 @@ class Operand:
                         return cls(column)
                     if written in map(normal_form, _expressions(column, folded)):
                         return cls(column, by_number=bool(column.derivation))
+            parts = [c.name for c in schema.columns if c != given and c.whole == given.name]
+            if parts and isinstance(node, exp.Func):
+                fault = f"{quoted(source(node))} calls a function"
+                raise UnreadableError(fault, f"the parts of {given.name!r} are {listing(parts)}")
         raise refusal(node, "a column")
 
     def values(self, nodes: Sequence[exp.Expr]) -> list[Value]:
@@ -52,17 +57,27 @@ class Operand:
         column, literals = self.column, [self._literal(node) for node in nodes]
         texts = [text for text, _ in literals]
         if column.kind is Kind.NUMBER:
-            return [_number(text) if bare else self._ordered(text) for text, bare in literals]
+            return [self._number(text, bare) for text, bare in literals]
         if is_ordered(column):
             return list(map(self._ordered, texts))
         if column.derivation and (scale := fixed_levels(column)):
             keys = map(str, range(len(scale))) if self.by_number else map(str.casefold, scale)
             known = dict(zip(keys, scale, strict=True))
-            return [known.get(text.casefold(), text) for text in texts]
+            spelled = (re.sub(_DAY_ENDING, "", text.casefold()) for text in texts)
+            return [known.get(key, text) for key, text in zip(spelled, texts, strict=True)]
         codes, levels = levels_of(column, self._typed(texts))
         if column.kind is Kind.BOOLEAN and not codes.all():
             raise no_value(column, texts[int(codes.argmin())])
         return [levels[code] for code in codes.tolist()]
+
+    def bound(self, node: exp.Expr) -> Any:
+        """A threshold, which is a number also for an id or a code."""
+        if is_ordered(self.column):
+            return self.values([node])[0]
+        return _number(self._literal(node)[0])
+
+    def _number(self, text: str, bare: bool) -> Any:
+        return _number(text) if bare or text.isdecimal() else self._ordered(text)
 
     def _literal(self, node: exp.Expr) -> tuple[str, bool]:
         """Its text, and whether it is a number without quotes."""
@@ -73,10 +88,8 @@ class Operand:
         if isinstance(node, exp.Null):
             raise InputError("nothing equals NULL; test for a gap with IS NULL")
         if isinstance(node, exp.Column):
-            raise InputError(
-                f"{quoted(source(node))} is a name, where a value is wanted; "
-                "put text in 'single quotes'"
-            )
+            fault = f"{quoted(source(node))} is a name, where a value is wanted"
+            raise UnreadableError(fault, "put text in 'single quotes'")
         if isinstance(node, exp.Boolean):
             return str(node.this).lower(), False
         if node.is_string:
@@ -87,6 +100,14 @@ class Operand:
             return node.this, True
         if isinstance(node, exp.Neg) and isinstance(node.this, exp.Literal) and node.is_number:
             return f"-{node.this.this}", True
+        if (
+            not self.column.kind.numeric
+            and isinstance(node, exp.Binary)
+            and not node.find(exp.Query)
+        ):
+            raise UnreadableError(
+                f"{quoted(source(node))} is not a plain value", "put text in 'single quotes'"
+            )
         raise refusal(node, "a plain value")
 
     def _typed(self, texts: list[str]) -> Table:
@@ -105,7 +126,7 @@ def _number(text: str) -> float:
         number = float(text)
     except ValueError:
         raise InputError(f"{quoted(text)} is no number; write one such as 1.5 or 2e3") from None
-    long = LARGEST_EXACT <= abs(number) < 2**63 and text.lstrip("-").isdecimal()
+    long = LARGEST_EXACT <= abs(number) < 1e40 and text.lstrip("-").isdecimal()
     return int(text) if long else number
 
 

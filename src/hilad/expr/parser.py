@@ -8,11 +8,11 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from sqlglot import exp
 
 from hilad.errors import InputError
+from hilad.expr.advice import advice
 from hilad.expr.conditions import (
     Among,
     And,
@@ -24,10 +24,11 @@ from hilad.expr.conditions import (
     require_order,
 )
 from hilad.expr.operands import Operand
-from hilad.expr.syntax import refusal, source, tree
+from hilad.expr.syntax import UnreadableError, refusal, source, tree
 from hilad.table import Kind, Schema
 from hilad.table.schema import quoted
 
+_KEYWORD = r"(?i)^\s*where\s+(?=[\w\"(])(?!(is|in|not|like|between)\b)"  # unless it is a column
 _OPERATORS = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -37,7 +38,11 @@ def parse_where(text: str, schema: Schema) -> Condition:
     if not isinstance(text, str):
         raise InputError(f"a condition is text such as 'amount > 100', not {type(text).__name__}")
     try:
-        return _Reader(schema).where(tree(text), True)
+        return _Reader(schema).where(tree(re.sub(_KEYWORD, "", text)), True)
+    except UnreadableError as error:
+        raise (
+            UnreadableError(error.fault, mend) if (mend := advice(text, schema)) else error
+        ) from None
     except RecursionError:
         raise InputError("the condition is nested too deeply; use fewer brackets") from None
 
@@ -86,7 +91,7 @@ class _Reader:
     def _is(self, node: exp.Is) -> Condition:
         if isinstance(node.expression, exp.Boolean):
             return self.where(node.this, node.expression.this)
-        if isinstance(node.expression, exp.Null):
+        if isinstance(node.expression, exp.Null) or source(node.expression).lower() == "missing":
             return Missing(Operand.read(node.this, self.schema).column)
         raise InputError(f"{quoted(source(node))}: IS takes NULL, TRUE or FALSE; use = for a value")
 
@@ -99,7 +104,7 @@ class _Reader:
     def _bound(self, left: exp.Expr, operator: str, right: exp.Expr, truth: bool) -> Condition:
         operand = Operand.read(left, self.schema)
         require_order(operand.column)
-        threshold: Any = operand.values([right])[0]
+        threshold = operand.bound(right)
         operator = operator if truth else _OPPOSITE[operator]
         if threshold == math.inf and operator in ("<=", ">"):  # how `to_sql` tests for NaN
             return Missing(operand.column, negated=operator == "<=")

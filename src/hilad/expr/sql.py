@@ -63,6 +63,8 @@ class _Writer:
         return _any([f"{value} IS NULL", *beyond])
 
     def _comparison(self, column: Column, operator: str, threshold: float) -> str:
+        if not column.kind.numeric:  # an id that is a number
+            return f"CAST({self.dialect.value(column)} AS DECIMAL(38, 4)) {operator} {threshold}"
         if column.kind is Kind.NUMBER:
             test = f"{self.dialect.value(column)} {operator} {_number(column, threshold)}"
             return f"{test} AND {self._present(column)}" if operator.startswith(">") else test

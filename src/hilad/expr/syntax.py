@@ -12,6 +12,14 @@ from hilad.table.schema import quoted
 _QUOTING = """put text in 'single quotes', and a name with spaces or a SQL word in "double" ones"""
 
 
+class UnreadableError(InputError):
+    """Text that is no condition. A look at the whole text may find better advice."""
+
+    def __init__(self, fault: str, advice: str = "") -> None:
+        super().__init__(f"{fault}; {advice}" if advice else fault)
+        self.fault = fault
+
+
 class _Where(Dialect):
     """Takes a name in any engine's quotes. No first word, such as `replace`, opens a command."""
 
@@ -32,9 +40,9 @@ def tree(text: str) -> exp.Expr:
             raise error.__cause__ from None
         fault = error.errors[0] if error.errors else {}
         near = (fault.get("highlight") or "") + (fault.get("end_context") or "")
-        raise InputError(
-            f"cannot read the condition at {quoted(near or text)}; "
-            f"give one SQL WHERE condition, and {_QUOTING}"
+        raise UnreadableError(
+            f"cannot read the condition at {quoted(near or text)}",
+            f"give one SQL WHERE condition, and {_QUOTING}",
         ) from None
     except SqlglotError:
         raise InputError(f"cannot read {quoted(text)}; close its quotes and comments") from None
@@ -64,7 +72,8 @@ def refusal(node: exp.Expr, wanted: str) -> InputError:
         fault = "calls a function"
     else:
         fault = f"is not {wanted}"
-    return InputError(
-        f"{quoted(source(node))} {fault}; a condition compares columns with plain values, "
-        "by =, !=, <, >, IN, BETWEEN, LIKE and IS NULL"
+    return UnreadableError(
+        f"{quoted(source(node))} {fault}",
+        "a condition compares columns with plain values, "
+        "by =, !=, <, >, IN, BETWEEN, LIKE and IS NULL",
     )

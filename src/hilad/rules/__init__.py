@@ -9,7 +9,6 @@ from hilad.evidence import ANOMALY, Evidence
 from hilad.expr import Predicate
 from hilad.rules.best import best_rules
 from hilad.rules.descriptions import bayesian_rules, compact_rules, interpretable_rules
-from hilad.rules.query import Query
 from hilad.rules.rule import Rule
 
 __all__ = ["KINDS", "NO_RULES", "Rule", "find_rules"]
@@ -40,6 +39,8 @@ def find_rules(
         return []
     found = find(evidence, ())
     if sql:
+        from hilad.rules.query import Query
+
         query = Query.over(evidence, None if sql is True else sql)
         without = query.lacking(evidence.columns)
         while faulty := {c.column.name for rule in found for c in rule if query.fault(c)}:

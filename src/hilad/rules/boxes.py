@@ -95,16 +95,30 @@ def most_informative_cut(
 
 
 @kernel
+def _sum_four(bins: Bins, axis: int, rows: Ints, gains: Floats, sums: Floats) -> None:
+    """The gains in each bin of four axes. With one, each sum would wait for the one before."""
+    last = len(bins) - 1
+    first, second = bins[axis], bins[min(axis + 1, last)]
+    third, fourth = bins[min(axis + 2, last)], bins[min(axis + 3, last)]
+    sums[:] = 0
+    for i in range(len(rows)):
+        row, gain = np.uint64(rows[i]), gains[i]
+        sums[0, first[row]] += gain
+        sums[1, second[row]] += gain
+        sums[2, third[row]] += gain
+        sums[3, fourth[row]] += gain
+
+
+@kernel
 def best_cut(bins: Bins, rows: Ints, gains: Floats, prices: Floats, cut: Ints) -> float:
     """Write to `cut` the one that keeps the most gain, less its axis's price, and return that."""
-    sums, most, uncut = np.empty(LAST_BIN + 1), -np.inf, 0.0
+    lot, most, uncut = np.empty((4, LAST_BIN + 1)), -np.inf, 0.0
     for gain in gains:
         uncut += gain
     for axis in range(len(bins)):
-        values = bins[axis]
-        sums[:] = 0
-        for i in range(len(rows)):
-            sums[values[np.uint64(rows[i])]] += gains[i]
+        if axis % 4 == 0:
+            _sum_four(bins, axis, rows, gains, lot)
+        sums = lot[axis % 4]
         below, above = -prices[axis], uncut - sums[GAP_BIN] - prices[axis]
         for at in range(FIRST_BIN, LAST_BIN + 1):
             below += sums[at]

@@ -18,7 +18,7 @@ from hilad.table import Column, Kind, Table
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.times import DAY
 
-DIGIT_PRICE = 0.001  # the F1 that each digit of a threshold must add, from the third on
+DIGIT_PRICE = 0.0005  # the F1 that each digit of a threshold must add, from the third on
 LONG_PRICE = 0.01  # and more, from the fourth on
 UNCLEAR_PRICE = 0.05  # of a threshold that rounding errors straddle
 
