@@ -12,6 +12,7 @@ from hilad import Session
 from hilad.compute import Bools, Floats
 from hilad.evaluation.datasets import load_paper_set
 from hilad.evaluation.facts import paper_sets
+from hilad.expr import parse
 from hilad.rules import KINDS, Rule
 from hilad.table import Table, read_table
 
@@ -151,6 +152,26 @@ def speed(bench: Bench) -> None:
         bench.show(f"{what}: later explain", 1000 * np.median(seconds[1:]), "ms")
 
 
+def condition_speed(bench: Bench) -> None:
+    """Each is the first use of its column, which has yet to be coded."""
+    numbers = np.arange(1_000_000)
+    cells = {
+        "txn_id": 6011000990139424001 + 3 * numbers,
+        "note": [f"the parcel {number} came late again" for number in numbers],
+        "region": np.where(numbers % 3, "North", "South"),
+        "amount": numbers % 997 / 4,
+    }
+    table = read_table(cells)
+    parse("amount > 0", table.schema)  # imports the parser
+    for text in (
+        "txn_id = 6011000990139424004",
+        "note like '%parcel 12 %'",
+        "region = 'North' and amount > 100",
+    ):
+        seconds = bench.time(lambda text=text: parse(text, table.schema).holds(table), 1)
+        bench.show(f"1,000,000 rows: {text}", 1000 * seconds, "ms")
+
+
 def smaller_sets(bench: Bench) -> Sets:
     loaded = (load_paper_set(name, bench.data_dir and bench.data_dir / "paper") for name in SMALLER)
     return {data.name: (data.table, data.truth) for data in loaded}
@@ -158,6 +179,7 @@ def smaller_sets(bench: Bench) -> Sets:
 
 def run(bench: Bench) -> None:
     speed(bench)
+    condition_speed(bench)
     sets = smaller_sets(bench)
     explanation_quality(sets)
     for method in METHODS:

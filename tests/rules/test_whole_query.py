@@ -7,11 +7,14 @@ from datetime import UTC, datetime, timedelta, timezone
 from functools import cache
 from zoneinfo import ZoneInfo
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import hilad
+from hilad.cli.app import app
 from hilad.exchange.rules import rules_sql, session_rules
 from hilad.expr import Among, And, Comparison, Missing
 from hilad.expr.values import is_ordered, levels_of
@@ -417,3 +420,26 @@ def test_sqlite_refuses_a_view_whose_rows_it_cannot_tell_apart():
     with pytest.raises(sqlite3.OperationalError, match=r"not a view|_rowid_"):
         database.execute(sql).fetchall()
     database.close()
+
+
+def test_the_query_warns_of_a_total_that_the_session_left_out(save):
+    amounts = [900 if n % 20 == 0 else n for n in range(100)]
+    text = "".join(f"shop {n % 3},{x}\n" for n, x in enumerate(amounts))
+    path = save(f"shop,amount\n{text}Total,{sum(amounts)}\n")
+    session = hilad.Session(path, labels={n: x == 900 for n, x in enumerate(amounts)})
+    assert "(row 102 of the file); keep such lines out of the table" in rules_sql(session)
+
+
+def test_the_command_prints_a_dialects_query(tmp_path):
+    amounts = [f"${9000 + n if n % 20 == 0 else n:,.2f}" for n in range(100)]
+    path, stored = written(tmp_path, {"amount": amounts}), tmp_path / "raw.hilad"
+    labels = {n: n % 20 == 0 for n in range(100)}
+    with hilad.Session(path, path=stored, labels=labels, ignore=["n"]) as session:
+        expected = rules_sql(session, table="t", dialect="duckdb")
+    asked = ["rules", str(stored), "--sql", "--dialect", "duckdb", "--table", "t"]
+    assert CliRunner().invoke(app, asked).stdout == expected
+    (listed,) = json.loads(CliRunner().invoke(app, [*asked, "--json"]).stdout)
+    with duckdb.connect() as engine:
+        engine.read_csv(path).create_view("t")
+        for sql in (expected, listed["query"]):
+            assert [row[0] for row in engine.sql(sql).fetchall()] == [0, 20, 40, 60, 80]

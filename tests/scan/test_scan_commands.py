@@ -83,9 +83,7 @@ def test_a_file_scores_the_same_whole_and_in_batches(lake, scores, request, name
     assert out.read()["score"].to_pylist() == scores.tolist()
     cards = answer(f"score lake.hilad {name}")
     assert [card.pop("probability") for card in cards] == out.read()["probability"].to_pylist()
-    assert cards == [
-        {"id": row, "score": score} for row, score in enumerate(scores)
-    ]
+    assert cards == [{"id": row, "score": score} for row, score in enumerate(scores)]
     best = answer(f"score lake.hilad {name} --top 7")
     assert [card["id"] for card in best] == np.argsort(-scores)[:7].tolist()
     assert best[0]["row"] == lake.table.to_pylist()[best[0]["id"]]

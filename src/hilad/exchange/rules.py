@@ -59,6 +59,8 @@ def rules_sql(
         remarks.append(f"SQL here does without {counted(len(lacking), 'derived column')}.")
     if not said:
         return "".join(map(_comment, remarks)) + engine.nothing(table)
+    skipped = [note for note in evidence.table.rows.notes if note.startswith("skipped")]
+    remarks += [f"The session {note}; keep such lines out of the table." for note in skipped[:3]]
     remarks.append(f"For {engine.title}. A row is selected if it meets any of these rules:")
     remarks += [f"  {rule} ({_summary(rule, evidence.table)})" for rule in said]
     query = Query.over(evidence, dialect).select(table, [rule.conditions for rule in said])
