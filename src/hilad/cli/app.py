@@ -27,7 +27,8 @@ from hilad.cli.review import review
 from hilad.cli.rules import rules
 from hilad.cli.score import score
 from hilad.cli.start import start
-from hilad.cli.tell import label, skip, undo
+from hilad.cli.team import disagreements, invite, revoke, settle, team
+from hilad.cli.tell import label, redo, skip, undo
 from hilad.cli.watch import watch
 from hilad.errors import HiladError
 
@@ -118,6 +119,7 @@ _register(
     "Step by step", start, next_, find, explain, label, skip, undo, add, flush, import_, rescan
 )
 _register("Results", status, audit, rules, score, export, report)
+_register("Team", invite, revoke, team, disagreements, settle, redo)
 _register("Research", evaluate, reproduce)
 
 

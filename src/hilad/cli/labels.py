@@ -80,9 +80,12 @@ def import_summary(imported: "Imported") -> str:
     }
     parts += [f"{what}: {count:,}." for what, count in remarks.items() if count]
     if rows := imported.outdated:
-        more = f" and {len(rows) - MOST_ROWS_NAMED:,} more" * (len(rows) > MOST_ROWS_NAMED)
-        named = ", ".join(map(str, rows[:MOST_ROWS_NAMED]))
-        parts.append(
-            f"The session's newer verdict stands for row{'s' * (len(rows) > 1)} {named}{more}."
-        )
+        parts.append(f"The session's newer verdict stands for {_named(rows)}.")
+    if rows := imported.disagreements:
+        parts.append(f"Reviewers disagree on {_named(rows)}; see hilad disagreements.")
     return " ".join(parts)
+
+
+def _named(rows: tuple[int, ...]) -> str:
+    more = f" and {len(rows) - MOST_ROWS_NAMED:,} more" * (len(rows) > MOST_ROWS_NAMED)
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:MOST_ROWS_NAMED]))}{more}"

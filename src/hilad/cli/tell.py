@@ -1,4 +1,4 @@
-"""`hilad label`, `skip` and `undo`: answer for rows. Only `--episode` fits a model to a batch."""
+"""`hilad label`, `skip`, `undo` and `redo`. Only `--episode` fits a model to a batch."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
@@ -78,10 +78,11 @@ def label(
         groups = {
             name: [r for r, a in dict(answers).items() if a == v] for name, v in _VERDICTS.items()
         }
-        done = " ".join(
-            f"Labelled {_listed(rows)} {name}." for name, rows in groups.items() if rows
-        )
-        _acknowledge(session, done, {"ids": list(dict(answers))} | groups, as_json)
+        done = " ".join(f"Labelled {listed(rows)} {name}." for name, rows in groups.items() if rows)
+        disputed = [each for each in session.team.disagreements() if each.id in dict(answers)]
+        done += "".join(f" On row {each.id}, {each}." for each in disputed[:MOST_IDS_SHOWN])
+        facts = {"ids": list(dict(answers)), "disagreements": [each.id for each in disputed]}
+        acknowledge(session, done, facts | groups, as_json)
 
 
 def _cover(
@@ -104,9 +105,9 @@ def _cover(
     else:
         session.label_where(where, verdict, note=note, tag=tag, who=who, expected=len(covered))
         ids = covered.ids.tolist()
-        done = f"Labelled {_listed(ids)} {verdict}, as one answer."
+        done = f"Labelled {listed(ids)} {verdict}, as one answer."
     facts = {"ids": ids, "anomaly": [], "nominal": [], verdict: ids, "matching": len(covered)}
-    _acknowledge(session, done, facts, as_json)
+    acknowledge(session, done, facts, as_json)
 
 
 def _answers(words: list[str]) -> list[tuple[int, bool]]:
@@ -142,29 +143,52 @@ def skip(
     with Session.open(path) as session:
         ids = list(dict.fromkeys([*ids, *(c for r in ids if copies for c in session.copies(r))]))
         session.skip(ids, who=who)
-        _acknowledge(session, f"Skipped {_listed(ids)}.", {"ids": ids}, as_json)
+        acknowledge(session, f"Skipped {listed(ids)}.", {"ids": ids}, as_json)
 
 
-def undo(path: SessionFile, who: Who = None, as_json: Json = False) -> None:
+def undo(
+    path: SessionFile,
+    who: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this reviewer's own answers.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Take back the last label, skip, import or add. Run it again to go further back.
 
-    Example: hilad undo claims.hilad
+    Example: hilad undo claims.hilad --who night-shift
     """
     from hilad.session import Session
 
     with Session.open(path) as session:
         ids = session.undo(who=who)
-        step = "add, of" if ids[-1] >= session.arrived else "answer, for"
-        _acknowledge(session, f"Took back the last {step} {_listed(ids)}.", {"ids": ids}, as_json)
+        author, done = None, f"Took back the last add, of {listed(ids)}."
+        if not ids or ids[-1] < session.arrived:
+            author = next(reversed(session.team.steps.undone.values())).who
+            done = f"Took back the last answer, for {listed(ids)}, by {author}."
+        acknowledge(session, done, {"ids": ids, "who": author}, as_json)
 
 
-def _listed(ids: list[int]) -> str:
-    if len(ids) > MOST_IDS_SHOWN:
+def redo(path: SessionFile, who: Who = None, as_json: Json = False) -> None:
+    """Give again the answer that you undid last.
+
+    Example: hilad redo claims.hilad --who night-shift
+    """
+    from hilad.session import Session
+
+    with Session.open(path) as session:
+        number = session.redo(who=who)
+        _, step = session.team.steps.concerned(number)
+        done = f"Restored the answer for {listed(step.ids)}, by {step.who}."
+        acknowledge(session, done, {"ids": step.ids, "who": step.who}, as_json)
+
+
+def listed(ids: list[int]) -> str:
+    if not 0 < len(ids) <= MOST_IDS_SHOWN:
         return counted(len(ids), "row")
     return f"row{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
 
 
-def _acknowledge(session: "Session", done: str, facts: dict[str, Any], as_json: bool) -> None:
+def acknowledge(session: "Session", done: str, facts: dict[str, Any], as_json: bool) -> None:
     verdicts = session.labels
     found = sum(verdict.anomaly for verdict in verdicts)
     if as_json:

@@ -13,6 +13,8 @@ from hilad.errors import InputError
 from hilad.exchange.lookup import UNKNOWN, find_rows, joined, labellable
 from hilad.io import Source, read_rows
 from hilad.session import Session, Verdict
+from hilad.session.answers import as_remarks, now
+from hilad.session.events import Late
 from hilad.table import ReadOptions, Rows, Table, arrow
 from hilad.table.schema import listing, quoted, unknown_column
 from hilad.table.words import gaps, is_gap
@@ -53,6 +55,7 @@ class Imported:
     unchanged: int = 0  # rows that had this verdict, note and tag already
     changed: int = 0  # rows that had the other one
     outdated: tuple[int, ...] = ()  # rows that differ, and whose verdict in the session is newer
+    disagreements: tuple[int, ...] = ()  # rows on which reviewers now disagree
     unknown: int = 0  # labels for which there is no row
 
     def to_dict(self) -> dict[str, Any]:
@@ -110,37 +113,79 @@ def import_labels(
 def import_rows(
     session: Session, given: Rows | None, columns: LabelColumns, **shared: Any
 ) -> Imported:
-    """Label the rows whose verdict, note or tag is news, in the order of any times given."""
+    """Label the rows whose verdict, note or tag is news, in the order of any times given.
+
+    A colleague's verdict that agrees, or that is older, only joins its row's history.
+    """
     found = _own_labels(session, columns) if given is None else _labels_for(session, given, columns)
-    standing, own = {v.id: v for v in session.labels}, found.remarks
+    version, standing = session.version, {v.id: v for v in session.labels}
+    past = {row: session.history(row) for row in found.labels if row in standing}
+    signed = {row: _as_written(found, row, history) for row, history in past.items()}
+    dated, found = found, replace(found, remarks=found.remarks | signed)
+    own, who = found.remarks, shared.get("who")
     differing = [row for row in found.labels if _is_news(found, row, standing.get(row))]
-    outdated = {row for row in differing if _is_outdated(found, row, session, standing.get(row))}
+    outdated = {row for row in differing if row in past and _is_outdated(dated, row, past[row])}
     fresh = sorted((r for r in differing if r not in outdated), key=lambda r: own[r].get("at", ""))
     verdicts, remarks = [found.labels[r] for r in fresh], {r: own[r] for r in fresh if own[r]}
-    session.label(fresh, verdicts, how="imported", remarks=remarks, **shared)
+    others = (_late(found, row, past[row], who) for row in sorted(past.keys() - set(fresh)))
+    late = list(filter(None, others))
+    session.label(
+        fresh, verdicts, how="imported", remarks=remarks, late=late, seen=version, **shared
+    )
+    disputed = {row for each in session.team.disagreements() for row in each.ids}
     return replace(
         found,
         unchanged=len(found.labels) - len(differing),
         changed=sum(r in standing and standing[r].anomaly != found.labels[r] for r in fresh),
         outdated=tuple(sorted(outdated)),
+        disagreements=tuple(sorted(disputed.intersection(found.labels))),
     )
 
 
+def _as_written(found: Imported, row: int, history: list[Verdict]) -> dict[str, str]:
+    """A row's remarks, less what their author did not write.
+
+    An export quotes the others' notes below the author's. And a line that was edited since
+    still bears the name and time of the verdict that was exported.
+    """
+    own = dict(found.remarks[row])
+    note = f"\n{own.pop('note', '')}\n"
+    for verdict in history:
+        if verdict.note and verdict.who != own.get("who"):
+            note = note.replace(f"\n{verdict.who}: {verdict.note}\n", "\n")
+    own |= {"note": note[1:-1]} if note[1:-1] else {}
+    exported = [v for v in history if (v.who, v.at) == (own.get("who"), own.get("at"))]
+    if exported and all(_differs(found.labels[row], own, verdict) for verdict in exported):
+        theirs = ("who", "at", "note") if own.get("note") == exported[-1].note else ("who", "at")
+        return {name: text for name, text in own.items() if name not in theirs}
+    return own
+
+
+def _late(found: Imported, row: int, history: list[Verdict], who: str | None) -> Late | None:
+    """None if the verdict has no author, or is in the history already."""
+    own, anomaly = found.remarks[row], found.labels[row]
+    known = (v for v in history if v.who == own.get("who", who) and v.at >= own.get("at", ""))
+    if not (who := own.get("who", who)) or any(not _differs(anomaly, own, v) for v in known):
+        return None
+    as_remarks(own)
+    return Late(row, anomaly, who, own.get("at") or now(), own.get("note"), own.get("tag"))
+
+
 def _is_news(found: Imported, row: int, held: Verdict | None) -> bool:
-    if held is None or held.anomaly != found.labels[row]:
-        return True
-    own = found.remarks[row]
-    notes = held.note, held.all_notes
-    return own.get("note", held.note) not in notes or own.get("tag", held.tag) != held.tag
+    return held is None or _differs(found.labels[row], found.remarks[row], held)
 
 
-def _is_outdated(found: Imported, row: int, session: Session, held: Verdict | None) -> bool:
+def _differs(anomaly: bool, own: dict[str, str], held: Verdict) -> bool:
+    same_note = own.get("note", held.note) in (held.note, held.all_notes)
+    return anomaly != held.anomaly or not same_note or own.get("tag", held.tag) != held.tag
+
+
+def _is_outdated(found: Imported, row: int, history: list[Verdict]) -> bool:
     """Times go by seconds. At the same second, a label is older if the row once had just that."""
-    at = found.remarks[row].get("at")
-    if held is None or at is None or at > held.at:
+    at, (*earlier, held) = found.remarks[row].get("at"), history
+    if at is None or at > held.at:
         return False
-    earlier = (v for v in session.history(row)[:-1] if v.at == at)
-    return at < held.at or any(not _is_news(found, row, verdict) for verdict in earlier)
+    return at < held.at or any(v.at == at and not _is_news(found, row, v) for v in earlier)
 
 
 def _own_labels(session: Session, columns: LabelColumns) -> Imported:

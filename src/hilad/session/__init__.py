@@ -8,8 +8,10 @@ from hilad.session.reports import Report, WindowReport
 from hilad.session.session import Session
 from hilad.session.settings import Settings
 from hilad.session.slices import Matches
+from hilad.session.telling import HeldBackError
 
 __all__ = [
+    "HeldBackError",
     "How",
     "Matches",
     "Remaining",

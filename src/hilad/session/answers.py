@@ -1,6 +1,9 @@
-"""Check the ids and verdicts that a caller gives."""
+"""Check the ids, verdicts and names that a caller gives."""
 
+import getpass
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -14,6 +17,7 @@ Answers = bool | np.bool_ | str | Iterable[bool | str]
 
 WORDS = {"anomaly": True, "nominal": False}
 LONGEST_NOTE = 10_000
+LONGEST_NAME = 100
 MOST_ASKED = 100  # nobody judges more rows than this, one by one, for a single update
 
 
@@ -59,6 +63,33 @@ def as_remarks(given: Mapping[str, str]) -> dict[str, str]:
         choose("remark", name, dict.fromkeys(("note", "tag", "who", "at")))
         as_remark(f"a row's {name}", text)
     return {name: text for name, text in given.items() if text is not None}
+
+
+def as_name(who: object) -> str:
+    """A reviewer's name, which others will read and type."""
+    name = " ".join(who.split()) if isinstance(who, str) else ""
+    if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
+        raise InputError(
+            f"a reviewer's name has 1 to {LONGEST_NAME} visible characters, not {who!r}"
+        )
+    return name
+
+
+def stamp(who: str | None) -> tuple[str, str]:
+    """Who takes a step, and when."""
+    return as_remark("who", who) or login_name(), now()
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@cache
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # an account with no name, as in some containers
+        return "unknown"
 
 
 def as_verdict(answer: object) -> bool:

@@ -16,6 +16,8 @@ from hilad.session.events import (
     Flushed,
     How,
     Labelled,
+    Late,
+    Request,
     Revised,
     Scanned,
     Skipped,
@@ -40,6 +42,8 @@ def encode(event: Event, store: Callable[[Rows], int]) -> tuple[str, Body]:
     if isinstance(event, Added | Scanned):
         rows = event.rows
         body |= {"first": store(rows), "rows": len(rows), "notes": list(rows.notes)}
+    if isinstance(event, Labelled | Skipped | Undone) and event.request:
+        body |= {"key": event.request.key, "memo": event.request.memo}
     return kind, {key: value for key, value in body.items() if not _is_default(value)}
 
 
@@ -96,6 +100,10 @@ def _encode(event: Event) -> tuple[str, dict[str, Any]]:
                 "where": event.condition and event.condition.text,
                 "condition": event.condition and event.condition.stored,
                 "passes_over": (event.condition and event.condition.passes_over) or None,
+                "blind": event.blind,
+                "settles": event.settles,
+                "late": [[v.id, v.anomaly, v.who, v.at, v.note, v.tag] for v in event.late],
+                "redoes": event.redoes,
             }
         case Drawn():
             return "draw", {
@@ -107,7 +115,12 @@ def _encode(event: Event) -> tuple[str, dict[str, Any]]:
                 "at": event.at,
             }
         case Skipped():
-            return "skip", {"ids": event.ids, "who": event.who, "at": event.at}
+            return "skip", {
+                "ids": event.ids,
+                "who": event.who,
+                "at": event.at,
+                "redoes": event.redoes,
+            }
         case Undone():
             return "undo", {"action": event.action, "who": event.who, "at": event.at}
 
@@ -118,11 +131,12 @@ _HOWS = {how.value: how for how in How}
 def decode(kind: str, body: Body, stored: Callable[[int, int, list[str]], Rows]) -> Event:
     """`stored` gives the rows at a position, given their number and their notes."""
     get = body.get
+    request = Request(get("key"), get("memo")) if "key" in body or "memo" in body else None
     match kind:
         case "label" if body["how"] in _HOWS:
             return Labelled(
-                body["ids"],
-                body["anomaly"],
+                get("ids", []),
+                get("anomaly", []),
                 body["who"],
                 body["at"],
                 _HOWS[body["how"]],
@@ -133,13 +147,18 @@ def decode(kind: str, body: Body, stored: Callable[[int, int, list[str]], Rows])
                 Stated(body["where"], body["condition"], get("passes_over", 0))
                 if "condition" in body
                 else None,
+                get("blind", []),
+                get("settles", False),
+                [Late(*verdict) for verdict in get("late", ())],
+                get("redoes"),
+                request,
             )
         case "draw":
             return Drawn(*(body[key] for key in ("ids", "below", "replaced", "among", "who", "at")))
         case "skip":
-            return Skipped(body["ids"], body["who"], body["at"])
+            return Skipped(body["ids"], body["who"], body["at"], get("redoes"), request)
         case "undo":
-            return Undone(body["action"], body["who"], body["at"])
+            return Undone(body["action"], body["who"], body["at"], request)
         case "add":
             return Added(
                 stored(body["first"], body["rows"], get("notes", [])),

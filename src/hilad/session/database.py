@@ -4,7 +4,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from hilad.errors import StorageError
@@ -16,14 +16,22 @@ def checksum(body: str | bytes) -> int:
     return zlib.crc32(body.encode() if isinstance(body, str) else body)
 
 
+def uri(path: PurePath) -> str:
+    """SQLite refuses a host, so a Windows share goes into the path: `file:////server/share`."""
+    rest = path.as_uri().removeprefix("file://")
+    return f"file://{rest}" if rest.startswith("/") else f"file:////{rest}"
+
+
 class Database:
     """It uses a rollback journal, not WAL, so that an acknowledged label is in the file itself."""
 
-    def __init__(self, path: Path, shown_as: Path | None = None) -> None:
-        self.path = shown_as or path
+    def __init__(self, path: Path | None, shown_as: Path | None = None) -> None:
+        """Without a path, it is in memory."""
+        self.path = shown_as or path or Path("the session")
+        self.location = path and path.resolve()
         try:
             self._connection = sqlite3.connect(
-                f"{path.resolve().as_uri()}?mode=rw",
+                f"{uri(path.resolve())}?mode=rw" if path else ":memory:",
                 uri=True,
                 timeout=WAIT_SECONDS,
                 isolation_level=None,

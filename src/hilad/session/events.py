@@ -27,6 +27,24 @@ class Stated(NamedTuple):
     passes_over: int = 0  # a scan's passes leave out the rows below this id that meet it
 
 
+class Request(NamedTuple):
+    """What a face knew of a step, and needs again after a restart."""
+
+    key: str | None = None  # a request of the same reviewer with the same key counts once
+    memo: dict[str, Any] | None = None  # any JSON
+
+
+class Late(NamedTuple):
+    """A colleague's verdict that joins a row's history, and leaves the standing one as it is."""
+
+    id: int
+    anomaly: bool
+    who: str
+    at: str
+    note: str | None = None
+    tag: str | None = None
+
+
 @dataclass(slots=True)
 class Added:
     """Rows that follow those before. There may be none, to record a cursor alone."""
@@ -91,6 +109,11 @@ class Labelled:
     tag: str | None = None
     remarks: list[dict[str, str]] = field(default_factory=list)  # each row's own, if any has
     condition: Stated | None = None  # that the rows met
+    blind: list[int] = field(default_factory=list)  # judged without sight of the verdict they had
+    settles: bool = False  # it closes any disagreement on its rows
+    late: list[Late] = field(default_factory=list)
+    redoes: int | None = None  # the undone step of which this is a copy
+    request: Request | None = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +121,8 @@ class Skipped:
     ids: list[int]
     who: str
     at: str
+    redoes: int | None = None
+    request: Request | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +130,7 @@ class Undone:
     action: int  # the number of a Labelled, Skipped or undoable Added event
     who: str
     at: str
+    request: Request | None = None
 
 
 @dataclass(frozen=True)

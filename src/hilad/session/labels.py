@@ -3,11 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hilad.learners.base import Answer
-from hilad.session.events import Decision, Drawn, How, Labelled, Skipped, Undone
+from hilad.session.events import Decision, Drawn, How, Labelled, Late, Skipped, Undone
+from hilad.session.steps import Steps
 
 _IN_BULK = (How.IMPORTED, How.CONDITION)
 
@@ -24,6 +25,13 @@ class Verdict:
     how: How = How.ASKED
     covered_by: int | None = None  # the row whose verdict covers this one
     other_notes: tuple[tuple[str, str], ...] = ()  # earlier reviewers' names and notes
+    blind: bool = False  # its author was not shown the verdict before it
+    settles: bool = False  # it closed a disagreement
+
+    @property
+    def answer(self) -> tuple[int, int]:
+        """What the verdicts of one human decision have in common."""
+        return self.action, -1 if self.how is How.CONDITION else self.lead
 
     @property
     def lead(self) -> int:
@@ -59,10 +67,13 @@ class Labels:
     """
 
     def __init__(self) -> None:
-        self.actions: dict[int, Labelled | Skipped] = {}  # those that stand
+        self.steps = Steps()
+        self.actions = self.steps.standing
         self.verdicts: dict[int, Verdict] = {}  # in the order first given
         self.draws: dict[int, Drawn] = {}
         self.conditions: dict[int, Labelled] = {}  # those of the actions that a condition chose
+        self.contested: dict[int, None] = {}  # the rows that have had both verdicts
+        self._late: dict[int, list[Verdict]] = {}
         self._tallies: list[Tally] | None = []
         self._places: dict[int, list[Place]] = {}
         self._lessons: list[int] = []
@@ -85,13 +96,14 @@ class Labels:
         if isinstance(decision, Drawn):
             self.draws[number] = decision
             return None
+        stood = isinstance(decision, Undone) and decision.action in self.actions
+        self.steps.apply(number, decision)
         if isinstance(decision, Undone):
-            if decision.action in self.actions:
+            if stood:
                 return self._undo(decision.action)
             # An add was taken back, and the ids of a later draw may come to name other rows.
             self.draws = {at: draw for at, draw in self.draws.items() if at < decision.action}
             return None
-        self.actions[number] = decision
         if isinstance(decision, Skipped):
             self._skips.update(decision.ids)
             return None
@@ -105,6 +117,11 @@ class Labels:
             self._places.setdefault(row, []).append((number, index))
             if earlier and earlier.anomaly != verdict.anomaly:
                 changed.append(self._places[row][0][0])
+                self.contested[row] = None
+        for late in decision.late:
+            self._late.setdefault(late.id, []).append(_late_verdict(late, number))
+            self.contested[late.id] = None
+        self._gather_notes(decision)
         if changed:
             self._tallies = None
         elif self._tallies is not None:
@@ -112,12 +129,14 @@ class Labels:
         return min(changed, default=None)
 
     def _undo(self, number: int) -> int | None:
-        action = self.actions.pop(number)
+        action = self.steps.undone[number]
         if isinstance(action, Skipped):
             self._skips -= Counter(action.ids)
             return None
         del self._lessons[bisect_left(self._lessons, number)]
         self.conditions.pop(number, None)
+        for late in action.late:
+            self._late[late.id] = [v for v in self._late[late.id] if v.action != number]
         changed, moved = [], False
         for index, row in enumerate(action.ids):
             places, before = self._places[row], self.verdicts[row]
@@ -129,6 +148,7 @@ class Labels:
                 del self._places[row], self.verdicts[row]
             if first == number or self.verdicts[row].anomaly != before.anomaly:
                 changed.append(first)
+        self._gather_notes(action)
         if self._tallies is not None and not moved and set(changed) <= {number}:
             self._tallies = [tally for tally in self._tallies if tally.action != number]
         else:
@@ -145,7 +165,19 @@ class Labels:
             given.append(
                 _verdict(self._action(number), number, index, given[-1] if given else None)
             )
-        return given
+        if not (given and (late := self._late.get(row))):
+            return given
+        *earlier, last = given
+        notes = {v.who: v.note for v in late if v.note and v.who != last.who}
+        last = replace(last, other_notes=tuple((notes | dict(last.other_notes)).items()))
+        return [*sorted([*earlier, *late], key=lambda verdict: verdict.at), last]
+
+    def _gather_notes(self, action: Labelled) -> None:
+        """The standing verdict carries the notes of those that came late."""
+        rows = (*action.ids, *(late.id for late in action.late)) if self._late else ()
+        for row in rows:
+            if row in self._late and row in self.verdicts:
+                self.verdicts[row] = self.history(row)[-1]
 
     def first_labelled(self, row: int) -> int | None:
         """The number of the first action that stands and labelled this row."""
@@ -238,4 +270,10 @@ def _verdict(action: Labelled, number: int, index: int, earlier: Verdict | None)
     lead = action.covered_by[index] if action.covered_by else None
     how = action.how if lead is None else How.COVERED
     notes = tuple((name, text) for name, text in others.items() if text) if others else ()
-    return Verdict(action.ids[index], anomaly, who, at, note, tag, number, how, lead, notes)
+    row = action.ids[index]
+    standing = row in action.blind, action.settles
+    return Verdict(row, anomaly, who, at, note, tag, number, how, lead, notes, *standing)
+
+
+def _late_verdict(late: Late, number: int) -> Verdict:
+    return Verdict(*late, number, How.IMPORTED)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import NamedTuple
 
 from hilad.session.events import Added, Decision, Event, Scanned
@@ -20,6 +21,7 @@ class Log:
     """A row's *position* is how many rows were logged before it, undone ones included."""
 
     keeps_rows = False
+    location: Path | None = None  # of its file, whatever the working folder is by now
 
     def writing(self) -> AbstractContextManager[None]:
         """Shut other writers out. What is appended inside is durable on leaving, or else gone."""

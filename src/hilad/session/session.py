@@ -1,13 +1,11 @@
 """The one loop. Every face and every evaluation drives it through these methods."""
 
-import getpass
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
-from functools import cache
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -28,7 +26,7 @@ from hilad.io.permissions import restrict
 from hilad.learners.registry import Factory, learner_factory, method_name
 from hilad.model import Model
 from hilad.queries import STRATEGIES
-from hilad.session import receiving
+from hilad.session import receiving, telling
 from hilad.session.answers import (
     Answers,
     Ids,
@@ -38,10 +36,21 @@ from hilad.session.answers import (
     as_remarks,
     as_verdict,
     provenance,
+    stamp,
 )
 from hilad.session.audit import Audit
 from hilad.session.episodes import Episodes
-from hilad.session.events import Flushed, How, Labelled, Revised, Skipped, Told, Undone
+from hilad.session.events import (
+    Flushed,
+    How,
+    Labelled,
+    Late,
+    Request,
+    Revised,
+    Skipped,
+    Told,
+    Undone,
+)
 from hilad.session.finding import find
 from hilad.session.labels import Tally, Verdict
 from hilad.session.log import Draft, Log
@@ -56,6 +65,8 @@ from hilad.session.settings import Settings, column_names, whole_number
 from hilad.session.slices import Matches, Slice, Where, matches
 from hilad.session.state import State
 from hilad.session.store import Store, check_free
+from hilad.session.team import Team
+from hilad.session.telling import Seen
 from hilad.table import Kind, ReadOptions, Schema, Table
 from hilad.table.schema import counted
 
@@ -165,6 +176,7 @@ class Session:
         if path is not None:
             assert isinstance(log, Draft)
             self._state.checkpoint()
+            vars(self).pop("team", None)
             self._state.move_to(Store.create(path, settings, log, self.sources))
 
     def _begin(self, settings: Settings, state: State, executor: Executor | None) -> None:
@@ -200,6 +212,13 @@ class Session:
         self.scanner.stop()
         self._state.checkpoint()
         self._state.log.close()
+        if "team" in vars(self):
+            self.team.roster.close()
+
+    @cached_property
+    def team(self) -> Team:
+        """Seats, invitations, second reviews and disagreements."""
+        return Team(self, self._state)
 
     def rest(self) -> None:
         """Use an idle moment for a checkpoint, so that other programs open the file quickly."""
@@ -288,9 +307,9 @@ class Session:
         Until each is labelled or skipped, this gives those that are left, and draws no others
         unless `count` is more than was drawn.
         """
-        count, stamp = whole_number("the count", count, least=1), _stamp(who)
+        count, signed = whole_number("the count", count, least=1), stamp(who)
         self._state.record(
-            lambda now: self._audit.draw(count, self.settings.seed, now.applied + 1, *stamp)
+            lambda now: self._audit.draw(count, self.settings.seed, now.applied + 1, *signed)
         )
         self.scanner.fetch(ids := self.audit_queue[:count])
         return ids
@@ -381,6 +400,11 @@ class Session:
         who: str | None = None,
         how: str | None = None,
         remarks: Mapping[int, Mapping[str, str]] | None = None,
+        seen: Seen = None,
+        blind: Ids = (),
+        settles: bool = False,
+        late: Iterable[Late] = (),
+        request: Request | None = None,
     ) -> int:
         """Give or change verdicts, as one update and one step of undo. Returns its number.
 
@@ -392,8 +416,12 @@ class Session:
             how: `asked` if each row was judged on its own, or `imported` for labels known before,
                 which count as one answer. By default a list of over 100 verdicts is imported.
             remarks: gives rows, by id, a `note`, `tag`, `who` or `at` of their own.
+            seen: the `version` at which the rows were looked at, or each id's own. If a verdict on
+                one of them or on what it covers has changed since, this raises `HeldBackError`.
+            blind: those of the ids that were judged without sight of the verdict that they have.
+            settles, late, request: see `Labelled`.
         """
-        answers, stamp = as_answers(ids, anomaly), _stamp(who)
+        answers, signed = as_answers(ids, anomaly), stamp(who)
         way, covered_by = provenance(list(answers), anomaly, how)
         if how != "imported" and self._state.current().labels.draws:
             drawn = set(self.audit_queue)
@@ -401,31 +429,43 @@ class Session:
                 way, covered_by = How.AUDIT, []
             elif covered_by and next(iter(answers)) in drawn:
                 way = How.AUDIT
-        for covered in compress((self.copies, self.episode), (copies, episodes)):
+        looked, version = telling.seen_by_row(seen, answers), self.version
+        for covering in compress((self._copy_cover, self._episode_cover), (copies, episodes)):
             leads = dict(zip(answers, covered_by or [None] * len(answers), strict=True))
             for row, lead in list(leads.items()):
-                for other in covered(row):
+                covered, within_reach = covering(row)
+                for other in {*covered, *within_reach}.difference(leads):
+                    looked.setdefault(other, looked.get(row, version))
+                for other in covered:
                     answers.setdefault(other, answers[row])
                     leads.setdefault(other, row if lead is None else lead)
             covered_by = list(leads.values())
         shared = as_remark("a note", note), as_remark("a tag", tag)
         own = [as_remarks(remarks.get(row, {})) for row in answers] if remarks else []
-        if not answers:
+        if not (answers or (late := list(late))):
             return 0
         event = Labelled(
-            list(answers), list(answers.values()), *stamp, way, covered_by, *shared, own
+            list(answers), list(answers.values()), *signed, way, covered_by, *shared, own
         )
-
-        def checked(state: State) -> Labelled:
-            state.memory.check(event.ids)
-            if state.memory.dataset and state.memory.absent(event.ids):
-                raise InputError("another program took a rescan back meanwhile; label again")
-            return event
-
+        unseen = [row for row in as_ids(blind) if row in answers]
+        event = replace(event, blind=unseen, settles=settles, late=list(late), request=request)
         self.scanner.fetch(event.ids)
-        number = self._state.record(checked)[0]
+        number = telling.record_once(
+            self._state, event.who, request, lambda now: telling.checked(now, event, looked)
+        )
         self.scanner.after_label(number)
         return number
+
+    def _copy_cover(self, row: int) -> tuple[list[int], list[int]]:
+        """What a verdict covers, and what it would if none of that were labelled."""
+        same = self.copies(row, labelled=True)
+        return [other for other in same if other not in self._state.labels.verdicts], same
+
+    def _episode_cover(self, row: int) -> tuple[list[int], list[int]]:
+        memory, covered = self._memory, self.episode(row)
+        if not self.episodes or memory.absent([row]):
+            return covered, []
+        return covered, memory.ids[self.episodes.extent(int(memory.positions([row])[0]))].tolist()
 
     def label_where(
         self,
@@ -444,7 +484,7 @@ class Session:
         Args:
             expected: how many rows `matching` showed. If that has changed, nothing is labelled.
         """
-        chosen, verdict, stamp = self._slice(where), as_verdict(anomaly), _stamp(who)
+        chosen, verdict, signed = self._slice(where), as_verdict(anomaly), stamp(who)
         remarks = as_remark("a note", note), as_remark("a tag", tag)
 
         if self.source:
@@ -464,40 +504,52 @@ class Session:
                     "nothing was labelled, so look again"
                 )
             verdicts = [verdict] * len(ids)
-            event = Labelled(ids, verdicts, *stamp, How.CONDITION, [], *remarks, [], stated)
+            event = Labelled(ids, verdicts, *signed, How.CONDITION, [], *remarks, [], stated)
             return event if ids else None
 
         number = self._state.record(covering)[0]
         self.scanner.after_label(number)
         return number
 
-    def skip(self, ids: Ids, *, who: str | None = None) -> int:
+    def skip(
+        self, ids: Ids, *, who: str | None = None, seen: Seen = None, request: Request | None = None
+    ) -> int:
         """Take rows out of the queue without a verdict. Returns the step's number."""
-        event = Skipped(as_ids(ids), *_stamp(who))
-        return self._state.record(lambda state: event if state.memory.check(event.ids) else None)[0]
+        event = Skipped(as_ids(ids), *stamp(who), request=request)
+        looked = telling.seen_by_row(seen, event.ids)
+        if not event.ids:
+            return 0
+        return telling.record_once(
+            self._state, event.who, request, lambda now: telling.checked(now, event, looked)
+        )
 
-    def undo(self, action: int | None = None, *, who: str | None = None) -> list[int]:
+    def undo(
+        self, action: int | None = None, *, who: str | None = None, request: Request | None = None
+    ) -> list[int]:
         """Take back the last `label`, `skip` or `add`, or the step with this number.
 
-        Returns its ids. A step that named no row has the number 0.
+        With `who`, only that reviewer's own. Returns its ids. A step that named no row has the
+        number 0.
         """
-        ids: list[int] = []
+        event = Undone(0, *stamp(who), request)
+        return [] if action == 0 else telling.undo(self._state, action, who or None, event)
 
-        def undone(state: State) -> Undone | None:
-            steps: dict[int, Iterable[int]] = {n: a.ids for n, a in state.labels.actions.items()}
-            steps |= dict(filter(None, [add := state.memory.undoable]))
-            number = max(steps, default=None) if action is None else action
-            if number == 0:
-                return None
-            if number is None or number not in steps:
-                raise InputError("there is nothing to undo")
-            if add and add[0] == number < max(steps):
-                raise InputError("there are answers after that add; undo those first")
-            ids.extend(steps[number])
-            return Undone(int(number), *_stamp(who))
+    def redo(
+        self, action: int | None = None, *, who: str | None = None, request: Request | None = None
+    ) -> int:
+        """Give again the answer that this reviewer undid last, or the one that had this number.
 
-        self._state.record(undone)
-        return ids
+        Returns the new step's number. A new answer of theirs leaves nothing to redo.
+        """
+        who, at = stamp(who)
+        if done := self._state.current().labels.steps.carried_out(who, request and request.key):
+            return done
+        self.scanner.fetch(telling.to_redo(self._state.labels, action, who)[1].ids)
+        number = telling.record_once(
+            self._state, who, request, lambda now: telling.redone(now, action, who, at, request)
+        )
+        self.scanner.after_label(number)
+        return number
 
     def add(
         self,
@@ -559,7 +611,7 @@ class Session:
         def unchanged(state: State) -> Revised:
             if state.memory.schema != before or (history and state.applied != version):
                 raise InputError("another program changed the review meanwhile; try again")
-            return Revised(schema, value, *_stamp(who), history)
+            return Revised(schema, value, *stamp(who), history)
 
         self._state.record(unchanged)
         if history and self.settings.rescan == "auto":
@@ -674,14 +726,15 @@ class Session:
             names = column_names([*ids, *self.settings.key, *entities])
         return find(self._memory, schema, value, names)
 
-    def copies(self, row: int) -> list[int]:
-        """The other unlabelled rows that equal this one in every column learned from."""
+    def copies(self, row: int, *, labelled: bool = False) -> list[int]:
+        """The other rows that equal this one in every column learned from: the unlabelled ones,
+        or the `labelled` too."""
         memory = self._memory
         if memory.absent(memory.check(as_ids(row))):
             return []
         same = memory.ids[memory.table.copies(int(memory.positions([row])[0]))]
         current: list[int] = np.setdiff1d(same, memory.replaced).tolist() if len(same) else []
-        return [other for other in current if other not in self._state.labels.verdicts]
+        return [other for other in current if labelled or other not in self._state.labels.verdicts]
 
     @property
     def labels(self) -> list[Verdict]:
@@ -754,15 +807,3 @@ class Session:
     def version(self) -> int:
         """A number that grows with every change, whoever made it."""
         return self._state.current().applied
-
-
-def _stamp(who: str | None) -> tuple[str, str]:
-    return as_remark("who", who) or _user(), datetime.now(UTC).isoformat(timespec="seconds")
-
-
-@cache
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # an account with no name, as in some containers
-        return "unknown"

@@ -69,6 +69,7 @@ class Store(Log):
 
     def __init__(self, database: Database) -> None:
         self._database, self.path = database, database.path
+        self.location = database.location
         self._pieces = Pieces(database, self._upgraded)
         self._is_current = False  # known to have this release's format, for good
         self._schema: Schema | None = None

@@ -1,0 +1,229 @@
+"""Several reviewers on one session: who gets which rows, second reviews and disagreements."""
+
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import takewhile
+from numbers import Real
+from typing import TYPE_CHECKING, NamedTuple
+
+from hilad.compute import generator
+from hilad.errors import InputError, SettingsError
+from hilad.session import opinions
+from hilad.session.answers import as_ids, as_name
+from hilad.session.claims import Claims, Holder, Purpose
+from hilad.session.events import How, Request, Skipped
+from hilad.session.invitations import Invitations
+from hilad.session.opinions import Agreement, Disagreement
+from hilad.session.roster import Roster
+from hilad.session.slices import Where
+from hilad.session.state import State
+from hilad.session.steps import Steps
+
+if TYPE_CHECKING:
+    from hilad.session.session import Session
+
+# Gives up to so many ids, in order, and none of these.
+Queue = Callable[[int, list[int]], list[int]]
+
+
+class Reviewer(NamedTuple):
+    who: str
+    answers: int  # that are not undone, corrections included
+    open_rows: int
+    invited: str | None  # when
+
+
+class Team:
+    """`session.team`. All that it knows is in the session file, if there is one."""
+
+    def __init__(self, session: "Session", state: State) -> None:
+        self.session, self._state, self.roster = session, state, Roster(state.log.location)
+        self.invitations, self.claims = Invitations(self.roster), Claims(self.roster)
+        seed = session.settings.seed
+        self._lot = cache(lambda row: generator(seed, "second review", row).random())
+        self._awaiting: tuple[object, list[int]] = None, []
+
+    def seat(self, who: str, name: str | None = None) -> "Seat":
+        """A place at which a reviewer is dealt rows. Give its `name` to return to it."""
+        name = secrets.token_hex(8) if name is None else name
+        return Seat(self, Holder(as_name(who), name))
+
+    @property
+    def steps(self) -> Steps:
+        return self._state.current().labels.steps
+
+    def reviewers(self) -> list[Reviewer]:
+        """All who have answered, have rows open or are invited, by name."""
+        labels, invited = self._state.current().labels, self.invitations.all()
+        given = {(v.who, v.answer) for row in labels.verdicts for v in labels.history(row)}
+        answers, rows = Counter(who for who, _ in given), defaultdict[str, set[int]](set)
+        for claim in self.claims.live():
+            rows[claim.holder.who].update(claim.ids)
+        names = sorted({*answers, *invited, *rows}, key=str.casefold)
+        return [Reviewer(who, answers[who], len(rows[who]), invited.get(who)) for who in names]
+
+    # Second reviews
+
+    @property
+    def second_review(self) -> float:
+        """The share of answers that go to another reviewer too, who is not shown the first."""
+        return float(self.roster.option("second review") or 0)
+
+    @second_review.setter
+    def second_review(self, share: float) -> None:
+        if not isinstance(share, Real) or not 0 <= share <= 1:
+            raise SettingsError(f"the share for second review is from 0 to 1, not {share!r}")
+        self.roster.set_option("second review", float(share))
+
+    def awaiting_second(self, who: str | None = None) -> list[int]:
+        """The rows that only one reviewer has judged and the lot fell on. With `who`, those that
+        this reviewer could judge: another's, unless they have skipped it."""
+        if not (share := self.second_review):
+            return []
+        labels = self._state.current().labels
+        if self._awaiting[0] != (known := (self._state.applied, share)):
+            judged = (v.id for v in labels.verdicts.values() if v.how in (How.ASKED, How.AUDIT))
+            drawn = (row for row in judged if self._lot(row) < share)
+            self._awaiting = (
+                known,
+                [r for r in drawn if len({v.who for v in labels.history(r)}) < 2],
+            )
+        if who is None:
+            return list(self._awaiting[1])
+        skips = (step for _, step in labels.steps.undoable(who) if isinstance(step, Skipped))
+        skipped = {row for step in skips for row in step.ids}
+        return [r for r in self._awaiting[1] if labels.verdicts[r].who != who and r not in skipped]
+
+    def answered_with(self, row: int) -> list[int]:
+        """The other rows on which this row's answer still stands."""
+        labels = self._state.current().labels
+        if (given := labels.verdicts.get(row)) is None:
+            return []
+        step = (labels.verdicts[other] for other in labels.actions[given.action].ids)
+        return [v.id for v in step if v.answer == given.answer and v.id != row]
+
+    def agreement(self) -> Agreement | None:
+        """Of first and blind second verdicts. None until there is a pair."""
+        return opinions.agreement(self._state.current().labels)
+
+    # Disagreements
+
+    def disagreements(self) -> list[Disagreement]:
+        """The rows on which reviewers' latest verdicts differ, the oldest first."""
+        return opinions.disagreements(self._state.current().labels)
+
+    def disagreement(self, row: int) -> Disagreement:
+        [row] = as_ids(row)
+        for found in self.disagreements():
+            if row in found.ids:
+                return found
+        raise InputError(f"no reviewers disagree on row {row}; label it to change its verdict")
+
+    def settle(
+        self,
+        row: int,
+        anomaly: bool | str,
+        *,
+        note: str | None = None,
+        tag: str | None = None,
+        who: str | None = None,
+        seen: int | None = None,
+        request: Request | None = None,
+    ) -> int:
+        """Close a disagreement with a verdict on all its rows. Returns the step's number."""
+        label = partial(self.session.label, note=note, tag=tag, who=who, request=request)
+        seen = self.session.version if seen is None else seen
+        # If it is gone because the row has changed, `label` says how.
+        ids = [row] if row in self.steps.changed_since(seen) else self.disagreement(row).ids
+        return label(ids, anomaly, seen=seen, settles=True)
+
+
+@dataclass(frozen=True)
+class Seat:
+    """No row is open at two seats, of whichever program, nor any that its verdict would cover."""
+
+    team: Team
+    holder: Holder
+
+    @property
+    def who(self) -> str:
+        return self.holder.who
+
+    def next(self, count: int = 1, *, where: Where | None = None) -> list[int]:
+        """`Session.next`, of the rows that are open for nobody else. Second reviews come first.
+
+        They are this seat's until it asks again or leaves, or its lease runs out.
+        """
+        return self.deal(count, self.queue(where), "card")
+
+    def queue(self, where: Where | None = None) -> Queue:
+        """Second reviews are no part of a slice."""
+        session = self.team.session
+
+        def rows(count: int, without: list[int]) -> list[int]:
+            due = self.team.awaiting_second(self.who) if where is None else []
+            first = among(due)(count, without)
+            return first + session.next(count - len(first), where=where, without=without)
+
+        return rows
+
+    def deal(
+        self, count: int, queue: Queue, purpose: Purpose, step: int | None = None
+    ) -> list[int]:
+        """Claim the first free rows of a queue. `step` is the seat's own that led to this."""
+        team, claims = self.team, self.team.claims
+        while True:
+            if dealt := claims.overtaking(self.holder, step):
+                return dealt.ids[:1]
+            version, (rows, covered) = team.session.version, self._free(count, queue)
+            ids = list(dict.fromkeys([*rows, *covered]))
+            if claims.take(self.holder, purpose, ids, step, partial(self._untouched, ids, version)):
+                return rows
+
+    def _free(self, count: int, queue: Queue) -> tuple[list[int], list[int]]:
+        taken = self.team.claims.of_others(self.holder).keys()
+        without = list(taken)
+        while True:
+            covers = {row: self.reach(row) for row in queue(count, without)}
+            if not (clashing := [r for r, ids in covers.items() if not taken.isdisjoint(ids)]):
+                return list(covers), [row for ids in covers.values() for row in ids]
+            without += [other for row in clashing for other in covers[row]]
+
+    def _untouched(self, ids: list[int], version: int) -> bool:
+        """Another may have answered one of them and moved on while they were being chosen."""
+        steps = self.team.steps.standing
+        later = takewhile(lambda number: number > version, reversed(steps))
+        return all(set(ids).isdisjoint(steps[number].ids) for number in later)
+
+    def reach(self, row: int) -> list[int]:
+        """A row, and all that its verdict could cover."""
+        session = self.team.session
+        return [row, *session.copies(row), *session.episode(row), *self.team.answered_with(row)]
+
+    def hold(self, ids: Iterable[int], step: int | None = None) -> None:
+        """Claim rows that were not dealt, as far as they are free."""
+        claims, ids = self.team.claims, list(dict.fromkeys(ids))
+        while not claims.overtaking(self.holder, step):
+            taken = claims.of_others(self.holder)
+            if claims.take(self.holder, "visit", [row for row in ids if row not in taken], step):
+                return
+
+    def renew(self) -> None:
+        self.team.claims.renew(self.holder)
+
+    def leave(self, after: float = 0) -> None:
+        """Give the open rows back, after so many seconds."""
+        self.team.claims.release([self.holder], after)
+
+
+def among(ids: list[int]) -> Queue:
+    """A queue of just these rows."""
+
+    def rows(count: int, without: list[int]) -> list[int]:
+        taken = set(without)
+        return [row for row in ids if row not in taken][:count]
+
+    return rows
