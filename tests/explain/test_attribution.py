@@ -85,3 +85,13 @@ def test_measures_with_vague_names_say_what_they_mean():
         [reason] = (each for each in session.explain(row).reasons if each.column == name)
         assert reason.typical.startswith(f"{meaning(session.derived_table.schema[name])}: usually")
     assert "load" in readings.explain(400).columns
+
+
+def test_a_rare_code_is_named_by_itself_and_counted():
+    rng = np.random.default_rng(0)
+    codes = rng.choice([4010, 4400, 5120, 6300, 7700], 1500)
+    codes[50] = 4401
+    session = hilad.Session({"account": codes, "amount": rng.normal(60, 5, 1500).round(2)})
+    first, *others = session.explain(50).reasons
+    assert str(first).startswith("account is 4401 (in 1 of 1,500 rows; the commonest is")
+    assert not any("account" in reason.column for reason in others)

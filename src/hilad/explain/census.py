@@ -63,8 +63,7 @@ class Census:
             [bool(c.derivation) and c.whole == c.name for c in columns.values()]
         )
         seen = {feature.column for feature in evidence.pool.features.layout}
-        numbers = {name for history in derivers.histories for name in history.numbers}
-        mute = {*names, *context.timed, *numbers} - seen
+        mute = {*names, *context.timed, *(n for n in columns if columns[n].kind.numeric)} - seen
         self.mute = np.array([name in mute for name in columns])
         self.subjects: dict[str, list[int]] = defaultdict(list)
         for place, column in enumerate(columns.values()):

@@ -8,12 +8,14 @@ import numpy as np
 
 from hilad.compute import Bools, Floats
 from hilad.explain.scales import Scale, runs, same
+from hilad.table import Kind
 
 FEWEST_ROWS = 20  # that show what is usual
 UNUSUAL = 0.05  # of the values, at each end
 USUAL_SCORE = 1.645  # the normal score of that share
 HOLE_BINS = 20  # in the usual range
-ROWS_PER_CODE = 10  # whole numbers that repeat so often may be codes
+ROWS_PER_CODE = 10  # whole numbers that repeat so often may be codes,
+CODED = 2.0  # and one that is this rare is said to be, unless it is as high or low
 
 Form = Literal["high", "low", "between", "level", "gap", "filled"]
 _NORMAL = NormalDist()
@@ -54,6 +56,9 @@ def contrast(scale: Scale, values: Floats, own: float, ascending: Floats) -> Con
         if len(ascending) >= (FEWEST_ROWS if found.strength else 1):
             number = _number(scale, values, own, ascending)
             found = number if number.strength >= found.strength else found
+        if found.strength < CODED and _may_be_code(scale, own, ascending):
+            code = _level(values, own, ascending)
+            found = code if code.strength > max(found.strength, CODED) else found
     enough = np.count_nonzero(found.counted) >= FEWEST_ROWS
     return found if enough else found._replace(strength=0.0)
 
@@ -80,6 +85,13 @@ def _level(values: Floats, own: float, ascending: Floats) -> Contrast:
     return Contrast("level", strength, np.ones(len(values), bool), hits, commonest=commonest)
 
 
+def _may_be_code(scale: Scale, own: float, ascending: Floats) -> bool:
+    if own % 1 or scale.column.derivation or scale.column.kind is not Kind.NUMBER:
+        return False
+    distinct = 1 + np.count_nonzero(ascending[1:] != ascending[:-1])
+    return bool(distinct * ROWS_PER_CODE <= len(ascending))
+
+
 def _number(scale: Scale, values: Floats, own: float, ascending: Floats) -> Contrast:
     rows, counted = len(ascending), ~np.isnan(values)
     cut = int(UNUSUAL * rows)
@@ -88,8 +100,8 @@ def _number(scale: Scale, values: Floats, own: float, ascending: Floats) -> Cont
     hits = values >= own if above else values <= own
     found = Contrast("high" if above else "low", 0.0, counted, hits, usual)
     if low <= own <= high:
-        inner = _inner(scale, values, own, ascending, found)
-        return inner if inner.strength > USUAL_SCORE else found
+        between = _between(scale, values, own, ascending, found)
+        return between if between.strength > USUAL_SCORE else found
     ranked = _score(max(np.count_nonzero(hits) - 0.5, 0.5) / rows)
     reach = abs((high if above else low) - median)
     # Ranks run out with the rows, and say too much of the last value of a column that just ends.
@@ -99,19 +111,14 @@ def _number(scale: Scale, values: Floats, own: float, ascending: Floats) -> Cont
     return found._replace(strength=far)
 
 
-def _inner(
+def _between(
     scale: Scale, values: Floats, own: float, ascending: Floats, plain: Contrast
 ) -> Contrast:
-    """A value of middling rank may be a rare code, or lie in the space between two clusters."""
+    """A value of middling rank may still lie in the space between two clusters."""
     assert plain.usual
     width = (plain.usual[1] - plain.usual[0]) / HOLE_BINS
     if not 0 < width < math.inf:
         return plain
-    if own % 1 == 0 and not scale.column.derivation:
-        distinct = 1 + np.count_nonzero(ascending[1:] != ascending[:-1])
-        coded = distinct * ROWS_PER_CODE <= len(ascending)
-        if coded and (code := _level(values, own, ascending)).strength > USUAL_SCORE:
-            return code
     bins = np.diff(
         ascending.searchsorted(own + width * (np.arange(-HOLE_BINS, HOLE_BINS + 2) - 0.5))
     )

@@ -11,6 +11,7 @@ from hilad.compute import Floats, top
 from hilad.explain.attribution import Share, shares
 from hilad.explain.case import Case
 from hilad.explain.contrasts import USUAL_SCORE, Contrast, contrast
+from hilad.explain.glossary import restates
 from hilad.explain.lessons import Lesson, Lessons
 from hilad.explain.peers import Peers, PeerSearch
 from hilad.explain.scales import in_order
@@ -68,6 +69,8 @@ class Inquiry:
             said = 0
             for place in self._in_turn(share):
                 seen.add(place)
+                if said and restates(self._census.scales[place].column):
+                    continue
                 finding = self._about(place, search=rank < MOST_SEARCHED)
                 if finding and finding.strength >= (NOTABLE if rank or said else SLIGHT):
                     yield finding
@@ -75,7 +78,9 @@ class Inquiry:
                         break
             seen.update(share.columns if said else ())
         for place in self._outlying():
-            if place not in seen and (alone := self._alone(place)).strength >= GLARING:
+            # Rarity, unlike distance, cannot grow beyond what the number of rows allows.
+            needed = GLARING if self._farness[place] > FAR else PLAIN
+            if place not in seen and (alone := self._alone(place)).strength >= needed:
                 yield alone
         if (misfit := self._search.misfit()) is not None and misfit not in seen:
             finding = self._about(misfit, search=True)
@@ -85,7 +90,9 @@ class Inquiry:
     def _in_turn(self, share: Share) -> list[int]:
         """The column that carries most, then those that are plainest to an analyst, and then the
         measures that are farthest out."""
-        first, *others = share.columns
+        first, *others = sorted(
+            share.columns, key=lambda at: restates(self._census.scales[at].column)
+        )
         gauged = self._census.measures & self._census.ordered
         others.sort(key=lambda place: (gauged[place], -self._farness[place]))
         return [first, *others][:MOST_COLUMNS]

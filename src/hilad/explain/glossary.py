@@ -4,11 +4,10 @@ import re
 
 from hilad.table import Column
 
+PARTS = {r"time\(.+\)": "by time of day", r"weekday\(.+\)": "by weekday"}
 MEANINGS = {
     r"novelty in its series": "how far its jump, shift or pause outdoes the others in its series",
     r"oddness of .+": "how much its rare words, digits or symbols exceed other texts'",
-    r"time\(.+\)": "by time of day",
-    r"weekday\(.+\)": "by weekday",
     r"rarity of words in .+": "higher where few other rows use its words",
     r"rarity of template of .+": "higher where few rows have a message of this form",
     r"distance of .+ from its nearest": "how unlike even the closest rows it is",
@@ -22,11 +21,23 @@ MEANINGS = {
 }
 
 
+def restates(column: Column) -> bool:
+    """Whether it says only how rare a code is, which a count of that code says better."""
+    return (
+        column.gauge
+        and column.name.startswith(f"rarity of {column.derived_from[0]}")
+        and len(column.derived_from) == 1
+    )
+
+
 def meaning(column: Column) -> str | None:
     if not column.derivation:
         return None
+    if restates(column):
+        return "how many times as common the commonest value is"
+    meanings = PARTS if column.derivation.part else MEANINGS
     # A number follows a name that was taken.
     found = (
-        m for name, m in MEANINGS.items() if re.fullmatch(rf"{name}( \d+)?", column.name, re.S)
+        m for name, m in meanings.items() if re.fullmatch(rf"{name}( \d+)?", column.name, re.S)
     )
     return next(found, None)
