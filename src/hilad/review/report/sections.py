@@ -22,6 +22,7 @@ from hilad.review.report.markup import (
     tag,
     terms,
 )
+from hilad.review.report.reviewers import agreement, disagreements
 from hilad.session import How, Verdict
 from hilad.table.schema import counted
 from hilad.verdicts import word
@@ -330,5 +331,7 @@ SECTIONS: dict[str, Callable[[Facts], Iterator[Html]]] = {
     "Value": value,
     "What is left": what_is_left,
     "Who decided what": who_decided,
+    "Agreement between reviewers": agreement,
+    "Open disagreements": disagreements,
     "Findings in full": findings_in_full,
 }
