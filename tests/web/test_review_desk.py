@@ -14,7 +14,7 @@ from hilad.io.feeds import Delivery
 from hilad.review.cells import text_of
 from hilad.review.desk import Answer, Desk
 from hilad.review.history import history
-from hilad.review.listing import Order, rows_where
+from hilad.review.listing import Order, next_rows, rows_where
 from hilad.session.receiving import Terms
 
 
@@ -240,3 +240,9 @@ def test_a_list_sorts_text_without_case_and_gaps_last():
     for descending, order in ((False, "abC"), (True, "Cba")):
         rows = rows_where(session, "x < 10", Order("k", descending)).rows
         assert [row.cells[1] for row in rows] == [*order, None]
+
+
+def test_a_list_shows_a_text_before_what_was_derived_from_it(messages):
+    queue = next_rows(messages)
+    assert queue.columns[0] == "message" and len(queue.columns) > 1
+    assert queue.rows[0].cells[0] == messages.row(7)["message"]

@@ -112,10 +112,10 @@ def test_verdicts_sent_at_once_are_all_kept(client, saved):
 def test_a_verdict_does_not_wait_for_the_rules(client, monkeypatch):
     searching, answered, find = threading.Event(), threading.Event(), rulebook.find_rules
 
-    def held_up(evidence):
+    def held_up(evidence, **options):
         searching.set()
         assert answered.wait(30)
-        return find(evidence)
+        return find(evidence, **options)
 
     monkeypatch.setattr(rulebook, "find_rules", held_up)
     answer(client, 0, copies_up_to=2)

@@ -220,7 +220,7 @@ def test_a_skipped_copy_stays_skipped_and_is_not_unreviewed(session, colleague, 
     analyst.sees("#scope", "its 1 exact copy")
     analyst.answer("anomaly")
     assert (saved(), colleague.skipped) == ({0: True, 1: True}, [2])
-    analyst.sees(".rule", re.compile("2 anomalies.*0 unreviewed"))
+    analyst.sees(".rule", re.compile("2 anomalies.*0 unreviewed1 skipped"))
     analyst.page.locator(".rule").click()
     expect(analyst.page.locator("#list [data-row='2'] [title=skipped]")).to_be_visible()
 

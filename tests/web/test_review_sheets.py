@@ -230,3 +230,15 @@ def test_notices_are_counted_and_skipped_rows_come_first(opened, tmp_path):
     expect(analyst.page.locator(".notices li").first).to_contain_text("skipped the repeated header")
     analyst.sees("#sheet", "21 more notices")
     expect(analyst.sheet.get_by_role("row", name=re.compile(r"^c0 "))).to_contain_text("number")
+
+
+def test_a_rule_for_one_incident_says_so_and_is_exported_in_a_dialect(opened):
+    rng = np.random.default_rng(0)
+    at = np.datetime64("2025-01-01T00") + np.sort(rng.integers(9000, size=600))
+    session = hilad.Session({"at": at, "amount": rng.normal(size=600)}, context=False)
+    session.label(range(300, 330), [True] * 30)
+    session.label([*range(0, 300, 7), *range(330, 600, 7)], False)
+    analyst = opened(session)
+    analyst.sees("#rules", "Describes one incident")
+    analyst.press("e")
+    assert "For PostgreSQL" in analyst.downloads("Rules as PostgreSQL").path().read_text()

@@ -94,7 +94,10 @@ def next_rows(session: Session, order: Order = BY_RANK, where: str | None = None
     weights = Counter[str]()
     for names in telling.values():
         weights.update({name: len(names) - rank for rank, name in enumerate(names)})
-    first = [name for name, _ in weights.most_common(TELLING_COLUMNS)]
+    first = []
+    for name, _ in weights.most_common(TELLING_COLUMNS):  # each after the column it is named for
+        sources = session.derived_table.schema[name].derived_from
+        first += [*(source for source in sources if source in name), name]
     ids = np.array(list(telling), np.int64)
     return listing(session, ids, first, order, ranked=True, telling=telling)
 

@@ -7,14 +7,11 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from hilad.errors import InputError
 from hilad.expr import to_json
 from hilad.review.listing import BY_RANK, Listing, Order, listing
 from hilad.rules import Rule, find_rules
 from hilad.session import Session
-from hilad.table import Table
 
 KEPT_RULES = 256
 
@@ -36,15 +33,14 @@ class Rulebook:
                 version = self._session.version
                 if version == self._version or not len(self._session.ids):
                     return self._latest
-                evidence = self._session.evidence()
-                skipped = evidence.table.take(np.isin(evidence.ids, self._session.skipped))
+                evidence, skipped = self._session.evidence(), self._session.skipped
                 if (learner := evidence.learner.snapshot()) is not None:
                     evidence = replace(evidence, verdicts=evidence.verdicts.copy(), learner=learner)
                 else:  # a researcher's learner that cannot be copied has to be read in turn
-                    found = find_rules(evidence)
+                    found = find_rules(evidence, skipped=skipped)
             if learner is not None:
-                found = find_rules(evidence)
-            self._latest = {_key(rule): _without(rule, skipped) for rule in found}
+                found = find_rules(evidence, skipped=skipped)
+            self._latest = {_key(rule): rule for rule in found}
             self._version = version
             self._lately = dict([*self._lately.items()][-KEPT_RULES:]) | self._latest
             return self._latest
@@ -60,12 +56,6 @@ class Rulebook:
         with self._turn:
             ids = self._session.ids[rule.matches(self._session.derived_table)]
             return listing(self._session, ids, [c.column.whole for c in rule.conditions], order)
-
-
-def _without(rule: Rule, skipped: Table) -> Rule:
-    """A skipped row has left the queue, so it is not among those still to be reviewed."""
-    passed = int(rule.matches(skipped).sum()) if len(skipped) else 0
-    return replace(rule, unreviewed=max(0, rule.unreviewed - passed))
 
 
 def _key(rule: Rule) -> str:

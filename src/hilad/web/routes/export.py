@@ -22,11 +22,9 @@ router = APIRouter()
 
 
 @router.get("/export/rules.sql")
-def export_rules(desk: AtDesk) -> Response:
-    found = list(desk.rulebook.rules().values())
+def export_rules(desk: AtDesk, dialect: str | None = None) -> Response:
     with desk.turn:
-        found = found if all(rule.sql() for rule in found) else desk.session.rules(sql=True)
-        query = rules_sql(desk.session, found)
+        query = rules_sql(desk.session, dialect=dialect)
     return Response(query.encode(), headers=_saved_as("rules.sql"), media_type=_BINARY)
 
 

@@ -9,6 +9,8 @@ const KEPT_MS = 60_000; // for the browser to write a download
 
 /** A format is its button's text, the file's suffix and any query. */
 const TABLES = [["CSV", "csv"], ["Excel", "xlsx"], ["Parquet", "parquet"]];
+const DIALECTS = [["DuckDB", "duckdb"], ["SQLite", "sqlite"], ["PostgreSQL", "postgres"]]
+  .map(([name, dialect]) => [name, "sql", { dialect }]);
 
 /** Each is a name, a title, what it holds, and its formats. */
 function offers({ anomalies, labelled, rows, held, scan, resume }) {
@@ -18,7 +20,7 @@ function offers({ anomalies, labelled, rows, held, scan, resume }) {
     ["labelled", "Labelled rows", `The ${counted(labelled, "row")} with either verdict.`, TABLES],
     beyond && ["held", "Rows held", `The ${counted(held, "row")} that the queue is drawn from.`, TABLES],
     (!beyond || scan || resume) && ["all", "All rows", `All ${counted(rows, "row")}, with scores and any verdicts.`, TABLES],
-    ["rules", "Rules", "A query that selects the rows that they cover.", [["SQL", "sql"]]],
+    ["rules", "Rules", "SQL that selects the rows that they cover.", DIALECTS],
   ].filter(Boolean);
 }
 

@@ -54,7 +54,9 @@ const entry = (rule) =>
     h("span.coverage",
       badge("anomaly", counted(rule.anomalies, "anomaly", "anomalies")),
       badge("nominal", `${number(rule.nominals)} nominal`),
-      h("span", `${number(rule.unreviewed)} unreviewed`)));
+      h("span", `${number(rule.unreviewed)} unreviewed`),
+      rule.skipped > 0 && h("span", `${number(rule.skipped)} skipped`)),
+    rule.incident && h("span.quiet.small", "Describes one incident, so it says little about later rows."));
 
 function openRule({ key, text, sql }) {
   const copy = h("button.link", {
@@ -62,6 +64,6 @@ function openRule({ key, text, sql }) {
   }, "Copy SQL");
   const about = sql
     ? h("details.small", h("summary", "As SQL"), h("p.banner.sql", h("code", `WHERE ${sql}`), copy))
-    : h("p.quiet.small", "SQL cannot compute this rule’s columns. The SQL export has rules that do without them.");
+    : h("p.quiet.small", "A plain WHERE cannot say this rule. Export writes a whole query.");
   openList({ title: text, path: `rules/${key}`, about });
 }
