@@ -443,3 +443,16 @@ def test_the_command_prints_a_dialects_query(tmp_path):
         engine.read_csv(path).create_view("t")
         for sql in (expected, listed["query"]):
             assert [row[0] for row in engine.sql(sql).fetchall()] == [0, 20, 40, 60, 80]
+
+
+def test_parquets_durations_and_names_that_differ_in_case(loaded, tmp_path):
+    seconds, amounts = np.abs(AMOUNTS), np.array(AMOUNTS[::-1])
+    took = pd.to_timedelta(seconds, "s")
+    frame = pd.DataFrame({"n": range(ROWS), "took": took, "amount": 1.5, "Amount": amounts})
+    frame.to_parquet(path := tmp_path / "raw.parquet")
+    labels = dict(enumerate(((seconds > 4000) | (amounts < -900)).tolist()))
+    session = hilad.Session(path, method="unsupervised", labels=labels, ignore=["n"])
+    rules = {rule.conditions[0].column.name: rule for rule in session.rules()}
+    assert rules["took"].sql() and rules["Amount"].sql() is None
+    queries = [(r.condition, rules_sql(session, [r], dialect="duckdb")) for r in rules.values()]
+    check(loaded(path, dialects=["duckdb"]), session.evidence().table, lambda _: queries)

@@ -1,10 +1,14 @@
 """A review's rules as one SQL query, or the reason that there are none."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from hilad.session import Session
 from hilad.table import Table
+from hilad.table.arrow import TICKS
 from hilad.table.schema import counted
 
 if TYPE_CHECKING:
@@ -63,8 +67,19 @@ def rules_sql(
     remarks += [f"The session {note}; keep such lines out of the table." for note in skipped[:3]]
     remarks.append(f"For {engine.title}. A row is selected if it meets any of these rules:")
     remarks += [f"  {rule} ({_summary(rule, evidence.table)})" for rule in said]
-    query = Query.over(evidence, dialect).select(table, [rule.conditions for rule in said])
-    return "".join(map(_comment, remarks)) + query
+    query = Query.over(evidence, dialect, _duration_ticks(session))
+    return "".join(map(_comment, remarks)) + query.select(table, [r.conditions for r in said])
+
+
+def _duration_ticks(session: Session) -> dict[str, int]:
+    """The session holds a Parquet file's durations as seconds, but DuckDB reads their counts."""
+    from pyarrow import parquet
+
+    for path in session.sources[:1]:
+        with suppress(OSError, pa.ArrowException):  # it is gone, or of another format
+            fields = parquet.read_schema(path) if path.is_file() else ()
+            return {f.name: TICKS[f.type.unit] for f in fields if pa.types.is_duration(f.type)}
+    return {}
 
 
 def _summary(rule: "Rule", held: Table) -> str:

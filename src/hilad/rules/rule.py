@@ -51,6 +51,8 @@ class Rule:
             sql = to_sql(condition, table, evidence.typical)
         except NoSqlError:
             sql = None
+        if any(_is_hidden(name, table.given.schema) for name in _given_names(condition)):
+            sql = None
         derivers = evidence.derivers.only(condition.columns)
         return cls(
             tuple(conditions),
@@ -76,7 +78,7 @@ class Rule:
     def sql(self) -> str | None:
         """A WHERE condition that selects the rows of `matches` in DuckDB and in SQLite.
 
-        It is for typed columns, and None if the rule has one from history or text.
+        It is for typed columns, and None if the rule has one that they cannot compute or name.
         `hilad.exchange.rules.rules_sql` writes a whole query, which has neither limit.
         """
         return self._sql
@@ -108,3 +110,12 @@ class Rule:
             "skipped": self.skipped,
             "incident": self.incident,
         }
+
+
+def _given_names(condition: Condition) -> set[str]:
+    return {name for column in condition.columns for name in column.derived_from or [column.name]}
+
+
+def _is_hidden(name: str, schema: Schema) -> bool:
+    """To DuckDB and SQLite, `Amount` would mean an earlier `amount`."""
+    return name.lower() in map(str.lower, schema.names[: schema.position(name)])

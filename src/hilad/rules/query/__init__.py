@@ -4,7 +4,7 @@ It is right whether the columns were loaded as text or with types. Where it coul
 `NoSqlError` says why.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from hilad.evidence import Evidence
 from hilad.expr import Among, Comparison, Missing, NoSqlError, Predicate
@@ -22,15 +22,26 @@ __all__ = ["ENGINES", "Query", "engine_for"]
 
 
 class Query:
-    """`table` has the derived columns. With no `dialect`, both DuckDB and SQLite run the query."""
+    """`table` has the derived columns. With no `dialect`, both DuckDB and SQLite run the query.
 
-    def __init__(self, table: Table, derivers: Derivers, dialect: str | None) -> None:
-        self._source = Source(table, engine_for(dialect))
+    `ticks` has the durations that Parquet stores as counts, each with its ticks in a second.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        derivers: Derivers,
+        dialect: str | None,
+        ticks: Mapping[str, int] | None = None,
+    ) -> None:
+        self._source = Source(table, engine_for(dialect), ticks or {})
         self._columns = Columns(self._source, derivers)
 
     @classmethod
-    def over(cls, evidence: Evidence, dialect: str | None) -> "Query":
-        return cls(Known.of(evidence).table, evidence.derivers, dialect)
+    def over(
+        cls, evidence: Evidence, dialect: str | None, ticks: Mapping[str, int] | None = None
+    ) -> "Query":
+        return cls(Known.of(evidence).table, evidence.derivers, dialect, ticks)
 
     def lacking(self, columns: Collection[Column]) -> set[str]:
         """The derived ones among these columns that the dialect has no way to compute."""

@@ -26,7 +26,10 @@ def number_sql(source: Source, column: Column) -> str:
     cell, text = source.cell(name), source.text(name)
     if not arrow.is_text(source.cells(name)):
         listed = _typed_spellings(source, values)
-        return source.steps.read(name, source.listing(text, listed, engine.number(cell, kind)))
+        number = engine.number(cell, kind)
+        if name in source.ticks and not isinstance(engine, Postgres):
+            number += f" / CASE typeof({cell}) WHEN 'BIGINT' THEN {source.ticks[name]} ELSE 1 END"
+        return source.steps.read(name, source.listing(text, listed, number))
 
     held = source.held(name, values)
     plain, cleaned = _cleaned(source, column, held, text)

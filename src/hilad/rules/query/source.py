@@ -26,7 +26,8 @@ class Held(NamedTuple):
 
 
 class Source:
-    def __init__(self, table: Table, engine: Engine) -> None:
+    def __init__(self, table: Table, engine: Engine, ticks: Mapping[str, int]) -> None:
+        self.ticks = ticks
         self.table, self.engine, self.steps = table, engine, Steps(table.given.schema.names)
         self.delimited = bool(table.rows.delimiter)
 
