@@ -61,10 +61,10 @@ class Values:
             numbers = pd.to_numeric(cells.where(texts.notna()), errors="coerce")
             if cells.dtype.kind != "b" and numbers.count() >= 0.9 * texts.count():
                 return numbers
-            if (
-                not texts.dropna().astype(str).str.match(r"\d{4}[-.]\d\d[-.]\d\d( |$)").mean()
-                >= 0.9
-            ):
+            # 2005-06-03-15.42.50, as Db2 writes it
+            cells = cells.replace(r"^(\S{10})-(\d\d)\.(\d\d)\.", r"\1 \2:\3:", regex=True)
+            dated = cells.dropna().astype(str).str.match(r"\d{4}[-.]\d\d[-.]\d\d( |$)")
+            if not dated.mean() >= 0.9:
                 self.kind = "level"
                 return texts
         self.kind = "time"
