@@ -5,6 +5,7 @@ seeds than the benchmarks do.
 """
 
 import sys
+from collections import defaultdict
 from itertools import chain
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from hilad.model.calibration import logistic
 
 MARKS = (0, 5, 10, 20, 35, 50, 75, 100, 150, 200, 250)  # answers
 AHEAD = 50
-RUNS = [("bayes", seed) for seed in range(100, 106)] + [("hilad", 100), ("online", 101)]
+RUNS = [("bayes", seed) for seed in range(100, 106)] + [("hilad", 100), ("hilad", 104), ("online", 101)]
 MOST_ROWS = 80_000
 HEAD = 200  # ranks that weigh in full; below them each doubling of the rank weighs alike
 
@@ -44,10 +45,10 @@ def observe(data, method, seed, rows, queues):
         memory = session._memory
         learner, left = memory.learner, np.setdiff1d(np.arange(len(ours)), asked)
         outlook = memory.ranking.outlook(learner)
-        rows.append(thinned(outlook.standing, learner.scores()[left], truth[left], rng))
+        rows[learner.probit].append(thinned(outlook.standing, learner.scores()[left], truth[left], rng))
         if len(others) and mark % 50 == 0:
             scores = session.score(data.rows.take(others))
-            rows.append(thinned(outlook.standing, scores, data.truth[others], rng))
+            rows[learner.probit].append(thinned(outlook.standing, scores, data.truth[others], rng))
         queue = outlook.queue_scores(memory.ranking.ahead(learner, AHEAD))
         terms[mark] = outlook.standing.queue_terms(*queue)
     asked += answer(session, truth, AHEAD)
@@ -78,12 +79,13 @@ def fit_queues(terms, finds, marks):
 
 
 def main(folder):
-    rows, queues = [], {True: [], False: []}
+    rows, queues = defaultdict(list), defaultdict(list)
     for data in chain(every_table(folder), map(generated, range(100, 108))):
         for method, seed in RUNS if data.name not in CHECK else ():
             observe(data, method, seed, rows, queues)
-    print("ROW_WEIGHTS", fit_rows(*map(np.concatenate, zip(*rows, strict=True))).round(2).tolist())
     for probit, seen in queues.items():
+        fitted = fit_rows(*map(np.concatenate, zip(*rows[probit], strict=True)))
+        print("ROW_WEIGHTS", probit, fitted.round(2).tolist())
         terms, finds, marks = map(np.array, zip(*seen, strict=True))
         terms[..., -1] *= probit  # other scores have no fixed scale
         print("QUEUE_WEIGHTS", probit, fit_queues(terms, finds, marks).round(2).tolist())

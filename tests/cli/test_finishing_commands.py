@@ -62,3 +62,13 @@ def test_a_row_is_found_by_its_own_name(hilad, started, frame):
     assert hilad.json(f"find claims.hilad {frame.claim_id[17]}") == {"ids": [17]}
     assert frame.claim_id[17] in hilad(f"find claims.hilad {frame.claim_id[17]}")
     assert "no row has 'nothing'" in hilad.error("find claims.hilad nothing")
+
+
+def test_columns_are_changed_as_the_refusal_to_resume_advises(hilad, started):
+    hilad("label claims.hilad 1 anomaly")
+    advice = hilad.error("review claims.csv --ignore amount").partition("with: hilad ")[2]
+    assert [line.split()[2] for line in hilad(advice).splitlines() if "amount " in line] == ["no"]
+    changed = hilad.json("columns claims.hilad --use amount --value amount")
+    assert changed["value"] == hilad.json("status claims.hilad")["value"] == "amount"
+    assert hilad.json("status claims.hilad")["labelled"] == 1
+    assert "COLUMN=KIND" in hilad.error("columns claims.hilad --type amount")

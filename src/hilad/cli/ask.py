@@ -7,7 +7,8 @@ import typer
 
 from hilad.cli.add import tell_waiting
 from hilad.cli.options import Json, SessionFile
-from hilad.cli.output import command, counted, print_json, print_table, say
+from hilad.cli.output import chance, command, counted, print_json, print_table, say
+from hilad.cli.steering import RuleNumber, WhereText, chosen
 
 if TYPE_CHECKING:
     from hilad.review.cards import Card
@@ -26,10 +27,8 @@ def next_(
         str | None,
         typer.Option(metavar="STRATEGY", help="How several are chosen. Default: the session's."),
     ] = None,
-    where: Annotated[
-        str | None,
-        typer.Option(metavar="CONDITION", help="Keep to the rows that meet a SQL condition."),
-    ] = None,
+    where: WhereText = None,
+    rule: RuleNumber = None,
     as_json: Json = False,
 ) -> None:
     """Show the most suspicious unlabelled rows, and why. Asking changes nothing.
@@ -39,7 +38,8 @@ def next_(
     from hilad.session import Session
 
     with Session.open(path) as session:
-        cards = _cards(session, session.next(count, query=query, where=where))
+        stated = chosen(session, where, rule)
+        cards = _cards(session, session.next(count, query=query, where=stated))
         if as_json:
             print_json([record for _, record in cards])
         elif cards:
@@ -50,7 +50,7 @@ def next_(
             answer = f"{command('label', path, first.id)} anomaly"
             say(f"Answer with:  {answer}{' --episode' * bool(first.series)}   (or nominal)")
         else:
-            left = "No row that meets the condition is left" if where else "No row is left"
+            left = "No row that meets the condition is left" if stated else "No row is left"
             say(f"{left} to review." if len(session.ids) else "No row to review yet.")
             tell_waiting(session, path)
 
@@ -92,12 +92,14 @@ def _cards(session: "Session", ids: list[int]) -> list[tuple["Card", dict[str, A
         verdict, ends = card.standing and card.standing.verdict, episode_ends(session, row)
         record = {"id": row, "score": score, "verdict": verdict, "row": derived.given.row(position)}
         episode = ends and {"ids": session.episode(row)} | ends._asdict()
+        record |= {"probability": card.probability}
         cards.append((card, record | why | {"copies": card.copies.count, "episode": episode}))
     return cards
 
 
 def _show(card: "Card", score: float, path: Path) -> None:
     verdict = f", labelled {card.standing.verdict}" if card.standing else ""
+    verdict += "" if card.probability is None else f", {chance(card.probability)} likely"
     say(f"Row {card.id}{f' ({card.key})' if card.key else ''}, score {score:.4g}{verdict}")
     say(
         *([f"  {card.why}"] if card.why else (f"  {n}. {r}" for n, r in enumerate(card.reasons, 1)))

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from hilad.session import Remaining
 
 FIRST_SAMPLE = 100
-USUAL_SHARE = 90.0
 
 
 def audit(
@@ -46,6 +45,7 @@ def audit(
 
     Example: hilad audit claims.hilad --at-most 20
     """
+    from hilad.review.status import USUAL_SHARE
     from hilad.session import Session
 
     if at_most is not None and share is not None:
@@ -55,7 +55,7 @@ def audit(
             ids = session.audit_queue
         else:
             ids = session.audit(count or FIRST_SAMPLE, who=who)
-        left, share = session.remaining(), None if at_most is not None else share or USUAL_SHARE
+        left, share = session.remaining(), None if at_most is not None else share or 100 * USUAL_SHARE
         more = left.needed(at_most=at_most, share=share and share / 100) if left else None
         if as_json:
             print_json({"ids": ids, "remaining": left and left.to_dict(), "needed": more})

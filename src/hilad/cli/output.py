@@ -102,3 +102,7 @@ def command(*words: object) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def chance(probability: float) -> str:
+    return "under 1%" if probability < 0.01 else f"{min(probability, 0.99):.0%}"

@@ -19,7 +19,6 @@ from hilad.cli.rules import TableName
 from hilad.errors import SettingsError
 
 CURVE_STEPS = 40
-AHEAD = 50
 
 
 def status(
@@ -33,7 +32,7 @@ def status(
 
     Example: hilad status claims.hilad
     """
-    from hilad.review.status import status
+    from hilad.review.status import AHEAD, status
     from hilad.session import Session
 
     with Session.open(path) as session:

@@ -12,6 +12,7 @@ from hilad.cli.options import Given, with_reading, with_settings
 from hilad.cli.output import command, counted, say
 from hilad.cli.rescan import offer_files
 from hilad.cli.start import tell_started
+from hilad.cli.steering import WhereText
 from hilad.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def review(
         bool | None,
         typer.Option("--add/--no-add", help="If DATA has changed, add its new rows. Default: ask."),
     ] = None,
+    where: WhereText = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Review a table in the browser. Run it again to resume where you stopped.
@@ -73,7 +75,7 @@ def review(
         with Session(demo_table().table, path=path, **settings, **reading) as session:
             kept = f"Labels go to {path}." if path else "Add --session FILE to keep your labels."
             say(f"This is a demo table of synthetic insurance claims. {kept}")
-            _hand_over(session, "demo", entity, terminal, port, browser)
+            _hand_over(session, "demo", entity, where, terminal, port, browser)
         return
     assert path
     executor = resources.with_resource(workers(1, scheduler))
@@ -93,7 +95,7 @@ def review(
             _offer_changes(session, data, path, add)
     session.scanner.background = True  # so that no verdict waits for a pass
     with session:
-        _hand_over(session, (data or path).name, entity, terminal, port, browser)
+        _hand_over(session, (data or path).name, entity, where, terminal, port, browser)
         say(f"{path} holds {counted(len(session.labels), 'label')}. The same command resumes it.")
 
 
@@ -130,6 +132,7 @@ def _hand_over(
     session: "Session",
     name: str,
     entity: str | None,
+    where: str | None,
     terminal: bool,
     port: int | None,
     browser: bool,
@@ -137,8 +140,8 @@ def _hand_over(
     if terminal:
         from hilad.cli.terminal import review
 
-        review(session, name=name, entity=entity)
+        review(session, name=name, entity=entity, where=where)
     else:
         from hilad.web import serve
 
-        serve(session, name=name, entity=entity, port=port, open_browser=browser)
+        serve(session, name=name, entity=entity, where=where, port=port, open_browser=browser)

@@ -14,9 +14,13 @@ import numpy as np
 from hilad.archive import archived
 from hilad.compute import Bools, Floats
 
-ROW_WEIGHTS = (-3.59, 0.7, 0.95, -0.26, 0.07, 0.14, 0.58)
+# Each for scores that are probits, as the default learner's, and for any others.
+ROW_WEIGHTS = {
+    True: (-3.59, 0.7, 0.95, -0.26, 0.07, 0.14, 0.58),
+    False: (-3.59, 0.7, 0.95, -0.26, 0.07, 0.14, 0.58),
+}
 QUEUE_WEIGHTS = {
-    True: (-3.73, 0.43, 5.03, -3.02, 8.64, 0.28),  # for scores that are probits
+    True: (-3.73, 0.43, 5.03, -3.02, 8.64, 0.28),
     False: (-1.47, 0.92, 1.13, -0.34, 2.99, 0.0),
 }
 
@@ -42,16 +46,17 @@ class Standing(NamedTuple):
     finds: int
     answers: int  # to rows from the queue
     hit_log_odds: float  # among the latest of those
+    probit: bool
 
     @classmethod
-    def of(cls, typical: Floats, found: Floats, hits: Bools) -> "Standing":
+    def of(cls, typical: Floats, found: Floats, hits: Bools, probit: bool) -> "Standing":
         """From the scores of a uniform sample and of the finds, and the answers in order."""
         usual, spread = float(np.median(typical)), float(np.std(typical)) or 1.0
         height = float(np.median(found)) - usual if len(found) else np.inf
         weights = MEMORY ** np.arange(len(hits))[::-1]
         odds = (weights @ hits + FIRST_HITS) / (weights @ ~hits + FIRST_MISSES)
         height = max(height, LEAST_HEIGHT * spread)
-        return cls(usual, spread, height, len(found), len(hits), float(np.log(odds)))
+        return cls(usual, spread, height, len(found), len(hits), float(np.log(odds)), probit)
 
     def _likeness(self, scores: Floats) -> Floats:
         """0 at the usual score, and 1 at that of the finds."""
@@ -73,9 +78,9 @@ class Standing(NamedTuple):
         young, few = np.exp(-self.answers / 40), 1 / (1 + self.finds / 5)
         return _columns(1.0, self.hit_log_odds, self._likeness(scores), young, few, lead)
 
-    def forecast(self, scores: Floats, lead: float, probit: bool) -> Floats:
+    def forecast(self, scores: Floats, lead: float) -> Floats:
         """The chance of a find in each of the next answers."""
-        return logistic(self.queue_terms(scores, lead) @ QUEUE_WEIGHTS[probit])
+        return logistic(self.queue_terms(scores, lead) @ QUEUE_WEIGHTS[self.probit])
 
 
 def _columns(*terms: Floats | float) -> Floats:
@@ -96,13 +101,13 @@ class Calibration:
         """The last two are of rows that the ranking did not choose, scored without their labels."""
         highest = max(HIGHEST * standing.spread, 1.5 * standing.height if standing.finds else 0)
         knots = standing.usual + np.linspace(LOWEST * standing.spread, highest, KNOTS)
-        log_odds = standing.row_terms(knots) @ ROW_WEIGHTS
+        log_odds = standing.row_terms(knots) @ ROW_WEIGHTS[standing.probit]
         if len(scores):
             shift, slope = _platt(np.interp(scores, knots, log_odds), anomaly)
             log_odds = shift + slope * log_odds
         return cls(knots, np.maximum.accumulate(log_odds).clip(max=SUREST), wild)
 
-    def __call__(self, scores: Floats, wild: Bools) -> Floats:
+    def __call__(self, scores: Floats, wild: Bools | bool = False) -> Floats:
         return np.where(wild, self.wild, logistic(np.interp(scores, self.scores, self.log_odds)))
 
 

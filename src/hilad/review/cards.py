@@ -12,6 +12,7 @@ from hilad.session import Session, Verdict
 from hilad.table import Kind, Table
 
 LONGEST_VECTOR = 60  # characters: nobody reads an embedding
+DRAWN = "It was drawn at random, for the audit."
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Card:
     similar: list[ListedRow]  # cells in the order of `columns`
     entity: Timeline | None
     series: Plot | None
+    probability: float | None  # None once it has a verdict, or if an audit drew it
+    drawn: bool  # at random, for an audit
 
 
 class CardMaker:
@@ -75,13 +78,15 @@ class CardMaker:
         around = None
         if entity is not None and entity in cells.schema and not series:
             around = timeline(held, entity, row, cells, telling, verdicts)
+        drawn = row in session.audit_queue
+        chance = None if drawn or row in verdicts else float(session.probabilities(row)[0])
         return Card(
             id=row,
             key=next((excerpt(values[name]) for name in keys), None),
             standing=standing(row, verdicts),
             copies=Copies(len(copies), max(copies, default=None)),
             reasons=reasons,
-            why=explanation.why,
+            why=DRAWN if drawn and explanation.why else explanation.why,
             columns=[
                 Cell(
                     n,
@@ -97,4 +102,6 @@ class CardMaker:
             similar=listed(similar, session.rows(similar), names, verdicts) if similar else [],
             entity=around,
             series=series,
+            probability=chance,
+            drawn=drawn,
         )

@@ -17,6 +17,7 @@ from hilad.review.rulebook import Rulebook
 from hilad.review.series import covered
 from hilad.session import Session
 from hilad.session.answers import MOST_ASKED
+from hilad.session.slices import Where
 from hilad.table.schema import counted, unknown_column
 from hilad.verdicts import word
 
@@ -66,6 +67,7 @@ class Step:
     answer: Answer
     text: str
     marks: tuple[Mark, ...] = ()
+    where: str | None = None  # the condition that chose the rows, of which the answer's is the first
 
 
 class Desk:
@@ -74,7 +76,7 @@ class Desk:
     `rulebook` and `timeline` can take long, so they take `turn` themselves, and only for moments.
     """
 
-    def __init__(self, session: Session, *, name: str, entity: str | None = None) -> None:
+    def __init__(self, session: Session, *, name: str, entity: str | None = None, where: Where | None = None) -> None:
         self.session, self.name, self._entity = session, name, entity
         if error := self._unknown_entity():
             raise error
@@ -83,6 +85,7 @@ class Desk:
         self._cards, self._entities = CardMaker(session, entity), EntityIndex(session, self.turn)
         self._steps: list[Step] = []
         self._done: dict[str, Step] = {}  # by the key of the request
+        self.keep_to(where)
 
     def _unknown_entity(self) -> InputError | None:
         """A stream has no columns to check the name against until its first row comes."""
@@ -94,7 +97,19 @@ class Desk:
             None if self._entity in names else unknown_column(self._entity, names, " for --entity")
         )
 
+    def keep_to(self, where: Where | None) -> None:
+        """Deal only the rows that meet a condition, or with None all."""
+        if where is not None:
+            self.session.next(0, where=where)  # which refuses a bad one
+        self.where = where
+
     # Looking
+
+    def queue(self, count: int = 1, where: Where | None = None) -> list[int]:
+        """An audit's rows go first, unless `where` asks for others than the desk's own."""
+        if where is None and (drawn := self.session.audit_queue):
+            return drawn[:count]
+        return self.session.next(count, where=self.where if where is None else where)
 
     def card(self, row: int | None = None, *, wait: bool = True) -> Card | None:
         """This row's card, or that of the next in the queue if there is one.
@@ -102,10 +117,11 @@ class Desk:
         When a scan's queue is empty it searches on. Unless to `wait`, it has no card meanwhile.
         """
         session = self.session
-        if not (rows := session.next() if row is None else [row]):
-            session.scanner.replenish()
+        if not (rows := self.queue() if row is None else [row]):
+            if self.where is None:  # a slice is searched when it is asked for
+                session.scanner.replenish()
             session.scanner.take_in(wait=wait)
-            if not (rows := session.next()):
+            if not (rows := self.queue()):
                 return None
         card = self._cards.card(rows[0], by_id(session))
         copies = self._copies(card.id) if card.copies.count else []
@@ -139,19 +155,20 @@ class Desk:
             "identity": _digest(path.resolve() if path else id(session)),
             "resume": path and f"hilad review {shlex.quote(str(path.absolute()))}",
             "undo": self.last_step,
+            "where": self.where and str(self.where),
             "searching": session.scanner.searching,
             "troubles": [
                 *session.scanner.notices,
                 *([str(unknown)] if unknown else []),
             ],
         }
-        return progress(session) | own
+        return progress(session, self.where) | own
 
     @property
     def activity(self) -> str:
         """Changes with those parts of `progress` that the session's version does not cover."""
         scanner = self.session.scanner
-        return _digest((scanner.searching, scanner.notices))
+        return _digest((scanner.searching, scanner.notices, str(self.where)))
 
     @property
     def last_step(self) -> Step | None:
@@ -177,7 +194,7 @@ class Desk:
     def answer(self, answer: Answer) -> Step:
         """Save an answer. Sent twice running, it counts once."""
         session, row, last = self.session, answer.id, self.last_step
-        if last and last.answer == answer and not last.marks and self._stands(last):
+        if last and last.answer == answer and not (last.marks or last.where) and self._stands(last):
             return last
         copies = []
         if answer.copies_up_to is not None:
@@ -225,6 +242,16 @@ class Desk:
         if more := sum(verdict.action == action for verdict in session.labels) - len(set(ids)):
             text += f", covering {more:,} more"
         return self.saved(Step(action, Answer(**vars(marks[0])), text, tuple(marks)))
+
+    def answer_all(
+        self, where: Where, verdict: Literal["anomaly", "nominal"], expected: int, **remarks: str | None
+    ) -> Step:
+        """One verdict for the unlabelled rows that meet a condition, if they are still so many."""
+        if not (covered := self.session.matching(where)):
+            raise InputError("no unlabelled row meets that condition")
+        action = self.session.label_where(where, verdict, expected=expected, **remarks)
+        text = f"{counted(expected, 'row')} as {verdict}, where {covered.text}"
+        return self.saved(Step(action, Answer(int(covered.ids[0]), verdict), text, where=covered.text))
 
     def _stands(self, step: Step) -> bool:
         if step.answer.verdict == "skip":

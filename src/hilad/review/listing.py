@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hilad.compute import Floats, Ints
+from hilad.errors import InputError
 from hilad.expr import parse
 from hilad.review.cells import ListedRow, leading, listed
 from hilad.review.history import PAGE_SIZE, Page, by_id
@@ -15,6 +16,7 @@ from hilad.table import Table
 from hilad.table.schema import unknown_column
 
 NEXT_ROWS = 20
+MOST_NAMED = 100_000
 TELLING_REASONS = 2  # of each row; with more, half of a list would be marked
 TELLING_COLUMNS = 5  # the most that the reasons of a list's rows bring to its front
 
@@ -51,11 +53,12 @@ def listing(
     ranked: bool = False,
     telling: Mapping[int, Sequence[str]] | None = None,
 ) -> Listing:
-    """These rows among those held, with the `first` columns first. They may be `ranked` already."""
+    """These rows, with the `first` columns first. Unless `ranked` already, they are all held."""
     if not len(ids):
         return Listing(0, [], [], held=_searched(session))
-    held, table, verdicts = session.ids, session.derived_table, by_id(session)
-    positions, skipped = held.searchsorted(ids), set(session.skipped)
+    held, table = (ids, session.derived_rows(ids)) if ranked else (session.ids, session.derived_table)
+    verdicts, skipped = by_id(session), set(session.skipped)
+    positions = np.arange(len(ids)) if ranked else held.searchsorted(ids)
     if not ranked:
         answered = np.isin(ids, [*verdicts, *skipped, *session.replaced])
         positions = positions[np.lexsort([-session.scores()[positions], answered])]
@@ -87,9 +90,9 @@ def _sort_keys(table: Table, name: str) -> Floats:
     return keys
 
 
-def next_rows(session: Session, order: Order = BY_RANK, where: str | None = None) -> Listing:
-    """The head of the queue, with the columns that most of its reasons name first."""
-    explained = map(session.explain, session.next(NEXT_ROWS, where=where))
+def next_rows(session: Session, queue: list[int], order: Order = BY_RANK) -> Listing:
+    """The head of a queue, with the columns that most of its reasons name first."""
+    explained = map(session.explain, queue)
     telling = {each.id: [] if each.why else each.columns[:TELLING_REASONS] for each in explained}
     weights = Counter[str]()
     for names in telling.values():
@@ -108,3 +111,14 @@ def rows_where(session: Session, text: str, order: Order = BY_RANK) -> Listing:
     condition = parse(text, table.schema)
     first = [column.whole for column in condition.columns]
     return listing(session, session.ids[condition.holds(table)], first, order)
+
+
+def rows_named(session: Session, value: str, order: Order = BY_RANK) -> Listing:
+    """Those with this value in an id column. A number that none has is taken for a row's own id."""
+    try:
+        ids = session.find(value)
+    except InputError:  # there is no such column
+        ids = []
+    if not ids and value.strip().isdecimal() and len(value) < 19:
+        ids = [row] if (row := int(value)) < session.arrived - session.waiting else []
+    return listing(session, np.array(ids[:MOST_NAMED], np.int64), (), order, ranked=True)

@@ -7,8 +7,10 @@ import numpy as np
 
 from hilad.review.history import history
 from hilad.review.notices import notices
-from hilad.review.status import RECENT_ANSWERS, Status, status
+from hilad.review.status import AHEAD, RECENT_ANSWERS, USUAL_SHARE, Status, status
 from hilad.session import How, Session
+from hilad.session.slices import Where
+from hilad.errors import InputError
 from hilad.verdicts import word
 
 CURVE_POINTS = 200
@@ -16,7 +18,7 @@ LATEST_SHOWN = 5
 MOST_TAGS = 50
 
 
-def progress(session: Session) -> dict[str, Any]:
+def progress(session: Session, where: Where | None = None) -> dict[str, Any]:
     state, remarks = status(session), notices(session)
     found = [0, *state.curve]
     labels = np.linspace(0, state.answers, min(len(found), CURVE_POINTS)).round().astype(int)
@@ -29,12 +31,22 @@ def progress(session: Session) -> dict[str, Any]:
         "curve": [(count, found[count]) for count in labels.tolist()],
         "recent": [word(answer.finds > 0) for answer in asked[-RECENT_ANSWERS:]],
         "recent_span": RECENT_ANSWERS,
+        "forecast": _forecast(session, state, where),
+        "audit_needs": state.remaining and state.remaining.needed(share=USUAL_SHARE),
         "outlook": _outlook(state),
         "tags": kinds.most_common(MOST_TAGS),
         "latest": history(session, grouped=True).rows[:LATEST_SHOWN],
         "notices": remarks.shown,
         "notice_count": remarks.total,
     }
+
+
+def _forecast(session: Session, state: Status, where: Where | None) -> dict[str, float] | None:
+    try:
+        answers = min(AHEAD, state.unreviewed)
+        return {"answers": answers, "finds": session.forecast(answers, where=where)} if answers else None
+    except InputError:  # the slice names a column that has since changed, as the card will say
+        return None
 
 
 def _outlook(state: Status) -> str:

@@ -11,6 +11,8 @@ from hilad.drift import DriftReport
 from hilad.session import How, Remaining, Session
 
 RECENT_ANSWERS = 20
+AHEAD = 50  # answers that a forecast is for
+USUAL_SHARE = 0.9  # of the anomalies, that an audit sets out to show found
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Outlook:
         finds = self._positions([v.id for v in self._taught if v.anomaly][-LATEST_FINDS:])
         hits = [tally.finds > 0 for tally in self._labels.answers() if tally.how is How.ASKED]
         found = learner.scores_at(finds) if len(finds) else np.empty(0)
-        return Standing.of(typical, found, np.array(hits, bool))
+        return Standing.of(typical, found, np.array(hits, bool), learner.probit)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -70,7 +70,7 @@ class Outlook:
         if not len(queue):
             return 0.0
         scores, lead = self.queue_scores(queue)
-        return float(self.standing.forecast(scores[:count], lead, self.learner.probit).sum())
+        return float(self.standing.forecast(scores[:count], lead).sum())
 
     def _positions(self, ids: list[int]) -> Ints:
         return self._held.ids.searchsorted(np.array(ids, np.int64))

@@ -231,7 +231,7 @@ class Ranking:
     def _by_expected_value(self, learner: Learner, likely: Ints, allowed: Bools) -> Ints:
         dearest = highest(self._worth, VALUED, allowed)
         rows = np.concatenate([likely, dearest[~np.isin(dearest, likely)]])
-        chances = self.outlook(learner).calibration(learner.scores_at(rows), np.zeros(1, bool))
+        chances = self.outlook(learner).calibration(learner.scores_at(rows))
         return rows[top(chances * self._worth[rows], len(rows))]
 
     def outlook(self, learner: Learner) -> Outlook:

@@ -13,11 +13,11 @@ from starlette.exceptions import HTTPException
 
 from hilad.errors import HiladError, StorageError
 from hilad.review.desk import Desk
-from hilad.web.routes import columns, export, history, lists, reasons, review, rules
+from hilad.web.routes import columns, export, history, lists, reasons, review, rules, steering
 from hilad.web.routing import reply
 
 STATIC = Path(__file__).with_name("static")
-ROUTERS = [module.router for module in (review, reasons, history, rules, lists, columns, export)]
+ROUTERS = [module.router for module in (review, reasons, history, rules, lists, columns, export, steering)]
 
 
 def build_api(desk: Desk) -> FastAPI:

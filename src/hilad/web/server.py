@@ -26,9 +26,10 @@ class ReviewServer:
     """It listens from the start, so `url` can be opened before `run` is called."""
 
     def __init__(
-        self, session: Session, *, name: str, entity: str | None = None, port: int | None = 0
+        self, session: Session, *, name: str, entity: str | None = None, port: int | None = 0, where: str | None = None
     ) -> None:
-        desk, self.token = Desk(session, name=name, entity=entity), secrets.token_urlsafe(24)
+        desk = Desk(session, name=name, entity=entity, where=where)
+        self.token = secrets.token_urlsafe(24)
         desk.card()  # compile and fit now, where the terminal can tell of it
         self._socket = _listen(port or 0)
         self.origin = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
@@ -76,9 +77,10 @@ def serve(
     entity: str | None = None,
     port: int | None = 0,
     open_browser: bool = True,
+    where: str | None = None,
 ) -> None:
     """Print the review page's address, and serve it until Ctrl-C. Port 0 picks a free one."""
-    server = ReviewServer(session, name=name, entity=entity, port=port)
+    server = ReviewServer(session, name=name, entity=entity, port=port, where=where)
     print(f"Review at {server.url}\nPress Ctrl-C to stop.", flush=True)
     if open_browser and _has_display():
         threading.Thread(target=webbrowser.open, args=[server.one_time_url()], daemon=True).start()

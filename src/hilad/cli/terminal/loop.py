@@ -24,9 +24,9 @@ PROMPT = "a anomaly  n nominal  s skip  u undo  m note  t tag  ? more  q quit"
 NO_DRAFT = Answer(-1, "skip")
 
 
-def review(session: Session, *, name: str, entity: str | None = None) -> None:
+def review(session: Session, *, name: str, entity: str | None = None, where: str | None = None) -> None:
     """Review until `q`, Ctrl-C or the end of the input."""
-    desk, screen = Desk(session, name=name, entity=entity), Screen()
+    desk, screen = Desk(session, name=name, entity=entity, where=where), Screen()
     screen.say(f"Reviewing {name}: {counted(session.arrived, 'row')}.")
     with suppress(KeyboardInterrupt), commands() as source:
         _Review(desk, screen, source).run()
@@ -93,7 +93,8 @@ class _Review:
         card = self._card = self._desk.card(row)
         if card is None:
             stream = self._session.settings.window is not None
-            self._screen.say("Waiting for rows." if stream else "No rows left.", "bold")
+            left = f"No rows left where {self._desk.where}." if self._desk.where else "No rows left."
+            self._screen.say("Waiting for rows." if stream else left, "bold")
         else:
             copies = None if card.standing else card.copies.last
             kept = self._unsaved.pop(card.id, Answer(card.id, "skip"))
@@ -134,7 +135,7 @@ class _Review:
         self._version = version
         self._tell_drift()
         if self._card is None:
-            if self._session.next():
+            if self._desk.queue():
                 self._show()
         elif (entry := standing(self._card.id, by_id(self._session))) != self._card.standing:
             self._card = replace(self._card, standing=entry)

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from hilad.cli.output import bars, counted, inert, sparkline
+from hilad.cli.output import bars, chance, counted, inert, sparkline
 from hilad.cli.terminal.chart import chart, ruler
 from hilad.explain import Reason
 from hilad.review.cards import Card, Cell
@@ -123,6 +123,8 @@ class Screen:
         title = Text.assemble(
             (f"Row {card.id}", "bold"), f"  {inert(card.key)}" if card.key else ""
         )
+        if card.drawn or card.probability is not None:
+            title.append(f"  {'audit' if card.drawn else chance(card.probability or 0) + ' likely'}")
         self._console.rule(title, align="left", style="dim")
         cells = [
             Text.assemble(
@@ -181,6 +183,14 @@ class Screen:
         self._console.print(
             Text.assemble(tally, (curve, "red"), (f" {progress['outlook']}", "dim"))
         )
+        ahead, left, drawn = progress["forecast"], progress["remaining"], progress["audit_open"]
+        lines = [
+            progress["value"] and f"{progress['value_found']:,.2f} of {progress['value']} found.",
+            drawn and f"Audit: {counted(drawn, 'row')} to go.",
+            ahead and not drawn and f"Expect about {ahead['finds']:.0f} in the next {ahead['answers']}.",
+            left and not drawn and left["text"],
+        ]
+        self.say(" ".join(filter(None, lines)), "dim")
 
     def history(self, page: Page[Entry]) -> None:
         lines = [

@@ -1,11 +1,20 @@
-"""How each column was read."""
+"""How each column is read, and changes to that."""
+
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
 
 from hilad.review.notices import notices
-from hilad.web.routing import AtDesk, reply
+from hilad.web.routing import AtDesk, Fields, body, reply, view
 
 router = APIRouter()
+
+
+class Revision(Fields):
+    ignore: tuple[str, ...] = ()
+    use: tuple[str, ...] = ()
+    types: dict[str, str] | None = None
+    value: str | Literal[False] | None = None
 
 
 @router.get("/columns")
@@ -14,3 +23,10 @@ def columns(desk: AtDesk) -> Response:
         remarks, described = notices(desk.session), desk.session.table.describe()
     counts = {"notice_count": remarks.total, "notices_lost": remarks.at_least}
     return reply({"columns": described, "notices": remarks.shown, **counts})
+
+
+@router.post("/columns")
+def revise(desk: AtDesk, given: Annotated[Revision, body(Revision)]) -> Response:
+    with desk.turn:
+        desk.session.revise(**vars(given))
+        return view(desk)

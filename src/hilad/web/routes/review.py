@@ -33,7 +33,7 @@ def verdicts(
 def undo(desk: AtDesk, asked: Annotated[Undo, body(Undo)], key: RequestKey = None) -> Response:
     with desk.turn:
         step = desk.once(key, lambda: desk.undo(asked.action))
-        return view(desk, step.answer.id, step)
+        return view(desk, None if step.where else step.answer.id, step)
 
 
 @router.post("/more", dependencies=[body(Fields)])

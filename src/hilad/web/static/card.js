@@ -37,11 +37,15 @@ command({
   run: () => (state.visit || state.standing) && goBack(),
 });
 
+const chance = (share) => (share < 0.01 ? "Under 1%" : `${Math.min(Math.round(100 * share), 99)}%`);
+
 function drawCard(card, visit) {
   fill(byId("card"),
     h("header.heading",
       h("h2", `Row ${card.id}`),
       card.key && h("span.key", cell(card.key)),
+      card.drawn && h("span.chip", "Drawn at random for the audit"),
+      card.probability !== null && h("span.chip", { title: "How likely it is to be an anomaly" }, `${chance(card.probability)} likely`),
       card.copies.count > 0 && h("span.chip", counted(card.copies.count, "exact copy", "exact copies")),
       visit && h("button.outlined", { onclick: goBack }, `Back to the ${visit.view === "list" ? "list" : "queue"}`, key("Esc"))),
     h("div.banner.caution", { id: "standing", role: "status", hidden: "" }),
@@ -58,8 +62,9 @@ const verdicts = (standing) => [
 ];
 
 /** A title, a text, and perhaps the button that brings more rows. */
-function whyBlank({ rows, held, unreviewed, stream, scan, waiting, searching, anomalies, labelled }) {
+function whyBlank({ rows, held, unreviewed, stream, scan, waiting, searching, anomalies, labelled, where }) {
   const others = counted(rows - held, "row");
+  if (where) return searching ? ["Searching the slice", "Its next row appears here."] : ["No rows left in this slice", "Every row held that meets the condition is answered."];
   if (unreviewed) return ["No row is on show", `${counted(unreviewed, "row")} can still be reviewed.`, "Try again"];
   if (searching) return ["Searching for more rows", `Every row held is answered. The next appears here once the other ${others} are ranked.`];
   if (scan && held < rows) return ["Every row held is answered", `The source has ${others} more.`, "Search them"];

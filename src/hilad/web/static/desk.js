@@ -97,7 +97,8 @@ const remarks = (given, had) => Object.fromEntries(
   ["note", "tag"].filter((name) => ![null, had?.[name] ?? ""].includes(given[name])).map((name) => [name, given[name]]));
 
 /** A step that was undone, as drafts by row. */
-function asDrafts({ answer, marks }, card) {
+function asDrafts({ answer, marks, where }, card) {
+  if (where) return {};
   if (marks.length) return Object.fromEntries(marks.map((mark) => [mark.id, { ...remarks(mark), mark: mark.verdict }]));
   const { id, copies_up_to, ends, group } = answer;
   const others = group ?? (card?.copies.count ? copies_up_to !== null : undefined);

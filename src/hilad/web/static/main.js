@@ -3,7 +3,9 @@
 import "./frame.js";
 import "./dock.js";
 import "./features/progress.js";
+import "./features/remaining.js";
 import "./features/list.js";
+import "./features/find.js";
 import "./features/rules.js";
 import "./features/latest.js";
 import "./features/history.js";

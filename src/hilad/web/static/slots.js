@@ -12,7 +12,7 @@ export function panel(id, keys, draw) {
   return element;
 }
 
-/** The same for a banner, which stays in view. `tone` is "danger" or "caution". */
+/** The same for a banner, which stays in view. `tone` is "danger", "caution" or "plain". */
 export function alert(id, tone, keys, draw, options) {
   const element = h(`div.banner.${tone}`, { id, role: "alert", hidden: "" });
   byId(tone === "danger" ? "dangers" : "alerts").append(element);

@@ -8,6 +8,7 @@ import { choice } from "../parts.js";
 import { closeSheet } from "../slots.js";
 import { draftOf, drafted, redrafted, state, update, watch } from "../state.js";
 import { paged, rowsTable } from "../tables.js";
+import { steering } from "./steering.js";
 
 const QUEUE = { title: "Next in the queue", path: "next" };
 let source = QUEUE;
@@ -28,12 +29,12 @@ const list = paged((offset) => getSlowly(source.path, { ...source.query, ...orde
   return rows.length > 0 && rowsTable(source.title, page, { order, sortBy, lead: "Verdict" });
 });
 
-/** Show any list that the server has: {title, path, query, about}. */
+/** Show any list that the server has: {title, path, query, about, slice}. */
 export function openList(next) {
   [source, order] = [next, {}];
   closeSheet();
   fill(heading, h("bdi", source.title));
-  fill(about, source.about);
+  fill(about, source.about, source.slice && steering(source.slice));
   where.value = source.query?.where ?? "";
   if (state.view === "list") reload(0);
   else update({ view: "list" });
@@ -119,13 +120,13 @@ function drawMarks() {
 /** The queue keeps to the condition, if one is typed. */
 function queue() {
   const text = where.value.trim();
-  openList(text ? { title: `${QUEUE.title} where ${text}`, path: "next", query: { where: text } } : QUEUE);
+  openList(text ? { title: `${QUEUE.title} where ${text}`, path: "next", query: { where: text }, slice: { where: text } } : QUEUE);
 }
 
 function slice(event) {
   event.preventDefault();
   const text = where.value.trim();
-  openList(text ? { title: text, path: "rows", query: { where: text } } : QUEUE);
+  openList(text ? { title: text, path: "rows", query: { where: text }, slice: { where: text } } : QUEUE);
 }
 
 fill(heading, source.title);

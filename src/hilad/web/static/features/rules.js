@@ -65,5 +65,5 @@ function openRule({ key, text, sql }) {
   const about = sql
     ? h("details.small", h("summary", "As SQL"), h("p.banner.sql", h("code", `WHERE ${sql}`), copy))
     : h("p.quiet.small", "A plain WHERE cannot say this rule. Export writes a whole query.");
-  openList({ title: text, path: `rules/${key}`, about });
+  openList({ title: text, path: `rules/${key}`, about, slice: { rule: key } });
 }

@@ -1,0 +1,72 @@
+"""Keep to a slice, give it one verdict, and draw an audit."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Response
+
+from hilad.errors import InputError
+from hilad.review.cells import leading, listed
+from hilad.review.desk import Desk
+from hilad.session.slices import Where
+from hilad.web.routing import AtDesk, Fields, RequestKey, body, reply, view
+
+SAMPLE_SHOWN = 8
+
+router = APIRouter()
+
+
+class Slice(Fields):
+    where: str | None = None
+    rule: str | None = None  # a key
+
+
+class Cover(Slice):
+    verdict: Literal["anomaly", "nominal"]
+    expected: int
+    note: str | None = None
+    tag: str | None = None
+
+
+class Draw(Fields):
+    count: int = 100
+
+
+def _stated(desk: Desk, where: str | None, rule: str | None) -> Where:
+    if rule is not None and where is None:
+        return desk.rulebook.rule(rule)
+    if where is not None and rule is None:
+        return where
+    raise InputError("give either where or rule")
+
+
+@router.post("/slice")
+def keep_to(desk: AtDesk, given: Annotated[Slice, body(Slice)]) -> Response:
+    with desk.turn:
+        desk.keep_to(None if given == Slice() else _stated(desk, given.where, given.rule))
+        return view(desk)
+
+
+@router.get("/matching")
+def matching(desk: AtDesk, where: str | None = None, rule: str | None = None) -> Response:
+    with desk.turn:
+        session = desk.session
+        covered = session.matching(_stated(desk, where, rule))
+        first = [name for name in covered.columns if name in session.schema]
+        ids, names = covered.sample(SAMPLE_SHOWN), leading(first, session.schema.names)
+        rows = listed(ids, session.rows(ids), names, {}) if ids else []
+    return reply({"total": len(covered), "text": str(covered), "columns": names, "rows": rows})
+
+
+@router.post("/cover")
+def cover(desk: AtDesk, given: Annotated[Cover, body(Cover)], key: RequestKey = None) -> Response:
+    with desk.turn:
+        where, remarks = _stated(desk, given.where, given.rule), {"note": given.note, "tag": given.tag}
+        step = desk.once(key, lambda: desk.answer_all(where, given.verdict, given.expected, **remarks))
+        return view(desk, step=step)
+
+
+@router.post("/audit")
+def audit(desk: AtDesk, given: Annotated[Draw, body(Draw)]) -> Response:
+    with desk.turn:
+        desk.session.audit(given.count)
+        return view(desk)
