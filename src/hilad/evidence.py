@@ -1,6 +1,7 @@
 """What rules, explanations and query strategies are given."""
 
 from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -43,8 +44,8 @@ class Evidence:
     typical: Table  # `table` itself, or a uniform sample of a stream; encoded as `pool.background`
     pool: Pool
     learner: Learner
-    order: tuple[int, ...]  # the labelled rows' ids, in the order first labelled
-    imported: bool  # the last update's labels came in bulk, and were not asked for
+    order: tuple[int, ...]  # the ids that the learner was taught, in order
+    calibration: Callable[[], Callable[[Floats], Floats]]  # gives the curve from score to chance
     reading: ReadOptions
     derivers: Derivers
     encoder: Encoder

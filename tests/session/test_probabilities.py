@@ -87,3 +87,15 @@ def test_rows_beyond_the_fences_get_the_share_of_such_rows_that_were_anomalies()
     assert session.probabilities(range(5)).tolist() == [0.5] * 5
     session.label([0, 1, 2], [False] * 3)
     assert session.probabilities([4]) == session.model().probability(x[4:5]) == 0.2
+
+
+def test_a_new_branch_does_not_bury_the_rows_that_are_like_the_finds(payments, answer):
+    (frame, _), session = payments, Session(payments[0])
+    answer(session, 40)
+    later = frame[frame.x < 4][:1000].assign(region=["West"] * 500 + ["North"] * 500)
+    later.iloc[-20:, 1] += 6
+    scores = session.score(later)
+    assert (np.argsort(-scores)[:20] >= 980).sum() >= 15
+    assert scores[:500].min() > np.quantile(scores[500:980], 0.98)
+    session.add(later[495:505])
+    assert session.scores()[3000:] == pytest.approx(session.score(later[495:505]), abs=1e-4)

@@ -17,11 +17,11 @@ from hilad.compute import Bools, Floats
 # Each for scores that are probits, as the default learner's, and for any others.
 ROW_WEIGHTS = {
     True: (-3.59, 0.7, 0.95, -0.26, 0.07, 0.14, 0.58),
-    False: (-3.59, 0.7, 0.95, -0.26, 0.07, 0.14, 0.58),
+    False: (-3.41, 0.6, 0.3, -0.2, 0.03, 0.31, 0.53),
 }
 QUEUE_WEIGHTS = {
     True: (-3.73, 0.43, 5.03, -3.02, 8.64, 0.28),
-    False: (-1.47, 0.92, 1.13, -0.34, 2.99, 0.0),
+    False: (-1.76, 0.96, 1.63, -0.77, 3.98, 0.0),
 }
 
 LOWEST, HIGHEST = -2.0, 8.0  # standard scores, beyond which a score says no more
@@ -90,11 +90,17 @@ def _columns(*terms: Floats | float) -> Floats:
 @archived()
 @dataclass(frozen=True)
 class Calibration:
-    """A curve that never falls. `wild` is the probability of a row beyond the fences."""
+    """A curve that never falls.
+
+    Attributes:
+        wild: the probability of a row beyond the fences.
+        new_level: the score with that probability, once there are finds to scale the curve by.
+    """
 
     scores: Floats
     log_odds: Floats
     wild: float
+    new_level: float | None
 
     @classmethod
     def of(cls, standing: Standing, wild: float, scores: Floats, anomaly: Bools) -> "Calibration":
@@ -105,7 +111,9 @@ class Calibration:
         if len(scores):
             shift, slope = _platt(np.interp(scores, knots, log_odds), anomaly)
             log_odds = shift + slope * log_odds
-        return cls(knots, np.maximum.accumulate(log_odds).clip(max=SUREST), wild)
+        log_odds = np.maximum.accumulate(log_odds).clip(max=SUREST)
+        new_level = float(np.interp(wild, logistic(log_odds), knots)) if standing.finds else None
+        return cls(knots, log_odds, wild, new_level)
 
     def __call__(self, scores: Floats, wild: Bools | bool = False) -> Floats:
         return np.where(wild, self.wild, logistic(np.interp(scores, self.scores, self.log_odds)))

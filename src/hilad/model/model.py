@@ -66,7 +66,7 @@ class Model:
         """The scores of rows that are typed by `schema`."""
         scores, excess = self.merits(table)
         if excess.any():
-            scores[excess > 0] = self.score_range.above(excess[excess > 0])
+            scores = self.score_range.raised(scores, excess, self.calibration.new_level)
         return np.array(scores)
 
     def merits(self, table: Table) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Bools, Floats
+from hilad.model.fences import NEW_LEVEL
 
 LEAP = 10  # from the highest tame score to the lowest wild one, in widths of the range
 STEPS = 256
@@ -42,13 +43,22 @@ class ScoreRange:
             self._ends = float(scores.min()), float(scores.max())
         return self._ends
 
-    def above(self, excess: Floats) -> Floats:
-        """Scores for wild rows: so high that no tame row from elsewhere comes near."""
+    def raised(self, scores: Floats, excess: Floats, new_level: float | None) -> Floats:
+        """With wild rows so high that no tame one comes near. Their own scores break ties.
+
+        A row whose only excess is a new level rises just to `new_level`, if that is given, so that
+        a new branch or product does not bury the rows that are like the finds.
+        """
         lowest, highest = self._span()
-        return highest + LEAP * (highest - lowest or 1.0) * excess
+        ties = (scores - highest) / 100
+        raised = highest + LEAP * (highest - lowest or 1.0) * excess + ties
+        if new_level is not None:
+            raised = np.where(excess == NEW_LEVEL, np.maximum(scores, new_level + ties), raised)
+        return np.where(excess > 0, raised, scores)
 
     def are_wild(self, scores: Floats) -> Bools:
-        return np.asarray(scores > self.above(np.array(0.5)))  # a wild row's excess is 1 or more
+        lowest, highest = self._span()
+        return np.asarray(scores > highest + 0.8 * LEAP * (highest - lowest or 1.0) * NEW_LEVEL)
 
 
 def _summarised(scores: Floats, weights: Floats) -> Weighted:

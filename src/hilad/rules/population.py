@@ -9,7 +9,6 @@ import numpy as np
 from hilad.compute import Bools, Floats, Ints
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
 from hilad.features import Features
-from hilad.rules.chances import unreviewed_chances
 from hilad.table import Table
 
 FULLY_SAMPLED = 2048  # ranks
@@ -56,11 +55,7 @@ class Population:
         queue = order[verdicts[order] == UNLABELLED]
         ranks, chances = np.zeros(len(table)), (verdicts == ANOMALY).astype(np.float64)
         ranks[queue] = np.cumsum(weights[queue]) - weights[queue]
-        passed = np.cumsum(weights[order])
-        usual = scores[order[np.searchsorted(passed, passed[-1] / 2)]]
-        chances[queue] = unreviewed_chances(
-            evidence, scores[queue], ranks[queue], usual, passed[-1]
-        )
+        chances[queue] = evidence.calibration()(scores[queue])
         for verdict in (NOMINAL, ANOMALY):
             labelled = np.flatnonzero(verdicts == verdict)
             ranks[labelled] = np.arange(len(labelled))

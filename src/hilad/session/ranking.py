@@ -12,6 +12,7 @@ from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
 from hilad.features import Derivers, Encoder
 from hilad.learners.base import Learner, Pool
 from hilad.model import Fences, Model, ScoreRange
+from hilad.model.fences import NEW_LEVEL
 from hilad.queries import SHORTLIST, STRATEGIES
 from hilad.session.answers import MOST_ASKED
 from hilad.session.deferral import Deferral
@@ -97,7 +98,7 @@ class Ranking:
             pool=held.pool,
             learner=learner,
             order=tuple(self._taught()),
-            imported=self._labels.lately_imported,
+            calibration=lambda: self.outlook(learner).calibration,
             reading=self._settings.reading,
             derivers=held.derivers,
             encoder=held.encoder,
@@ -243,9 +244,13 @@ class Ranking:
 
     def probabilities(self, learner: Learner, rows: Ints | None = None) -> Floats:
         """Of all rows or a few. One with a verdict has 0 or 1."""
-        scores = learner.scores() if rows is None else learner.scores_at(rows)
-        rows = np.arange(len(scores)) if rows is None else rows
-        chances = self.outlook(learner).calibration(scores, np.isin(rows, self.wild()[0]))
+        calibration, every = self.outlook(learner).calibration, rows is None
+        rows = np.arange(len(self.verdicts)) if rows is None else rows
+        if every or np.isin(rows, self.wild()[0]).any():
+            scores = self.scores(learner)[rows]
+            chances = calibration(scores, ScoreRange(learner.scores).are_wild(scores))
+        else:
+            chances = calibration(learner.scores_at(rows))
         return np.where(self.verdicts[rows] == UNLABELLED, chances, self.verdicts[rows])
 
     def forecast(self, learner: Learner, count: int, where: Where | None) -> float:
@@ -257,13 +262,18 @@ class Ranking:
         allowed = self.allowed if scope is None else self.allowed & scope
         return self._ranked(learner, scope, "top", max(count, 5 * LEADING), allowed)
 
-    def wild_first(self, scores: Floats) -> Floats:
-        """A copy of one number per row held, with the wild rows above all others."""
+    def wild_first(self, scores: Floats, new_level: float | None = None) -> Floats:
+        """A copy of one number per row held, with the wild rows raised above the others."""
         wild, excess = self.wild()
         ranked = np.array(scores, np.float64)
         if len(wild):
-            ranked[wild] = ScoreRange(lambda: scores).above(excess)
+            ranked[wild] = ScoreRange(lambda: scores).raised(ranked[wild], excess, new_level)
         return ranked
+
+    def scores(self, learner: Learner) -> Floats:
+        levels = NEW_LEVEL in self.wild()[1]
+        floor = self.outlook(learner).calibration.new_level if levels else None
+        return self.wild_first(learner.scores(), floor)
 
     def model(self, learner: Learner, *, frozen: bool) -> Model:
         """Unless `frozen`, it is quick to make and holds only until the session next changes."""

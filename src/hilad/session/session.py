@@ -345,9 +345,7 @@ class Session:
     def scores(self) -> Floats:
         """The score of every row held, in the order of `ids`."""
         memory = self._memory
-        return (
-            memory.ranking.wild_first(memory.learner.scores()) if len(memory.ids) else np.empty(0)
-        )
+        return memory.ranking.scores(memory.learner) if len(memory.ids) else np.empty(0)
 
     def score(self, table: Source) -> Floats:
         """The scores of other rows, whose columns are matched by name."""

@@ -192,7 +192,7 @@ class Stream(Memory):
         self._retype(event.schema)
 
     def _scores(self) -> Floats:
-        return self.ranking.wild_first(self.learner.scores())
+        return self.ranking.scores(self.learner)
 
     def _admit(self, new: Features, leaves: Leaves, trees: tuple[int, ...], window: int) -> None:
         self._moved()
