@@ -18,7 +18,11 @@ from hilad.model.calibration import logistic
 
 MARKS = (0, 5, 10, 20, 35, 50, 75, 100, 150, 200, 250)  # answers
 AHEAD = 50
-RUNS = [("bayes", seed) for seed in range(100, 106)] + [("hilad", 100), ("hilad", 104), ("online", 101)]
+RUNS = [("bayes", seed) for seed in range(100, 106)] + [
+    ("hilad", 100),
+    ("hilad", 104),
+    ("online", 101),
+]
 MOST_ROWS = 80_000
 HEAD = 200  # ranks that weigh in full; below them each doubling of the rank weighs alike
 
@@ -45,7 +49,9 @@ def observe(data, method, seed, rows, queues):
         memory = session._memory
         learner, left = memory.learner, np.setdiff1d(np.arange(len(ours)), asked)
         outlook = memory.ranking.outlook(learner)
-        rows[learner.probit].append(thinned(outlook.standing, learner.scores()[left], truth[left], rng))
+        rows[learner.probit].append(
+            thinned(outlook.standing, learner.scores()[left], truth[left], rng)
+        )
         if len(others) and mark % 50 == 0:
             scores = session.score(data.rows.take(others))
             rows[learner.probit].append(thinned(outlook.standing, scores, data.truth[others], rng))

@@ -1,7 +1,6 @@
 """What rules, explanations and query strategies are given."""
 
-from collections.abc import Sequence
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 

@@ -82,7 +82,7 @@ def test_the_report_and_the_model_are_downloaded(analyst, session, payments, col
     analyst.answer("anomaly")
     analyst.button("Export").click()
     assert "P-0000" in analyst.downloads("Report as HTML").path().read_text()
-    model = hilad.Model.load(analyst.downloads("Model as a file").path())
+    model = hilad.Model.load(analyst.downloads("Model as File").path())
     assert (model.score(payments) == colleague.score(payments)).all()
 
 

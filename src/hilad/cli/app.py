@@ -15,6 +15,7 @@ from typer.core import TyperCommand, TyperGroup
 from hilad.cli.add import add, flush
 from hilad.cli.ask import explain, next_
 from hilad.cli.audit import audit
+from hilad.cli.columns import columns
 from hilad.cli.evaluate import evaluate
 from hilad.cli.find import find
 from hilad.cli.labels import import_
@@ -116,7 +117,19 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
 
 _register("Review", review, watch)
 _register(
-    "Step by step", start, next_, find, explain, label, skip, undo, add, flush, import_, rescan
+    "Step by step",
+    start,
+    next_,
+    find,
+    explain,
+    label,
+    skip,
+    undo,
+    add,
+    flush,
+    import_,
+    rescan,
+    columns,
 )
 _register("Results", status, audit, rules, score, export, report)
 _register("Team", invite, revoke, team, disagreements, settle, redo)

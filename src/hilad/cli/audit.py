@@ -55,7 +55,10 @@ def audit(
             ids = session.audit_queue
         else:
             ids = session.audit(count or FIRST_SAMPLE, who=who)
-        left, share = session.remaining(), None if at_most is not None else share or 100 * USUAL_SHARE
+        left, share = (
+            session.remaining(),
+            None if at_most is not None else share or 100 * USUAL_SHARE,
+        )
         more = left.needed(at_most=at_most, share=share and share / 100) if left else None
         if as_json:
             print_json({"ids": ids, "remaining": left and left.to_dict(), "needed": more})

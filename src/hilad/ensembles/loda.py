@@ -27,7 +27,7 @@ class Loda(CellEnsemble):
         self._axes = np.array([rng.choice(width, used, False) for _ in range(MOST_PROJECTIONS)])
         self._slopes = rng.standard_normal(self._axes.shape)
         self._slopes /= np.linalg.norm(self._slopes, axis=1, keepdims=True)
-        self._grids = np.empty((MOST_PROJECTIONS, 3))
+        self._grids = np.zeros((MOST_PROJECTIONS, 3))
         surprises: list[Floats] = []
         changes: list[float] = []
         mean = np.zeros(len(sample))

@@ -43,14 +43,18 @@ def _checksum(data: bytes) -> bytes:
 def write(model: object, path: Path, no_wider_than: Iterable[Path]) -> None:
     if (path := path.expanduser()).is_file() and path.stat().st_size and not names_a_model(path):
         raise StorageError(f"{path} is no model, so it is not overwritten; name another file")
+    body = as_bytes(model)
+    with replacing(path, no_wider_than) as file:
+        file.write(body)
+
+
+def as_bytes(model: object) -> bytes:
     try:
-        body = archive.dumps(model)
+        return sealed(archive.dumps(model))
     except ArchiveError as error:
         raise SettingsError(
             "a model of your own learner cannot be saved; keep the session file instead"
         ) from error
-    with replacing(path, no_wider_than) as file:
-        file.write(sealed(body))
 
 
 @contextmanager

@@ -67,7 +67,9 @@ class Step:
     answer: Answer
     text: str
     marks: tuple[Mark, ...] = ()
-    where: str | None = None  # the condition that chose the rows, of which the answer's is the first
+    where: str | None = (
+        None  # the condition that chose the rows, of which the answer's is the first
+    )
 
 
 class Desk:
@@ -76,7 +78,9 @@ class Desk:
     `rulebook` and `timeline` can take long, so they take `turn` themselves, and only for moments.
     """
 
-    def __init__(self, session: Session, *, name: str, entity: str | None = None, where: Where | None = None) -> None:
+    def __init__(
+        self, session: Session, *, name: str, entity: str | None = None, where: Where | None = None
+    ) -> None:
         self.session, self.name, self._entity = session, name, entity
         if error := self._unknown_entity():
             raise error
@@ -244,14 +248,20 @@ class Desk:
         return self.saved(Step(action, Answer(**vars(marks[0])), text, tuple(marks)))
 
     def answer_all(
-        self, where: Where, verdict: Literal["anomaly", "nominal"], expected: int, **remarks: str | None
+        self,
+        where: Where,
+        verdict: Literal["anomaly", "nominal"],
+        expected: int,
+        **remarks: str | None,
     ) -> Step:
         """One verdict for the unlabelled rows that meet a condition, if they are still so many."""
         if not (covered := self.session.matching(where)):
             raise InputError("no unlabelled row meets that condition")
         action = self.session.label_where(where, verdict, expected=expected, **remarks)
         text = f"{counted(expected, 'row')} as {verdict}, where {covered.text}"
-        return self.saved(Step(action, Answer(int(covered.ids[0]), verdict), text, where=covered.text))
+        return self.saved(
+            Step(action, Answer(int(covered.ids[0]), verdict), text, where=covered.text)
+        )
 
     def _stands(self, step: Step) -> bool:
         if step.answer.verdict == "skip":

@@ -56,7 +56,9 @@ def listing(
     """These rows, with the `first` columns first. Unless `ranked` already, they are all held."""
     if not len(ids):
         return Listing(0, [], [], held=_searched(session))
-    held, table = (ids, session.derived_rows(ids)) if ranked else (session.ids, session.derived_table)
+    held, table = (
+        (ids, session.derived_rows(ids)) if ranked else (session.ids, session.derived_table)
+    )
     verdicts, skipped = by_id(session), set(session.skipped)
     positions = np.arange(len(ids)) if ranked else held.searchsorted(ids)
     if not ranked:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from hilad.errors import InputError
 from hilad.review.history import history
 from hilad.review.notices import notices
 from hilad.review.status import AHEAD, RECENT_ANSWERS, USUAL_SHARE, Status, status
 from hilad.session import How, Session
 from hilad.session.slices import Where
-from hilad.errors import InputError
 from hilad.verdicts import word
 
 CURVE_POINTS = 200
@@ -44,7 +44,11 @@ def progress(session: Session, where: Where | None = None) -> dict[str, Any]:
 def _forecast(session: Session, state: Status, where: Where | None) -> dict[str, float] | None:
     try:
         answers = min(AHEAD, state.unreviewed)
-        return {"answers": answers, "finds": session.forecast(answers, where=where)} if answers else None
+        return (
+            {"answers": answers, "finds": session.forecast(answers, where=where)}
+            if answers
+            else None
+        )
     except InputError:  # the slice names a column that has since changed, as the card will say
         return None
 

@@ -35,7 +35,10 @@ class Rulebook:
                     return self._latest
                 evidence, skipped = self._session.evidence(), self._session.skipped
                 if (learner := evidence.learner.snapshot()) is not None:
-                    evidence = replace(evidence, verdicts=evidence.verdicts.copy(), learner=learner)
+                    curve, verdicts = evidence.calibration(), evidence.verdicts.copy()
+                    evidence = replace(
+                        evidence, verdicts=verdicts, learner=learner, calibration=lambda: curve
+                    )
                 else:  # a researcher's learner that cannot be copied has to be read in turn
                     found = find_rules(evidence, skipped=skipped)
             if learner is not None:

@@ -17,7 +17,9 @@ from hilad.web.routes import columns, export, history, lists, reasons, review, r
 from hilad.web.routing import reply
 
 STATIC = Path(__file__).with_name("static")
-ROUTERS = [module.router for module in (review, reasons, history, rules, lists, columns, export, steering)]
+ROUTERS = [
+    module.router for module in (review, reasons, history, rules, lists, columns, export, steering)
+]
 
 
 def build_api(desk: Desk) -> FastAPI:

@@ -26,7 +26,13 @@ class ReviewServer:
     """It listens from the start, so `url` can be opened before `run` is called."""
 
     def __init__(
-        self, session: Session, *, name: str, entity: str | None = None, port: int | None = 0, where: str | None = None
+        self,
+        session: Session,
+        *,
+        name: str,
+        entity: str | None = None,
+        port: int | None = 0,
+        where: str | None = None,
     ) -> None:
         desk = Desk(session, name=name, entity=entity, where=where)
         self.token = secrets.token_urlsafe(24)

@@ -24,7 +24,9 @@ PROMPT = "a anomaly  n nominal  s skip  u undo  m note  t tag  ? more  q quit"
 NO_DRAFT = Answer(-1, "skip")
 
 
-def review(session: Session, *, name: str, entity: str | None = None, where: str | None = None) -> None:
+def review(
+    session: Session, *, name: str, entity: str | None = None, where: str | None = None
+) -> None:
     """Review until `q`, Ctrl-C or the end of the input."""
     desk, screen = Desk(session, name=name, entity=entity, where=where), Screen()
     screen.say(f"Reviewing {name}: {counted(session.arrived, 'row')}.")
@@ -93,7 +95,9 @@ class _Review:
         card = self._card = self._desk.card(row)
         if card is None:
             stream = self._session.settings.window is not None
-            left = f"No rows left where {self._desk.where}." if self._desk.where else "No rows left."
+            left = (
+                f"No rows left where {self._desk.where}." if self._desk.where else "No rows left."
+            )
             self._screen.say("Waiting for rows." if stream else left, "bold")
         else:
             copies = None if card.standing else card.copies.last

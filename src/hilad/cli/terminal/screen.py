@@ -124,7 +124,9 @@ class Screen:
             (f"Row {card.id}", "bold"), f"  {inert(card.key)}" if card.key else ""
         )
         if card.drawn or card.probability is not None:
-            title.append(f"  {'audit' if card.drawn else chance(card.probability or 0) + ' likely'}")
+            title.append(
+                f"  {'audit' if card.drawn else chance(card.probability or 0) + ' likely'}"
+            )
         self._console.rule(title, align="left", style="dim")
         cells = [
             Text.assemble(
@@ -187,7 +189,9 @@ class Screen:
         lines = [
             progress["value"] and f"{progress['value_found']:,.2f} of {progress['value']} found.",
             drawn and f"Audit: {counted(drawn, 'row')} to go.",
-            ahead and not drawn and f"Expect about {ahead['finds']:.0f} in the next {ahead['answers']}.",
+            ahead
+            and not drawn
+            and f"Expect about {ahead['finds']:.0f} in the next {ahead['answers']}.",
             left and not drawn and left["text"],
         ]
         self.say(" ".join(filter(None, lines)), "dim")

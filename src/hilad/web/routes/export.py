@@ -1,5 +1,6 @@
 """Downloads."""
 
+import io
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
@@ -12,6 +13,8 @@ from fastapi.responses import StreamingResponse
 from hilad.errors import StorageError
 from hilad.exchange.export import Export
 from hilad.exchange.rules import rules_sql
+from hilad.model.file import as_bytes
+from hilad.review.report import write_report
 from hilad.web.routing import AtDesk
 
 BLOCK_BYTES = 1 << 20
@@ -26,6 +29,20 @@ def export_rules(desk: AtDesk, dialect: str | None = None) -> Response:
     with desk.turn:
         query = rules_sql(desk.session, dialect=dialect)
     return Response(query.encode(), headers=_saved_as("rules.sql"), media_type=_BINARY)
+
+
+@router.get("/export/report.html")
+def export_report(desk: AtDesk) -> Response:
+    with desk.turn:
+        write_report(desk.session, page := io.BytesIO())
+    return Response(page.getvalue(), headers=_saved_as("report.html"), media_type=_BINARY)
+
+
+@router.get("/export/scoring.model")
+def export_model(desk: AtDesk) -> Response:
+    with desk.turn:
+        model = desk.session.model()
+    return Response(as_bytes(model), headers=_saved_as("scoring.model"), media_type=_BINARY)
 
 
 @router.get("/export/{rows}.{format}")

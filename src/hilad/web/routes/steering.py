@@ -60,8 +60,13 @@ def matching(desk: AtDesk, where: str | None = None, rule: str | None = None) ->
 @router.post("/cover")
 def cover(desk: AtDesk, given: Annotated[Cover, body(Cover)], key: RequestKey = None) -> Response:
     with desk.turn:
-        where, remarks = _stated(desk, given.where, given.rule), {"note": given.note, "tag": given.tag}
-        step = desk.once(key, lambda: desk.answer_all(where, given.verdict, given.expected, **remarks))
+        where, remarks = (
+            _stated(desk, given.where, given.rule),
+            {"note": given.note, "tag": given.tag},
+        )
+        step = desk.once(
+            key, lambda: desk.answer_all(where, given.verdict, given.expected, **remarks)
+        )
         return view(desk, step=step)
 
 

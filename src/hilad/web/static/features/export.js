@@ -16,11 +16,13 @@ const DIALECTS = [["DuckDB", "duckdb"], ["SQLite", "sqlite"], ["PostgreSQL", "po
 function offers({ anomalies, labelled, rows, held, scan, resume }) {
   const beyond = held < rows;
   return [
+    ["report", "Report", "One printable file: scope, findings, rules and what is left.", [["HTML", "html"]]],
     ["anomalies", "Anomalies", `The ${counted(anomalies, "row")} labelled so, with kind, note, who and when.`, TABLES],
     ["labelled", "Labelled rows", `The ${counted(labelled, "row")} with either verdict.`, TABLES],
     beyond && ["held", "Rows held", `The ${counted(held, "row")} that the queue is drawn from.`, TABLES],
     (!beyond || scan || resume) && ["all", "All rows", `All ${counted(rows, "row")}, with scores and any verdicts.`, TABLES],
     ["rules", "Rules", "SQL that selects the rows that they cover.", DIALECTS],
+    ["scoring", "Model", "Scores later rows without the session. Guard it like the data.", [["File", "model"]]],
   ].filter(Boolean);
 }
 
