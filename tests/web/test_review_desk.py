@@ -243,6 +243,6 @@ def test_a_list_sorts_text_without_case_and_gaps_last():
 
 
 def test_a_list_shows_a_text_before_what_was_derived_from_it(messages):
-    queue = next_rows(messages)
+    queue = next_rows(messages, messages.next(20))
     assert queue.columns[0] == "message" and len(queue.columns) > 1
     assert queue.rows[0].cells[0] == messages.row(7)["message"]

@@ -85,8 +85,8 @@ def export(
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="The same as FILE.")
     ] = None,
     rows: Annotated[
-        str, typer.Option(metavar="WHICH", help="all, labelled, anomalies or unlabelled.")
-    ] = "all",
+        str, typer.Option(metavar="WHICH", help="held, all, labelled, anomalies or unlabelled.")
+    ] = "held",
     table: TableName = "data",
     as_json: Json = False,
 ) -> None:

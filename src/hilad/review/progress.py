@@ -1,6 +1,5 @@
 """A session's status, cut down to what fits beside a card however long the review runs."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,6 @@ def progress(session: Session, where: Where | None = None) -> dict[str, Any]:
     found = [0, *state.curve]
     labels = np.linspace(0, state.answers, min(len(found), CURVE_POINTS)).round().astype(int)
     asked = [answer for answer in session.answers if answer.how is How.ASKED]
-    kinds = Counter(verdict.tag for verdict in session.labels if verdict.tag and verdict.anomaly)
     return state.to_dict() | {
         "columns": len(session.schema.names) if state.held else 0,
         "stream": session.settings.window is not None,
@@ -34,7 +32,7 @@ def progress(session: Session, where: Where | None = None) -> dict[str, Any]:
         "forecast": _forecast(session, state, where),
         "audit_needs": state.remaining and state.remaining.needed(share=USUAL_SHARE),
         "outlook": _outlook(state),
-        "tags": kinds.most_common(MOST_TAGS),
+        "tags": list(state.tags.items())[:MOST_TAGS],
         "latest": history(session, grouped=True).rows[:LATEST_SHOWN],
         "notices": remarks.shown,
         "notice_count": remarks.total,

@@ -36,7 +36,7 @@ class Status:
     value_found: float | None  # their sum over the anomalies, signs aside
     audit_open: int  # rows that were drawn and await their verdicts
     remaining: Remaining | None
-    tags: dict[str, int]  # commonest first
+    tags: dict[str, int]  # of the anomalies, commonest first
     notices: list[str]
     alerts: list[DriftReport]
 
@@ -79,7 +79,11 @@ def status(session: Session) -> Status:
         value_found=value_found(session),
         audit_open=len(session.audit_queue),
         remaining=session.remaining(),
-        tags=dict(Counter(verdict.tag for verdict in verdicts if verdict.tag).most_common()),
+        tags=dict(
+            Counter(
+                verdict.tag for verdict in verdicts if verdict.tag and verdict.anomaly
+            ).most_common()
+        ),
         notices=session.notices,
         alerts=session.alerts,
     )

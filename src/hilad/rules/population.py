@@ -12,6 +12,8 @@ from hilad.features import Features
 from hilad.table import Table
 
 FULLY_SAMPLED = 2048  # ranks
+NEEDED_HEIGHT, STEEPNESS, SHORT_REVIEW = 0.8, 8.0, 200
+MOST_CROWDING = 1.2
 
 
 class Known(NamedTuple):
@@ -55,7 +57,12 @@ class Population:
         queue = order[verdicts[order] == UNLABELLED]
         ranks, chances = np.zeros(len(table)), (verdicts == ANOMALY).astype(np.float64)
         ranks[queue] = np.cumsum(weights[queue]) - weights[queue]
-        chances[queue] = evidence.calibration()(scores[queue])
+        if len(queue):
+            passed = np.cumsum(weights[order])
+            usual = scores[order[passed.searchsorted(passed[-1] / 2)]]
+            found, left = scores[verdicts == ANOMALY], scores[queue]
+            like = _resemblance(found - usual, left - usual, ranks[queue], len(evidence.order))
+            chances[queue] = np.minimum(evidence.calibration()(left), like)
         for verdict in (NOMINAL, ANOMALY):
             labelled = np.flatnonzero(verdicts == verdict)
             ranks[labelled] = np.arange(len(labelled))
@@ -69,6 +76,28 @@ class Population:
             shares[closely] = np.maximum(shares[closely], least)
         rows = np.flatnonzero(tickets < shares)
         return rows, self.weights[rows] / shares[rows]
+
+
+def _resemblance(found: Floats, scores: Floats, ranks: Floats, labels: int) -> Floats:
+    """A rule describes the finds, so a row counts for it only as far as it scores like them.
+
+    Scores are heights above the usual one, and fall. A short review cannot show how far a family
+    reaches, and where scores crowd, the ranking has left the finds for the tail of the bulk.
+    """
+    if not (height := np.median(found)) > 0:
+        return np.zeros(len(scores))
+    needed = NEEDED_HEIGHT * SHORT_REVIEW / (SHORT_REVIEW + labels)
+    high = 0.5 + 0.5 * np.tanh(STEEPNESS * (scores / height - needed) / 2)
+    return np.asarray(np.minimum(high, MOST_CROWDING / _crowding(found, scores, ranks).clip(1)))
+
+
+def _crowding(found: Floats, scores: Floats, ranks: Floats) -> Floats:
+    """How many times denser than the finds the unreviewed rows lie, around each score."""
+    first, last = ranks / 2, np.minimum(2 * ranks + len(found), ranks[-1])
+    span = np.interp(first, ranks, scores) - np.interp(last, ranks, scores)
+    middle_half = np.subtract(*np.quantile(found, [0.75, 0.25]))
+    crowding = (last - first) * middle_half / (len(found) / 2)
+    return np.asarray(np.divide(crowding, span, out=np.ones_like(span), where=span > 0))
 
 
 def _without(sample: Features, rows: Features) -> Ints:

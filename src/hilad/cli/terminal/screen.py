@@ -194,7 +194,7 @@ class Screen:
             and f"Expect about {ahead['finds']:.0f} in the next {ahead['answers']}.",
             left and not drawn and left["text"],
         ]
-        self.say(" ".join(filter(None, lines)), "dim")
+        self.say(" ".join(line for line in lines if line), "dim")
 
     def history(self, page: Page[Entry]) -> None:
         lines = [
