@@ -137,11 +137,11 @@ class Remaining:
             text = "Every row has a verdict, so no anomaly is left unseen."
         else:
             drawn = f"{self.finds:,} of {counted(self.sampled, 'row')} drawn at random"
-            guess = f", about {round(self.estimate):,}" if self.estimate >= 0.5 else ""
+            guess = f"about {round(self.estimate):,}, and " if self.estimate >= 0.5 else ""
             span = f"{self.low:,} to {high:,}" if self.low else f"at most {high:,}"
             text = (
                 f"{drawn} {'was an anomaly' if self.finds == 1 else 'were anomalies'}. "
-                f"Anomalies left, with 95% confidence: {span}{guess}."
+                f"Anomalies left: {guess}{span} with 95% confidence."
             )
             if self.found:
                 ends = f"{np.floor(100 * least):.0f}% to {np.ceil(100 * most):.0f}%"
