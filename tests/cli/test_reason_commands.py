@@ -1,10 +1,14 @@
 import hilad as library
 
 
-def test_next_shows_the_card(hilad, started):
+def test_next_shows_the_card_and_explain_lists_a_reasons_rows(hilad, started):
     [card] = hilad.json("next claims.hilad")
-    reason = card["reasons"][0]
+    row, reason = card["id"], card["reasons"][0]
     assert f"1. {reason['text']}" in hilad("next claims.hilad") and card["why"] is None
+    page = hilad.json(f"explain claims.hilad {row} --reason 1")
+    assert (page["total"], page["columns"][0]) == (reason["count"], reason["column"])
+    assert "--offset 60 goes on" in hilad(f"explain claims.hilad {row} --reason 1 --offset 10")
+    assert "reason" in hilad.error(f"explain claims.hilad {row} --reason 9")
 
 
 def test_a_plain_row_says_so_and_keeps_its_one_reason_for_scripts(hilad, started):

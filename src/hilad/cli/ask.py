@@ -1,5 +1,6 @@
 """`hilad next` and `explain`: show rows, and why they stand out."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -58,6 +59,13 @@ def next_(
 def explain(
     path: SessionFile,
     row: Annotated[int, typer.Argument(metavar="ID", help="The row's id.")],
+    reason: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="List the rows that this reason was counted from."),
+    ] = None,
+    offset: Annotated[
+        int, typer.Option(metavar="N", min=0, help="With --reason: pass over so many of them.")
+    ] = 0,
     as_json: Json = False,
 ) -> None:
     """Show one row, why it stands out, and the labelled rows most like it.
@@ -66,7 +74,12 @@ def explain(
     """
     from hilad.session import Session
 
+    if offset and reason is None:
+        raise typer.BadParameter("it goes with --reason", param_hint="--offset")
     with Session.open(path) as session:
+        if reason is not None:
+            _list_counted(session, row, reason, offset, as_json)
+            return
         [(card, record)] = _cards(session, [row])
         if as_json:
             print_json(record)
@@ -104,6 +117,8 @@ def _show(card: "Card", score: float, path: Path) -> None:
     say(
         *([f"  {card.why}"] if card.why else (f"  {n}. {r}" for n, r in enumerate(card.reasons, 1)))
     )
+    if card.reasons:
+        say(f"  The rows counted:  {command('explain', path, card.id)} --reason 1")
     for cell in card.columns:
         if cell.value and cell.words:
             terms = (cell.value[slice(*span)] for span in cell.words)
@@ -132,3 +147,16 @@ def _show(card: "Card", score: float, path: Path) -> None:
 
 def _print_rows(columns: list[str], rows: list["ListedRow"]) -> None:
     print_table(["  row", "verdict", *columns], ([f"  {r.id}", r.verdict, *r.cells] for r in rows))
+
+
+def _list_counted(session: "Session", row: int, reason: int, offset: int, as_json: bool) -> None:
+    from hilad.review.counted import counted_rows
+
+    page = counted_rows(session, row, reason - 1, offset)
+    if as_json:
+        print_json(asdict(page))
+        return
+    say(session.explain(row).reasons[reason - 1])
+    _print_rows(page.columns or [], page.rows)
+    if (shown := offset + len(page.rows)) < page.total:
+        say(f"  and {counted(page.total - shown, 'more row')}; --offset {shown} goes on")
