@@ -41,6 +41,7 @@ class Evidence:
     table: Table  # with the derived columns, as is `typical`
     verdicts: NDArray[np.int8]  # ANOMALY, NOMINAL or UNLABELLED
     typical: Table  # `table` itself, or a uniform sample of a stream; encoded as `pool.background`
+    typical_ids: Ints
     pool: Pool
     learner: Learner
     order: tuple[int, ...]  # the ids that the learner was taught, in order
@@ -50,7 +51,6 @@ class Evidence:
     encoder: Encoder
     fences: Fenced  # as the verdicts have moved them
     weights: Floats | None = None  # of a scan: how many of the source's rows each one stands for
-    typical_ids: Ints | None = None  # of `typical`, where it is a sample
 
     @property
     def columns(self) -> list[Column]:

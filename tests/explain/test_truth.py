@@ -127,13 +127,14 @@ def test_the_rows_behind_a_reason_can_be_listed():
         counted_rows(session, row, 5)
 
 
-def test_a_sample_is_listed_with_its_own_cells(tmp_path, monkeypatch):
+@pytest.mark.parametrize("mode", ["stream", "scan"])
+def test_a_sample_is_listed_with_its_own_cells_and_ids(mode, tmp_path, monkeypatch):
     frame, _ = messy(0)
     frame.loc[1400, "area"] = 900
-    session = start("stream", frame, tmp_path, monkeypatch)
+    session = start(mode, frame, tmp_path, monkeypatch)
     page = counted_rows(session, 1400, 0)
-    first = dict(zip(page.columns, page.rows[0].cells, strict=True))
-    assert (page.total, first["ref"], first["area"]) == (1500, "R-01400", "900")
+    assert page.total == session.explain(1400).reasons[0].count > len(page.rows) == 50
+    assert all(f"R-{row.id:05}" in row.cells for row in page.rows)
 
 
 def test_values_that_go_together_are_not_said_to_conflict():

@@ -236,7 +236,7 @@ def test_an_export_has_the_history_which_its_own_review_ignores(tmp_path, name):
     found(session, TRUTH, 5)
     export_rows(session, first := tmp_path / name)
     written = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(first)
-    assert list(written.columns[7:11]) == list(FRAME.columns)
+    assert list(written.columns[11:15]) == list(FRAME.columns)
     usual = FRAME.groupby("card_id").amount.transform("median")
     np.testing.assert_allclose(written[f"{RATIO} (derived)"], FRAME.amount / usual, rtol=1e-6)
     again = Session(first)
@@ -275,3 +275,10 @@ def test_the_estimator_can_judge_rows_alone():
     assert np.array_equal(alone.score_samples(FRAME), -Session(FRAME, context=False).scores())
     chosen = hilad.HiladDetector(entity="terminal").fit(FRAME)
     assert chosen.session_.derivers.context.entities == ("terminal",)
+
+
+def test_a_birth_date_that_rises_with_the_rows_is_not_their_time():
+    rng, days = np.random.default_rng(0), pd.date_range("1950", periods=600, freq="19D")
+    frame = {"birth_date": days, "date": rng.permutation(pd.date_range("2024", periods=600))}
+    session = Session(pd.DataFrame(frame | {"x": rng.normal(size=600)}))
+    assert session.derivers.context.clock.sources == ("date",)

@@ -26,6 +26,7 @@ _TIMED = re.compile(
     r"|datum|zeit|fecha|data|jour)( |$)|(date|time|datum)$"
 )
 _DATED = re.compile(r"(^| )(at|timestamp|datetime|fecha)( |$)|(date|datum)$")
+_NO_EVENT = re.compile(r"birth|geburt|naissance|nacimiento|expir|(^| )(born|dob)( |$)")
 _ELAPSED = re.compile(r"^(t|time|timestamp|step|time ?step|tick|seconds|elapsed( \w+)?)$")
 _PARTS = {
     part: re.compile(rf"(^| )({names})$")
@@ -133,6 +134,7 @@ def find_clock(table: Table, named: str | None = None) -> Clock | None:
         raise SettingsError(
             f"column {quoted(named)} holds no times or numbers; name another with --time"
         )
+    clocks = [c for c in clocks if not says(_NO_EVENT, c.sources[0])] or clocks
     return max(clocks, key=sample.distinctness, default=None)
 
 

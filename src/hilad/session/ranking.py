@@ -33,6 +33,7 @@ class Fitted:
     ids: Ints  # ascending
     table: Table  # with its derived columns
     typical: Table  # `table` itself, or a uniform sample of all rows
+    typical_ids: Ints
     derivers: Derivers
     encoder: Encoder
     fences: Fences
@@ -95,6 +96,7 @@ class Ranking:
             table=held.table,
             verdicts=self.verdicts,
             typical=held.typical,
+            typical_ids=held.typical_ids,
             pool=held.pool,
             learner=learner,
             order=tuple(self._taught()),

@@ -80,7 +80,7 @@ class Batch(Memory):
         generation = f"{self._adds[-1].number}.{self._revised[1]}"
         pool = Pool(features, features, forest, seed, memo=partial(self._memo, generation))
         fences = self._fenced(profile).without(derivers.unfenced)
-        return Fitted(self.ids, table, table, derivers, encoder, fences, pool)
+        return Fitted(self.ids, table, table, self.ids, derivers, encoder, fences, pool)
 
     def _fenced(self, profile: Profile | None = None) -> Fences:
         """Around all rows up to the last change of columns, and then moved by each later add."""

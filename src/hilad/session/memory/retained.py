@@ -36,8 +36,8 @@ class Retained:
         self._latest, self._window = first, settings.window or 0  # the last rows, all in a row
         self._noticed: set[str] = set()
         self._typical, self._tickets = self.table.take(self.ids[:0]), np.empty(0)
-        self._background = self._features.take(self.ids[:0])
-        self._sample(self.table, self._features, 0)
+        self._background, self._typical_ids = self._features.take(self.ids[:0]), self.ids[:0]
+        self._sample(self.table, self._features, self.ids, 0)
 
     def revised(self, schema: Schema, settings: Settings) -> "Retained":
         """Begun again from the latest rows, with the history that the new columns leave valid."""
@@ -64,6 +64,7 @@ class Retained:
         twin.ids, twin.table, twin._typical = self.ids, carried(self.table), carried(self._typical)
         twin._features, twin._background = map(twin._encoder.encode, (twin.table, twin._typical))
         twin._tickets, twin._noticed = self._tickets, self._noticed
+        twin._typical_ids = self._typical_ids
         usual = Table.concat([latest, twin._typical.given])
         fences = Fences.around(usual, profile_of(usual)).without(derivers.unfenced)
         twin._fences = fences.after(twin.table.given)
@@ -71,14 +72,14 @@ class Retained:
 
     def fitted(self) -> Fitted:
         pool = Pool(self._features, self._background, self.monitor.forest, self._seed, stream=True)
-        rows = self.ids, self.table, self._typical
+        rows = self.ids, self.table, self._typical, self._typical_ids
         return Fitted(*rows, self._derivers, self._encoder, self._fences, pool)
 
     def take_window(self, window: Table, ids: range, number: int) -> tuple[Features, DriftReport]:
         table, self._derivers = self._derivers.derive(window)
         features = self._append(table, np.arange(ids.start, ids.stop))
         report = self.monitor.check(table, features, number)
-        self._sample(table, features, number)
+        self._sample(table, features, np.arange(ids.start, ids.stop), number)
         self._fences = self._fences.after(window)
         short = max(0, min(self._window - len(window), len(self._latest)))
         earlier = [self._latest.take(np.arange(-short, 0) + len(self._latest))] if short else []
@@ -106,12 +107,13 @@ class Retained:
         self._features = self._features.followed_by(features)
         return features
 
-    def _sample(self, table: Table, features: Features, window: int) -> None:
+    def _sample(self, table: Table, features: Features, ids: Ints, window: int) -> None:
         """Every row draws a ticket, and the highest tickets so far make the reservoir."""
         drawn = generator(self._seed, "reservoir", window).random(len(table))
         tickets = np.concatenate([self._tickets, drawn])
         kept = highest(tickets, RESERVOIR_ROWS)
         self._tickets = tickets[kept]
+        self._typical_ids = np.concatenate([self._typical_ids, ids])[kept]
         self._typical = Table.concat([self._typical, table]).take(kept)
         self._background = self._background.followed_by(features).take(kept)
 

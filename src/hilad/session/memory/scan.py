@@ -125,7 +125,8 @@ class Scan(Memory):
         pool = Pool(features, background, forest, seed, population=self.arrived)
         # With the wildest rows among those held, the fences stand as for the whole dataset.
         fences = Fences.around(table.given, profile_of(table.given)).without(derivers.unfenced)
-        return Fitted(self.ids, table, typical, derivers, encoder, fences, pool, self._weights())
+        rows = self.ids, table, typical, np.sort(self._passes[0].ids)
+        return Fitted(*rows, derivers, encoder, fences, pool, self._weights())
 
     def _weights(self) -> Floats:
         weights, stand_ins = np.ones(len(self.ids)), self.stand_ins

@@ -27,7 +27,7 @@ export function rowsTable(label, { columns, rows }, { current, order, sortBy, le
     h("tr", { "aria-current": row.id === current ? true : null, "data-row": row.id },
       h("th", { scope: "row" }, h("span.row-name",
         h(`i.mark.${row.verdict ?? "open"}`, { role: "img", title: row.verdict === "skip" ? "skipped" : row.verdict ?? "unreviewed" }),
-        row.id === current ? "This row" : row.id < 0 ? "Sampled" : rowLink(row.id))),
+        row.id === current ? "This row" : rowLink(row.id))),
       lead && h("td.lead"),
       row.cells.map((text, at) => h(row.telling?.includes(columns[at]) ? "td.telling" : "td", cell(text))));
   return table(label, [h("span.unseen", "Row"), ...(lead ? [lead] : []), ...columns.map(heading)], rows.map(line));
