@@ -1,8 +1,8 @@
-"""The quality and the speed of rules and explanations."""
+"""The quality of rules, and the speed of rules, explanations and conditions."""
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -20,7 +20,6 @@ METHODS = ("bayes", "hilad")
 SEEDS = range(5)
 LABELS = 300
 SMALLER = [name for name in paper_sets() if name not in ("covtype", "kddcup")]
-ROWS, COLUMNS, CHANGED = 5000, 20, 100
 
 Sets = dict[str, tuple[Table, Bools]]
 
@@ -64,62 +63,6 @@ def other_sets(bench: Bench, folder: str) -> Sets:
         inputs = [name for name in rows.column_names if name not in ("label", "class")]
         sets[path.stem] = read_table(rows.select(inputs)), truth
     return sets
-
-
-def shapes(rng: np.random.Generator, sets: Sets) -> Iterator[tuple[str, Floats]]:
-    def noise() -> Floats:
-        return rng.standard_normal((ROWS, COLUMNS))
-
-    def correlated() -> Floats:
-        return noise()[:, :3] @ rng.standard_normal((3, COLUMNS)) + 0.3 * noise()
-
-    cluster = rng.integers(6, size=ROWS)
-    centres = rng.normal(0, 4, (6, COLUMNS))[cluster]
-    phases = 6 * rng.random((ROWS, 1)) * rng.uniform(0.5, 2, COLUMNS) + 6 * rng.random(COLUMNS)
-    yield "independent", noise()
-    yield "correlated", correlated()
-    yield "correlated and skewed", np.exp(correlated() / 2)
-    yield "clustered", centres + noise()
-    yield (
-        "correlated within clusters",
-        centres + np.choose(cluster[:, None], [correlated() for _ in range(6)]),
-    )
-    yield "along a curve", np.sin(phases) + 0.08 * noise()
-    for name in ("cardiotocography", "ann-thyroid"):
-        table, truth = sets[name]
-        yield f"{name}, nominal rows", table.block[:COLUMNS, ~truth].T
-
-
-def shifted(column: Floats, value: float, rng: np.random.Generator) -> float:
-    return value + 6 * column.std() * rng.choice([-1, 1])
-
-
-def swapped(column: Floats, value: float, rng: np.random.Generator) -> float:
-    """Another row's value, which only the row's other columns can show to be wrong."""
-    apart = np.abs(column - value)
-    return rng.choice(column[apart >= min(1.8 * column.std(), apart.max())])
-
-
-def named_first(x: Floats, change: Callable[..., float], rng: np.random.Generator) -> float:
-    varied = np.flatnonzero(x.std(axis=0))
-    changes = [rng.choice(varied, 1 + row % 2, replace=False) for row in range(CHANGED)]
-    changed = x.copy()
-    for row, columns in enumerate(changes):
-        changed[row, columns] = [change(x[:, column], x[row, column], rng) for column in columns]
-    session = Session(changed, method="unsupervised")
-    first = [int(session.explain(row).columns[0][1:]) for row in range(CHANGED)]
-    return 100 * np.mean([column in among for column, among in zip(first, changes, strict=True)])
-
-
-def explanation_quality(sets: Sets) -> None:
-    results = defaultdict(list)
-    for seed in SEEDS:
-        rng = np.random.default_rng([1, seed])
-        for name, x in shapes(rng, sets):
-            results[name].append([named_first(x, change, rng) for change in (shifted, swapped)])
-    print("Percent of changed rows with a changed column named first: shifted, swapped")
-    for name, shares in results.items():
-        print("  {:<34}{:6.1f}{:6.1f}".format(name, *np.mean(shares, axis=0)), flush=True)
 
 
 def after_a_label(session: Session, truth: Bools, read: Callable[[Session, int], object]) -> Floats:
@@ -181,7 +124,6 @@ def run(bench: Bench) -> None:
     speed(bench)
     condition_speed(bench)
     sets = smaller_sets(bench)
-    explanation_quality(sets)
     for method in METHODS:
         rule_quality("the smaller paper sets", sets, method)
         for folder in ("extra", "check"):
