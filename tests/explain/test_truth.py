@@ -12,7 +12,6 @@ import hilad
 from benchmarks._recount import Recount
 from hilad.errors import InputError
 from hilad.explain import census
-from hilad.io import parquet_dataset
 from hilad.review.cards import CardMaker
 from hilad.review.counted import counted_rows
 from hilad.review.history import by_id
@@ -58,7 +57,7 @@ def start(mode, frame, folder, monkeypatch):
         session.add(frame[500:])
         return session
     if mode == "scan":
-        monkeypatch.setattr(parquet_dataset, "PARTITION_ROWS", (500, 500))
+        monkeypatch.setattr("hilad.io.parts.PARTITION_ROWS", (500, 500))
         frame.to_parquet(folder / "rows.parquet")
         return hilad.Session(folder / "rows.parquet", scan=True, candidates=100, rescan="manual")
     if mode == "large":

@@ -9,7 +9,7 @@ import hilad
 from hilad import HiladError, Session, cluster
 from hilad.exchange.export import export_file, export_rows
 from hilad.features import find_context, spill, trails
-from hilad.io import file_feed, parquet_dataset
+from hilad.io import file_feed
 from hilad.model import model
 from hilad.table import read_table
 
@@ -195,7 +195,7 @@ def test_a_streams_history_is_bounded(monkeypatch):
 
 @pytest.fixture
 def lake(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet_dataset, "PARTITION_ROWS", (700, 700))
+    monkeypatch.setattr("hilad.io.parts.PARTITION_ROWS", (700, 700))
     monkeypatch.setattr(spill, "TASK_ROWS", 900)
     (folder := tmp_path / "lake").mkdir()
     for part in range(4):

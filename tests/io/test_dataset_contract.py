@@ -7,59 +7,69 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyarrow as pa
 import pytest
-from pyarrow import parquet
 
-from hilad.io import parquet_dataset, read_table
-from hilad.session.codecs import DATASETS
-from hilad.table import Rows, Table
+from hilad.errors import InputError
+from hilad.io import read_table
+from hilad.io.registry import DATASETS, place_of, to_scan
+from hilad.table import Rows, Table, apply_schema
 
 TABLE = pa.table({"n": np.arange(900) / 2, "shop": ["a", None, "ü"] * 300})
+WHOLE = read_table(TABLE)
+KINDS = {
+    "parquet": ["parquet", "folder"],
+    "text": ["csv", "csv.gz", "jsonl"],
+    "s3": ["s3"],
+    "delta": ["delta", "s3-delta"],
+    "database": ["sqlite", "duckdb", "postgres"],
+}
 
 
-def one_file(folder):
-    parquet.write_table(TABLE, folder / "a.parquet", row_group_size=70)
-    return parquet_dataset.ParquetDataset.at(folder / "a.parquet")
+@pytest.fixture(params=[home for homes in KINDS.values() for home in homes])
+def home(request, homes, small_blocks):
+    return homes(request.param, TABLE)
 
 
-def many_files(folder):
-    for number, (first, count) in enumerate([(0, 1), (1, 0), (1, 650), (651, 249)]):
-        parquet.write_table(TABLE.slice(first, count), folder / f"{number + 8}.parquet", 100)
-    return parquet_dataset.ParquetDataset.at(folder)
+@pytest.fixture
+def dataset(home):
+    found = to_scan(home.place, scan=True).sealed()
+    assert home.kind in KINDS[found.kind]
+    return found
 
 
-@pytest.fixture(params=[one_file, many_files])
-def dataset(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet_dataset, "PARTITION_ROWS", (128, 128))
-    return request.param(tmp_path).sealed()
+def values(rows):
+    """Text has no types of its own."""
+    return apply_schema(WHOLE.schema, rows).to_arrow().to_pylist()
 
 
-def test_every_kind_is_under_contract(dataset):
-    assert set(DATASETS) == {dataset.kind}
+def test_every_kind_is_under_contract():
+    assert set(DATASETS) == set(KINDS)
 
 
 def test_partitions_hold_each_row_once_in_order_wherever_they_are_read(dataset):
     partitions = [pickle.loads(pickle.dumps(partition)) for partition in dataset.partitions()]
     ids, rows = zip(*(batch for partition in partitions for batch in partition.rows()), strict=True)
-    assert len(partitions) > 1 and np.concatenate(ids).tolist() == list(range(dataset.rows))
-    assert Rows.concat(rows).to_arrow().equals(TABLE)
-    whole = read_table(TABLE)
-    typed = [table for partition in partitions for _, table in partition.tables(whole.schema)]
-    assert Table.concat(typed).to_arrow().equals(whole.to_arrow())
+    assert len(ids) > 1 and np.concatenate(ids).tolist() == list(range(dataset.rows))
+    assert values(Rows.concat(rows)) == TABLE.to_pylist()
+    assert not dataset.typed or Rows.concat(rows).to_arrow().equals(TABLE)
+    typed = [table for partition in partitions for _, table in partition.tables(WHOLE.schema)]
+    assert Table.concat(typed).to_arrow().to_pylist() == TABLE.to_pylist()
 
 
-@pytest.mark.parametrize("ids", [[0], [899], [0, 1, 127, 128, 650, 651, 898]])
-def test_take_gives_the_rows_with_those_ids(dataset, ids):
+def test_take_gives_the_rows_with_those_ids_and_a_column_that_of_every_row(dataset):
     with ThreadPoolExecutor(2) as threads:
-        for executor in (None, threads):
-            assert dataset.take(np.array(ids), executor).to_arrow().equals(TABLE.take(ids))
+        for ids, executor in [([899], None), ([0, 1, 127, 128, 650, 651, 898], threads)]:
+            assert values(dataset.take(np.array(ids), executor)) == TABLE.take(ids).to_pylist()
+    column = dataset.column("shop")
+    assert [cell or None for cell in column.cells(0).to_pylist()] == TABLE["shop"].to_pylist()
+    assert column.names == ("shop",)
 
 
-def test_a_column_is_that_of_every_row(dataset):
-    assert dataset.column("shop").to_arrow().equals(TABLE.select(["shop"]))
-
-
-def test_it_comes_back_from_json_and_notices_a_change(dataset):
+def test_it_comes_back_from_json_and_gives_no_other_rows_after_a_change(home, dataset):
     stored = DATASETS[dataset.kind].from_json(json.loads(json.dumps(dataset.to_json())))
     assert stored == dataset and not list(stored.problems())
-    dataset.paths[-1].write_bytes(b"other")
+    assert stored.news_at(place_of(home.place)) is None
+    assert values(stored.take(np.array([700]))) == TABLE.take([700]).to_pylist()
+    home.spoil()
     assert len(list(stored.problems())) == 1
+    with pytest.raises(InputError):
+        stored.whole()

@@ -20,7 +20,17 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from hilad.errors import InputError
-from hilad.io import FileFeed, StreamFeed, file_feed, formats, joined, read_rows, supersedes
+from hilad.io import (
+    Database,
+    FileFeed,
+    StreamFeed,
+    file_feed,
+    formats,
+    joined,
+    read_rows,
+    supersedes,
+)
+from hilad.io.databases.feeds import RisingFeed, snapshot
 from hilad.table import ReadOptions, arrow
 
 TEXTS = ["plain", 'two\nlines, "quoted"', "ünï", "x" * 30] * 3
@@ -397,3 +407,48 @@ def test_names_and_contents_tell_formats(save):
     assert formats.is_parquet(save(FILES["t.parquet"], "part-0"))
     assert not formats.is_parquet(save("PAR1\tPAR2\n1\t2\n"))
     assert read_rows(save("PAR1\tPAR2\n1\t2\n")).names == ("PAR1", "PAR2")
+
+
+# Tables
+
+
+def numbers(deliveries):
+    return sorted(map(int, column(joined(deliveries).rows, "n")))
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
+def test_a_rising_column_brings_each_row_once_from_any_cursor(engine, monkeypatch, key):
+    monkeypatch.setattr("hilad.io.databases.connection.BATCH_ROWS", 3)
+    engine(f"CREATE TABLE t (n int {key}, at_time numeric)")
+    database, known, found, expected = Database(engine.url, "t", by="at_time"), [], [], []
+    # Later rows tie with earlier ones, in another spelling too, and have lower keys.
+    for times in (
+        ["1", "1", "2", "2", "2", "2", "2"],
+        ["2.00"],
+        [],
+        ["2", "2.0", "2.5"],
+        ["2.5"] * 4,
+    ):
+        for value in times:
+            expected.append(100 - len(expected) if key else len(expected) // 3)
+            engine(f"INSERT INTO t VALUES ({expected[-1]}, {value})")
+        feed = RisingFeed(database)
+        deliveries = list(feed.read(feed.resume(known)))
+        for at, delivery in enumerate(deliveries):
+            known.append(cursor := json.loads(json.dumps(delivery.cursor)))
+            assert feed.resume(known) is cursor and all(supersedes(cursor, old) for old in known)
+            assert numbers(feed.read(cursor)) == numbers(deliveries[at + 1 :])
+        found += numbers(deliveries)
+        assert sorted(found) == sorted(expected) and not feed.missed(known[-1])
+
+
+def test_a_table_that_has_only_grown_brings_its_new_rows_and_files_ignore_its_cursor(engine, save):
+    database = engine.load("t", pa.Table.from_pylist(RECORDS), "n")
+    [first] = snapshot(database).read()
+    known = [json.loads(json.dumps(first.cursor))]
+    assert column(first.rows) == TEXTS and FileFeed(save(CSV)).resume(known) is None
+    engine("INSERT INTO t VALUES (50, 'new')")
+    feed = snapshot(database)
+    assert numbers(feed.read(feed.resume(known))) == [50]
+    engine("UPDATE t SET text = 'other' WHERE n = 0")
+    assert snapshot(database).resume(known) is None

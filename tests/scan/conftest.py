@@ -3,8 +3,6 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from hilad.io import parquet_dataset
-
 
 class Lake:
     """A table with two families of anomaly, written as three Parquet files."""
@@ -38,5 +36,5 @@ class Lake:
 
 @pytest.fixture
 def lake(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet_dataset, "PARTITION_ROWS", (500, 500))
+    monkeypatch.setattr("hilad.io.parts.PARTITION_ROWS", (500, 500))
     return Lake(tmp_path / "lake")

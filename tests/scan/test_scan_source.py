@@ -14,7 +14,8 @@ from pyarrow import parquet
 
 from hilad import HiladError, Session, tasks
 from hilad.io import parquet_dataset, parquet_file
-from hilad.io.parquet_dataset import ParquetDataset, to_scan
+from hilad.io.parquet_dataset import ParquetDataset
+from hilad.io.registry import to_scan
 from hilad.model import passes
 from hilad.model.passes import Wanted, search
 
@@ -57,7 +58,7 @@ def test_only_many_files_or_a_huge_one_are_scanned_unasked(lake, monkeypatch):
     one = lake.folder / "part-8.parquet"
     assert to_scan(lake.folder) and to_scan(one, scan=True) and to_scan(one, candidates=5)
     assert to_scan(one) is to_scan(lake.table) is None
-    monkeypatch.setattr(parquet_dataset, "SCANNED_CELLS", 5999)
+    monkeypatch.setattr("hilad.io.registry.SCANNED_CELLS", 5999)
     assert to_scan(one)
     assert to_scan(one, scan=False) is to_scan(one, window=100) is None
 
@@ -69,7 +70,7 @@ def test_bad_sources_are_refused_and_leave_no_session(lake, tmp_path):
         assert not (tmp_path / "s.hilad").exists()
 
     refused(lake.folder / "*.csv", "no Parquet file")
-    refused(lake.table, "only Parquet on disk", scan=True)
+    refused(lake.table, "in memory is not scanned", scan=True)
     refused(lake.folder, "no window", scan=True, window=10)
     refused(lake.folder, "at least 1", candidates=0)
     refused(lake.folder, "unknown way to rescan", rescan="often")

@@ -5,17 +5,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hilad.cli.options import FORMATS, KEY_HELP, Given, Json, SessionFile, with_file_reading
+from hilad.cli.options import (
+    FORMATS,
+    KEY_HELP,
+    Given,
+    Json,
+    SessionFile,
+    with_data,
+    with_file_reading,
+)
 from hilad.cli.output import command, counted, print_json, say
 
 if TYPE_CHECKING:
+    from hilad.review.opening import Data
     from hilad.session import Report, Session
 
 
 @with_file_reading
+@with_data
 def add(
     path: SessionFile,
-    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"More rows: {FORMATS}")],
+    data: Annotated["Data", typer.Argument(metavar="DATA", help=f"More rows: {FORMATS}")],
     reading: Given,
     everything: Annotated[
         bool | None,

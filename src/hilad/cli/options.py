@@ -1,27 +1,34 @@
 """Arguments and flags that several commands share."""
 
 import inspect
+import os
+import re
 import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hilad.cli.output import command
 from hilad.errors import InputError, SettingsError
 
+if TYPE_CHECKING:
+    from hilad.review.opening import Data
+
 Command = Callable[..., None]
 Given = dict[str, Any]  # keyword arguments, for the flags that the user typed
 
-FORMATS = "CSV, TSV, Parquet, JSON Lines or xlsx."
+FORMATS = "CSV, TSV, Parquet, JSON Lines, xlsx, a database, a Delta table or s3://…."
 KEY_HELP = "A column that names each record: a known one is left out, a changed one replaces it."
 
 
 def not_data(path: Path) -> Path:
     from hilad.review.opening import names_a_session, session_path
 
+    if re.match(r"[\w+]{2,}:/", str(path)):  # unquoted, as it may hold a password
+        raise InputError("a URL is no session file; name the session first")
     if names_a_session(path) or not path.is_file():
         return path
     if session_path(path).is_file():
@@ -73,6 +80,55 @@ def gathered(
         return run
 
     return decorate
+
+
+def data_at(text: str, **database: str) -> "Data":
+    """A path, an address without its secrets, or a database with the flags that name its table."""
+    from hilad.io.addresses import is_url
+    from hilad.io.databases import Database
+    from hilad.io.registry import place_of
+    from hilad.review.opening import names_a_session
+
+    if database or ("password=" in text and not (is_url(text) or os.path.lexists(text))):
+        return Database(text, **database)
+    if not is_url(text) and names_a_session(Path(text)):
+        return Path(text)
+    place = place_of(text)
+    return Path(place) if isinstance(place, str | os.PathLike) else place
+
+
+def _in_database(name: str, metavar: str, help: str) -> Any:
+    return Annotated[str | None, flag(name, metavar, help, "In a database")]
+
+
+# Gives a command `database`, which fits `data_at(text, **database)`.
+with_database = gathered(
+    "database",
+    table=_in_database("--table", "NAME", "The table or view to read."),
+    sql=_in_database("--sql", "QUERY", "A SELECT, in place of --table."),
+    by=_in_database("--by", "COLUMN", "The column that orders the rows. Default: the primary key."),
+)
+
+
+def check_no_table(database: Given) -> None:
+    for name in database:
+        raise SettingsError(f"--{name} is for a database; name one, or leave that out")
+
+
+def with_data(function: Command) -> Command:
+    """A decorator that lets a command's argument `data` be a URL or a database too."""
+
+    @wraps(function)
+    def run(data: str | None, database: Given, **values: Any) -> None:
+        if data is None:
+            check_no_table(database)
+        function(data=None if data is None else data_at(data, **database), **values)
+
+    own = dict(inspect.signature(function).parameters)
+    as_text = Annotated[(str | None, *own["data"].annotation.__metadata__)]
+    own["data"] = own["data"].replace(annotation=as_text)  # a Path would spoil the //
+    run.__signature__ = inspect.Signature(list(own.values()))  # type: ignore[attr-defined]
+    return with_database(run)
 
 
 def column_kinds(texts: list[str]) -> dict[str, str]:
@@ -168,7 +224,7 @@ with_settings = gathered(
         bool,
         "--scan/--no-scan",
         "",
-        "Scan Parquet in pieces. Default: if it is many files or huge.",
+        "Leave the rows where they are. Default: for a lake, or a huge table.",
     ),
     candidates=_setting(int, "--candidates", "N", "The rows that a scan takes from each pass."),
     rescan=_setting(str, "--rescan", "WHEN", "A scan's later passes: auto (default) or manual."),

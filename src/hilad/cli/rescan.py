@@ -6,22 +6,24 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hilad.cli.grids import Scheduler, workers
-from hilad.cli.options import Json, SessionFile
+from hilad.cli.options import Json, SessionFile, with_data
 from hilad.cli.output import command, counted, print_json, say
 
 if TYPE_CHECKING:
     from hilad.io.datasets import Dataset
+    from hilad.review.opening import Data
     from hilad.session import Session
 
 MOST_PROBLEMS_TOLD = 3
 
 
+@with_data
 def rescan(
     path: SessionFile,
     data: Annotated[
-        Path | None,
+        "Data | None",
         typer.Argument(
-            metavar="[DATA]", help="Parquet files that are to join, or the place they moved to."
+            metavar="[DATA]", help="Where there are rows to join, or where the source has moved to."
         ),
     ] = None,
     scheduler: Scheduler = None,
@@ -34,7 +36,7 @@ def rescan(
     from hilad.session import Session
 
     with workers(1, scheduler) as executor, Session.open(path, executor=executor) as session:
-        found = session.rescan(data)
+        found = session.scanner.rescan(data)
         if as_json:
             print_json({"rows": session.arrived, "held": len(session.ids), "new": found})
         else:
@@ -49,13 +51,13 @@ def _tell_rescanned(session: "Session", found: int) -> None:
 def tell_scanned(session: "Session") -> None:
     if source := session.source:
         say(
-            f"They stay in {counted(len(source.paths), 'Parquet file')}. The session holds a "
+            f"They stay in {source}. The session holds a "
             f"sample and the best candidates, {counted(len(session.ids), 'row')}."
         )
 
 
 def offer_files(
-    session: "Session", source: "Dataset", data: Path, path: Path, add: bool | None
+    session: "Session", source: "Dataset", data: "Data", path: Path, add: bool | None
 ) -> None:
     """Tell how the files at `data` differ from the session's own, and take in new ones if asked."""
     from itertools import islice
@@ -63,10 +65,10 @@ def offer_files(
     from hilad.errors import InputError
 
     try:
-        if unknown := source.unknown_at(data):
-            say(f"{data} has {counted(unknown, 'file')} that the session does not know.")
+        if news := source.news_at(data):
+            say(f"{data} has {news} that the session does not know.")
             if add:
-                _tell_rescanned(session, session.rescan(data))
+                _tell_rescanned(session, session.scanner.rescan(data))
                 return
             say(f"To take in the change:  {command('rescan', path, data)}")
     except InputError as error:

@@ -1,7 +1,6 @@
 """`hilad status` and `export`: what a review has found."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,7 +14,6 @@ from hilad.cli.output import (
     sparkline,
     warn,
 )
-from hilad.cli.rules import TableName
 from hilad.errors import SettingsError
 
 CURVE_STEPS = 40
@@ -72,39 +70,47 @@ def status(
 
 def export(
     path: SessionFile,
-    destination: Annotated[
-        Path | None,
+    named: Annotated[
+        str | None,
         typer.Argument(
-            metavar="[FILE]",
-            help="Rows go to .csv, .tsv, .csv.gz, .xlsx or .parquet, rules to .sql, "
+            metavar="[FILE|DATABASE]",
+            help="Rows go to .csv, .tsv, .csv.gz, .xlsx, .parquet or a database, rules to .sql, "
             "and the model to .model. "
             "Without it, a pipe gets CSV.",
         ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", help="The same as FILE.")
+        str | None, typer.Option("--out", "-o", metavar="FILE", help="The same as FILE.")
     ] = None,
     rows: Annotated[
         str, typer.Option(metavar="WHICH", help="held, all, labelled, anomalies or unlabelled.")
     ] = "held",
-    table: TableName = "data",
+    table: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="A database's new table, or that which rules select from."
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write the rows with their scores, verdicts and notes, the rules as SQL, or the model.
 
     Example: hilad export claims.hilad findings.xlsx --rows anomalies
 
+    Example: hilad export claims.hilad shop.db --table findings --rows anomalies
+
     Example: hilad export claims.hilad rules.sql --table claims
 
     Example: hilad export claims.hilad fraud.model
     """
+    from hilad.exchange.destination import destination_at
     from hilad.exchange.export import Export, export_file
     from hilad.exchange.thresholds import USUAL_THRESHOLDS, expectation
     from hilad.session import Session
 
-    if destination and out:
-        raise SettingsError(f"both {destination} and --out {out} are given; name one file")
-    destination = destination or out
+    if named and out:
+        raise SettingsError("both FILE and --out are given; name one file")
+    destination = destination_at(text, table) if (text := named or out) else None
     with Session.open(path) as session:
         if destination is None or str(destination) == "-":
             if as_json or sys.stdout.isatty():
@@ -113,13 +119,13 @@ def export(
             for remark in piped.remarks:
                 warn(remark)
             return
-        count, what = export_file(session, destination, rows, table, warn)
+        count, what = export_file(session, destination, rows, table or "data", warn)
         model = session.model(frozen=False) if what == "model" else None
         expected = [expectation(model, least) for least in USUAL_THRESHOLDS] if model else []
     if as_json:
         more = {"expect": expected} if expected else {}
         print_json({"file": destination, f"{what}s": count} | more)
     else:
-        say(f"Wrote {counted(count, what)} to {destination}.")
+        say(f"Wrote {counted(count, what)} to {getattr(destination, 'title', destination)}.")
         for each in expected:
             warn(each["text"])

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hilad.cli.grids import Scheduler, workers
-from hilad.cli.options import Given, Json, not_data, with_file_reading
+from hilad.cli.options import Given, Json, not_data, with_data, with_file_reading
 from hilad.cli.output import counted, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from hilad.exchange.scoring import Notes
     from hilad.model.model import Model, Scored
+    from hilad.review.opening import Data
 
 MOST_NOTES = 50
 ROWS_ON_A_TERMINAL = 20
@@ -37,6 +38,7 @@ MinProbability = Annotated[
 
 
 @with_file_reading
+@with_data
 def score(
     path: Annotated[
         Path,
@@ -46,10 +48,10 @@ def score(
     ],
     reading: Given,
     data: Annotated[
-        Path | None,
+        "Data | None",
         typer.Argument(
             metavar="[DATA]",
-            help="A file, or a folder or glob of Parquet. Default: the session's rows.",
+            help="A file, a database or a lake. Default: the session's rows.",
         ),
     ] = None,
     top: Annotated[
@@ -85,7 +87,8 @@ def score(
         if not names_a_model(path):
             session = stack.enter_context(Session.open(not_data(path), executor=executor))
         source = dataset_of(session, data, executor)
-        inputs = [path, *(source.paths if source else [data] if data else [])]
+        file = getattr(data, "place", data)  # a database's
+        inputs = [path, *(source.paths if source else [file] if isinstance(file, Path) else [])]
         if out:
             check_destination(session, out, *inputs)
         model = session.model(frozen=source is not None) if session else Model.load(path)

@@ -8,12 +8,21 @@ import typer
 from hilad.cli.add import tell_waiting
 from hilad.cli.grids import Scheduler, workers
 from hilad.cli.labels import import_summary
-from hilad.cli.options import FORMATS, Given, Json, with_labelling, with_reading, with_settings
+from hilad.cli.options import (
+    FORMATS,
+    Given,
+    Json,
+    with_data,
+    with_labelling,
+    with_reading,
+    with_settings,
+)
 from hilad.cli.output import command, counted, print_json, print_table, say
 from hilad.cli.rescan import tell_scanned
 from hilad.errors import SettingsError
 
 if TYPE_CHECKING:
+    from hilad.review.opening import Data
     from hilad.session import Session
 
 MOST_COLUMNS_LISTED = 60
@@ -22,8 +31,9 @@ MOST_COLUMNS_LISTED = 60
 @with_labelling
 @with_settings
 @with_reading
+@with_data
 def start(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"{FORMATS} Or a folder or glob.")],
+    data: Annotated["Data", typer.Argument(metavar="DATA", help=f"{FORMATS} Or a folder or glob.")],
     reading: Given,
     settings: Given,
     labelling: Given,
@@ -48,6 +58,8 @@ def start(
     """Make a session file from a table, and tell how each column was read.
 
     Example: hilad start claims.csv --session claims.hilad --ignore adjuster
+
+    Example: hilad start postgresql://ana@db.example.com/shop --table payments
     """
     from hilad.exchange.labels import LabelColumns
     from hilad.review import opening

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hilad.cli.options import Given, flag, with_reading, with_settings
+from hilad.cli.options import (
+    Given,
+    check_no_table,
+    data_at,
+    flag,
+    with_database,
+    with_reading,
+    with_settings,
+)
 from hilad.cli.output import counted, print_json
 from hilad.cli.score import MinProbability
 from hilad.errors import InputError, SettingsError
@@ -26,14 +34,16 @@ _FOLDER = "In a folder"
 
 @with_settings
 @with_reading
+@with_database
 def watch(
     reading: Given,
     settings: Given,
+    database: Given,
     places: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Argument(
-            metavar="[MODEL] [FOLDER]",
-            help="Read the folder's files, and those to come. Without one: standard input.",
+            metavar="[MODEL] [FOLDER|DATABASE]",
+            help="A folder's files or a table's rows, now and to come. Default: standard input.",
         ),
     ] = None,
     model: Annotated[
@@ -57,9 +67,7 @@ def watch(
     flush: Annotated[
         bool, typer.Option("--flush/--no-flush", help="Close the last, partial window at the end.")
     ] = True,
-    once: Annotated[
-        bool, typer.Option("--once", help="Read what is there, then end.", rich_help_panel=_FOLDER)
-    ] = False,
+    once: Annotated[bool, typer.Option("--once", help="Read what is there, then end.")] = False,
     pattern: Annotated[
         str | None, flag("--pattern", "GLOB", "The names to read. Default: tables'.", _FOLDER)
     ] = None,
@@ -68,7 +76,7 @@ def watch(
         flag("--settle", "SECONDS", "Quiet time after which a file counts as complete.", _FOLDER),
     ] = 5.0,
 ) -> None:
-    """Follow CSV or JSON Lines; print each window's top rows and drift alerts as JSON Lines.
+    """Follow rows as they come; print each window's top rows and drift alerts as JSON Lines.
 
     A window has 1024 rows, unless --window says otherwise.
 
@@ -76,17 +84,33 @@ def watch(
 
     Example: hilad watch incoming/ --session live.hilad
 
+    Example: hilad watch shop.db --table payments --by paid_at --session live.hilad
+
     Example: hilad watch incoming/ --model fraud.model --min-probability 0.8
     """
-    model, folder = _told_apart([place for place in places or () if str(place) != "-"], model)
-    if folder and not folder.is_dir():
-        raise InputError(f"{folder} is no folder; name one, or pipe a file in: hilad watch < FILE")
-    if not folder and sys.stdin.isatty():
-        raise InputError("there is nothing to read; name a folder, or pipe rows into hilad watch")
+    model, place = _told_apart([place for place in places or () if place != "-"], model)
+    if not place:
+        check_no_table(database)
+        if sys.stdin.isatty():
+            raise InputError(
+                "there is nothing to read; name a folder, or pipe rows into hilad watch"
+            )
     from hilad.exchange.folder import Folder
     from hilad.exchange.watch import Watcher
+    from hilad.io.databases import Database
+    from hilad.io.databases.feeds import RisingFeed
+    from hilad.io.delta_dataset import is_delta
     from hilad.review.opening import open_stream
 
+    data = data_at(place, **database) if place else None
+    table = RisingFeed(data) if isinstance(data, Database) else None
+    folder = data if isinstance(data, Path) and data.is_dir() else None
+    if data and not (table or folder):
+        raise InputError(f"{data} is no folder; name one, or pipe a file in: hilad watch < FILE")
+    if folder and is_delta(folder):
+        raise InputError(
+            f"{folder} is a Delta table, which is not watched; give it to hilad review"
+        )
     with ExitStack() as stack:
         watcher: Watcher | Alerter
         if model:
@@ -95,7 +119,9 @@ def watch(
         else:
             session = stack.enter_context(open_stream(path, settings, reading, DEFAULT_WINDOW))
             watcher = Watcher(session, DEFAULT_TOP if top is None else top, min_probability)
-        if folder:
+        if table:
+            events = watcher.follow_table(table, once)
+        elif folder:
             events = watcher.follow_folder(Folder(folder, pattern, settle, _output()), once)
         else:
             events = watcher.follow(sys.stdin.buffer)
@@ -112,12 +138,12 @@ def watch(
         raise InputError(f"{counted(errors, 'file')} could not be read; see the error events")
 
 
-def _told_apart(places: list[Path], model: Path | None) -> tuple[Path | None, Path | None]:
-    """The model and the folder."""
+def _told_apart(places: list[str], model: Path | None) -> tuple[Path | None, str | None]:
+    """The model, and the folder or database."""
     from hilad.model.file import names_a_model
 
-    models = [*filter(names_a_model, places), *filter(None, [model])]
-    folders = [place for place in places if place not in models]
+    models = [*filter(names_a_model, map(Path, places)), *filter(None, [model])]
+    folders = [place for place in places if Path(place) not in models]
     if len(models) > 1 or len(folders) > 1:
         raise SettingsError("a watch takes at most one model and one folder; name no more")
     return next(iter(models), None), next(iter(folders), None)

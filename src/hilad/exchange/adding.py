@@ -1,13 +1,17 @@
-"""Add a file to a session, reading only the bytes that it has not read before."""
+"""Add a file or a database's table to a session, less what it has read before."""
 
-import os
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from hilad.errors import InputError, SettingsError
+from hilad.io.databases import Database
+from hilad.io.databases.database import UnreachableError
+from hilad.io.databases.feeds import remembered
+from hilad.io.datasets import Place
 from hilad.io.feeds import Cursor, Delivery, Feed
-from hilad.io.file_feed import FileFeed, read_whole
+from hilad.io.registry import WholeFeed, place_of, read_all, whole_feed
 from hilad.session import Repeats, Report, Session
 from hilad.session.receiving import Terms
 
@@ -22,7 +26,7 @@ def resumed(session: Session, feed: Feed, terms: Terms) -> tuple[Cursor | None, 
 
 def add_file(
     session: Session,
-    path: str | os.PathLike[str],
+    path: Place,
     *,
     everything: bool | None = None,
     key: Iterable[str] = (),
@@ -44,31 +48,37 @@ def add_file(
     wanted = Terms(source=feed.source, key=key, repeats=repeats, undoable=True)
     while True:  # again, if another program adds rows meanwhile
         cursor, terms = (None, wanted) if everything else resumed(session, feed, wanted)
-        if report := session.receive(read_whole(feed, cursor), terms):
+        if report := session.receive(read_all(feed, cursor), terms):
             return _with_known(report, terms)
 
 
-def changes(session: Session, path: str | os.PathLike[str]) -> Report | None:
+def changes(session: Session, path: Place) -> Report | None:
     """What `add_file` would find, or None if the file has nothing new.
 
     Rows that it would ask about are counted in `alike`.
     """
-    feed = _feed(session, path, {})
+    try:
+        feed = _feed(session, path, {})
+    except UnreachableError as error:
+        logging.getLogger("hilad").warning("hilad: no look for new rows: %s", error)
+        return None
     cursor, terms = resumed(
         session, feed, Terms(key=session.settings.key, repeats=Repeats.LEAVE_OUT)
     )
-    delivery: Delivery = read_whole(feed, cursor)
+    delivery: Delivery = read_all(feed, cursor)
     if not delivery.rows:
         return None
     found = session.preview(delivery, terms)
     return found if terms.key else replace(found, known=0, alike=found.known)
 
 
-def _feed(session: Session, path: str | os.PathLike[str], reading: Mapping[str, Any]) -> FileFeed:
+def _feed(session: Session, path: Place, reading: Mapping[str, Any]) -> WholeFeed:
     if session.source:
-        raise InputError("a scan grows by Parquet files; give them to `hilad rescan`")
+        raise InputError("a scan holds only some rows; give new ones to `hilad rescan`")
     schema = session.schema if session.has_schema else None
-    return FileFeed(path, replace(session.settings.reading, **reading), schema)
+    if isinstance(place := place_of(path), Database):
+        place = remembered(place, (each.cursor for each in session.receipts if each.cursor))
+    return whole_feed(place, replace(session.settings.reading, **reading), schema)
 
 
 def _with_known(report: Report, terms: Terms) -> Report:

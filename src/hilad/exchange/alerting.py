@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from hilad.exchange.following import Event, Follower, notice
 from hilad.exchange.scoring import Notes
 from hilad.exchange.thresholds import expectation
 from hilad.features.trails import History, Trail, among
+from hilad.io.databases.feeds import RisingFeed
 from hilad.io.feeds import Cursor, Delivery, supersedes
 from hilad.io.file_feed import FileFeed
 from hilad.model import Model
@@ -52,14 +52,14 @@ class Alerter(Follower):
         )
         yield from map(notice, self._notes(table, first))
 
-    def _take(self, path: Path, feed: FileFeed) -> Iterator[Event]:
+    def _take(self, name: str, feed: FileFeed | RisingFeed) -> Iterator[Event]:
         for delivery in feed.read(feed.resume(self._read)):
             self._pass_over_output(delivery.rows)
-            yield from self.malformed(delivery.malformed, path.name)
+            yield from self.malformed(delivery.malformed, name)
             if delivery.mends_last and delivery.rows:
-                yield notice(f"a line of {path.name} was scored before it ended, and is again now")
+                yield notice(f"a line of {name} was scored before it ended, and is again now")
             for event in self._receive(delivery):
-                yield event | {"source": path.name}
+                yield event | {"source": name}
             if cursor := delivery.cursor:
                 self._read = [*(old for old in self._read if not supersedes(cursor, old)), cursor]
 

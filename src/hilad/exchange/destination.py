@@ -5,8 +5,18 @@ from pathlib import Path
 
 from hilad.errors import InputError, StorageError
 from hilad.io import read_rows
+from hilad.io.addresses import S3, Address, is_url
+from hilad.io.databases.database import Database, has_database_suffix, names_a_database
 from hilad.session import Session
 from hilad.session.store import is_session_file
+
+
+def destination_at(text: str, table: str | None) -> Path | Database:
+    """A file that is yet to be made is a database by its suffix."""
+    if is_url(text) and Address.of(text).scheme == S3:
+        raise InputError("nothing is written to S3; export a file, and upload that")
+    is_database = is_url(text) or has_database_suffix(Path(text)) or names_a_database(text)
+    return Database(text, table) if is_database else Path(text)
 
 
 def check_destination(session: Session | None, path: Path, *inputs: Path) -> None:
@@ -14,13 +24,17 @@ def check_destination(session: Session | None, path: Path, *inputs: Path) -> Non
     path = path.expanduser()
     if not path.is_file():
         return
-    if is_session_file(path):
-        raise StorageError(f"{path} is a session file and is never overwritten; name another")
+    check_no_session(path)
     sources = {*(each.expanduser() for each in inputs), *(session.sources if session else ())}
     if any(source.exists() and source.samefile(path) for source in sources) or (
         session and not _is_traced(session, sources) and _has_only_the_columns(session, path)
     ):
         raise StorageError(f"{path} is a source of rows and is never overwritten; name another")
+
+
+def check_no_session(path: Path) -> None:
+    if is_session_file(path):
+        raise StorageError(f"{path} is a session file and is never overwritten; name another")
 
 
 def _is_traced(session: Session, sources: set[Path]) -> bool:

@@ -11,12 +11,14 @@ import pyarrow as pa
 from hilad.compute import Floats, Ints, top
 from hilad.errors import choose
 from hilad.exchange.column_types import Types, settled_types, typed_columns
-from hilad.exchange.destination import check_destination, guarded_by
+from hilad.exchange.destination import check_destination, check_no_session, guarded_by
 from hilad.exchange.ranks import ranked, ranks_of
 from hilad.exchange.reasons import reasons_of
 from hilad.exchange.rules import rules_sql, why_no_rules
 from hilad.features.spill import Spill
 from hilad.io import write_table, xlsx
+from hilad.io.databases import Database
+from hilad.io.databases.writing import write_new_table
 from hilad.io.write import Target, format_of, replacing
 from hilad.model import Model
 from hilad.session import How, Session, Verdict
@@ -51,7 +53,7 @@ CHOICES = {
 
 def export_file(
     session: Session,
-    path: Path,
+    path: Path | Database,
     rows: str,
     table: str = "data",
     remark: Callable[[str], None] = lambda text: None,
@@ -60,6 +62,8 @@ def export_file(
 
     `remark` is told of anything that the file lacks.
     """
+    if isinstance(path, Database):
+        return _export_rows(session, path, rows, remark), "row"
     check_destination(session, path)
     if path.suffix.lower() == ".model":
         session.model().save(path, no_wider_than=guarded_by(session))
@@ -70,20 +74,30 @@ def export_file(
         with replacing(path.expanduser(), guarded_by(session)) as file:
             file.write(rules_sql(session, rules, table).encode())
         return len(rules), "rule"
-    format, export = format_of(path), Export(session, rows)
+    return _export_rows(session, path, rows, remark), "row"
+
+
+def _export_rows(
+    session: Session, path: Path | Database, rows: str, remark: Callable[[str], None]
+) -> int:
+    format, export = format_of(path) if isinstance(path, Path) else None, Export(session, rows)
     count = export.write(path, format)
     for text in export.remarks:
         remark(text)
-    return count, "row"
+    return count
 
 
 def export_rows(
-    session: Session, destination: Target, *, rows: str = "all", format: str | None = None
+    session: Session,
+    destination: Target | Database,
+    *,
+    rows: str = "all",
+    format: str | None = None,
 ) -> int:
     """Write rows with their scores and verdicts, and return how many.
 
     Args:
-        destination: a path, whose suffix gives the format, or a stream.
+        destination: a path, whose suffix gives the format, a stream, or a new table.
         rows: `all`, `unlabelled` or `held`, by id; `labelled` or `anomalies`, in the order
             labelled. The first two include the rows that a scan or a stream's file does not hold.
         format: for a stream that is to hold a file: `csv`, `parquet` or `xlsx`. Without it a
@@ -151,8 +165,13 @@ class Export:
         """Whether the session must be left alone during `write`."""
         return self._model is not None and self._source is None
 
-    def write(self, destination: Target, format: str | None = None) -> int:
+    def write(self, destination: Target | Database, format: str | None = None) -> int:
         """See `export_rows`."""
+        if isinstance(destination, Database):
+            if isinstance(destination.place, Path):
+                check_no_session(destination.place)
+            write_new_table(self._tables(typed=True), destination, guarded_by(self._session))
+            return self._size
         if named := isinstance(destination, str | os.PathLike):
             check_destination(self._session, Path(destination))
         bom, format = named or format is not None, format or format_of(destination)
@@ -173,9 +192,9 @@ class Export:
         remarks = {"verdict": arrow.from_texts([word(v.anomaly) for v in verdicts])}
         for name, field in (REMARKS | {"note": "all_notes"}).items():
             remarks[name] = arrow.from_texts([getattr(v, field) for v in verdicts])
-        if typed:  # a scan's files have types already
+        if typed:
             given = (t for _, t in self._arrivals()) if self._model else [self._held.table.given]
-            types = settled_types(given, parse=self._source is None)
+            types = settled_types(given, parse=not (self._source and self._source.typed))
         for piece in self._pieces(self._model) if self._model else [self._held]:
             piece = piece.take(self._choice.pick(piece.ids, verdicts, self._replaced))
             ids, slots = piece.ids, _places(piece.ids, labelled)

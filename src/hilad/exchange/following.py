@@ -1,4 +1,4 @@
-"""Follow a stream or a folder, and tell what happens as plain events."""
+"""Follow a stream, a folder or a table, and tell what happens as plain events."""
 
 import time
 from abc import ABC, abstractmethod
@@ -9,6 +9,8 @@ from typing import IO, Any
 from hilad.compute import Floats, Ints
 from hilad.errors import InputError
 from hilad.exchange.folder import Folder
+from hilad.io.databases.database import UnreachableError
+from hilad.io.databases.feeds import RisingFeed
 from hilad.io.feeds import Cursor, Delivery
 from hilad.io.file_feed import FileFeed, StreamFeed
 from hilad.table import Malformed, ReadOptions, Rows, Schema, Table
@@ -18,6 +20,7 @@ Event = dict[str, Any]
 
 LONGEST_QUOTE = 200
 POLL_SECONDS = 0.25
+RESTS_PER_QUERY = 4
 
 
 def notice(text: str) -> Event:
@@ -50,8 +53,8 @@ class Follower(ABC):
         """Take in a stream's next rows."""
 
     @abstractmethod
-    def _take(self, path: Path, feed: FileFeed) -> Iterator[Event]:
-        """Take in what is new in a file."""
+    def _take(self, name: str, feed: FileFeed | RisingFeed) -> Iterator[Event]:
+        """Take in what is new in a file or a table."""
 
     def _rest(self) -> None:
         time.sleep(POLL_SECONDS)
@@ -78,6 +81,27 @@ class Follower(ABC):
             self._rest()
             yield from self.look(folder)
 
+    def follow_table(self, feed: RisingFeed, once: bool = False) -> Iterator[Event]:
+        """Take in rows for ever, through any outage, or with `once` those that are there."""
+        yield from self._opening()
+        yield from map(notice, feed.missed(feed.resume(self._cursors())))
+        told = None
+        while True:
+            try:
+                yield from self._take(feed.name, feed)
+                told = None
+            except UnreachableError as error:
+                if once:
+                    raise
+                if told != (told := str(error)):
+                    yield self.error(feed.name, told)
+            except _OwnOutput:
+                raise InputError(f"{feed.name} holds hilad's own scores; name another") from None
+            if once:
+                return
+            for _ in range(RESTS_PER_QUERY):
+                self._rest()
+
     def _has_more(self, path: Path) -> bool:
         return not (path in self._feeds and self._feeds[path].has_ended(self._cursors()))
 
@@ -89,7 +113,7 @@ class Follower(ABC):
                     self._feeds[path] = FileFeed(path, self._reading, bad_lines="report")
                 feed = self._feeds[path]
                 feed.settled, feed.schema = settled, self._schema
-                yield from self._take(path, feed)
+                yield from self._take(path.name, feed)
             except _OwnOutput:
                 if path not in self._outputs:
                     yield notice(f"{path.name} holds hilad's own scores, so it is not read")

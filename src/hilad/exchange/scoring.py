@@ -11,26 +11,33 @@ from hilad.compute import highest, top
 from hilad.errors import SettingsError
 from hilad.exchange.column_types import piece_types
 from hilad.exchange.export import beside
-from hilad.io.datasets import Dataset
+from hilad.io.databases import Database
+from hilad.io.datasets import Dataset, Place
 from hilad.io.formats import is_parquet
-from hilad.io.parquet_dataset import to_scan
+from hilad.io.registry import partitioned, to_scan
 from hilad.model.model import Model, Scored
 from hilad.session import Session
 from hilad.table import Table, arrow
 
 
 def dataset_of(
-    session: Session | None, data: Path | None, executor: Executor | None
+    session: Session | None, data: "Place | None", executor: Executor | None
 ) -> Dataset | None:
     """The files that are to be scored partition by partition, if that is the way."""
     if data is not None:
-        dataset = to_scan(data, (executor is not None and is_parquet(data)) or None)
+        divisible = isinstance(data, Database) or (isinstance(data, Path) and is_parquet(data))
+        dataset = to_scan(data, True) if executor and divisible else partitioned(data)
+        dataset = (
+            dataset.sealed() if dataset and executor and isinstance(data, Database) else dataset
+        )
     elif session:
         dataset = session.source
     else:
         raise SettingsError("a model holds no rows to score; name a table after it")
     if executor is not None and dataset is None:
-        raise SettingsError("a scheduler's workers score Parquet only; leave out --scheduler")
+        raise SettingsError(
+            "a scheduler's workers score Parquet and databases only; leave out --scheduler"
+        )
     return dataset
 
 

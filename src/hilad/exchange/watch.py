@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from hilad.compute import top
 from hilad.exchange.adding import resumed
 from hilad.exchange.following import Event, Follower, notice
 from hilad.exchange.thresholds import expectation
+from hilad.io.databases.feeds import RisingFeed
 from hilad.io.feeds import Cursor, Delivery
 from hilad.io.file_feed import FileFeed
 from hilad.session import Repeats, Report, Session, WindowReport
@@ -49,22 +49,24 @@ class Watcher(Follower):
         assert report
         return self.added(report)
 
-    def _take(self, path: Path, feed: FileFeed) -> Iterator[Event]:
+    def _take(self, name: str, feed: FileFeed | RisingFeed) -> Iterator[Event]:
         """Rows are logged in one step with their cursor, so a kill loses and repeats none."""
-        session, feed.schema = self.session, self._schema
+        session = self.session
         cursor, terms = resumed(session, feed, replace(self._terms, source=feed.source))
         # Rows that a known file has gained are plainly new. Only another file can repeat some.
         terms = replace(terms, repeats=Repeats.TAKE if terms.after else Repeats.COUNT)
         alike = 0
         for delivery in feed.read(cursor):
             self._pass_over_output(delivery.rows)
-            yield from self.malformed(delivery.malformed, path.name)  # first: a kill hides none
+            yield from self.malformed(delivery.malformed, name)  # first: a kill hides none
             report = session.receive(self._checked(delivery), terms)
             if report is None:  # another program added rows first, perhaps these
-                yield from self._take(path, feed)
+                if isinstance(feed, FileFeed):
+                    feed.schema = self._schema
+                yield from self._take(name, feed)
                 break
             if delivery.mends_last and report.edited:
-                cut = f"row {session.replaced[-1]} of {path.name} was taken before its line ended"
+                cut = f"row {session.replaced[-1]} of {name} was taken before its line ended"
                 yield notice(f"{cut}; it has left the queue, and the whole line was read")
             yield from self.added(report)
             alike += report.alike
@@ -73,7 +75,7 @@ class Watcher(Follower):
             terms = replace(terms, after=after, seen=after.number if after else terms.seen)
         if alike:
             yield notice(
-                f"{path.name} has {counted(alike, 'row')} equal to earlier ones; all were taken. "
+                f"{name} has {counted(alike, 'row')} equal to earlier ones; all were taken. "
                 "If they are the same records, name those with --key COLUMN"
             )
 

@@ -1,5 +1,6 @@
-"""Rows in and out: file formats, feeds that arrive in order, and datasets that are scanned."""
+"""Rows in and out: files, databases, feeds that arrive in order, and datasets that are scanned."""
 
+from hilad.io.databases import Database
 from hilad.io.feeds import Cursor, Delivery, Feed, joined, supersedes
 from hilad.io.file_feed import FileFeed, StreamFeed
 from hilad.io.lines import read_lines
@@ -8,6 +9,7 @@ from hilad.io.write import write_table
 
 __all__ = [
     "Cursor",
+    "Database",
     "Delivery",
     "Feed",
     "FileFeed",

@@ -6,15 +6,26 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 
 from hilad.compute import Ints
-from hilad.table import Rows, Schema, Table, arrow
+from hilad.errors import InputError
+from hilad.io.addresses import Address
+from hilad.table import ReadOptions, Rows, Schema, Table, arrow, limits
 from hilad.tasks import Progress, run
 
-Place = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from hilad.io.databases import Database
+
+Place: TypeAlias = "str | os.PathLike[str] | Address | Database"
+
+
+def local(place: Place) -> Path:
+    if not isinstance(place, str | os.PathLike):
+        raise InputError(f"the scan is of files on disk, and {place} is none; name a path")
+    return Path(place).expanduser()
 
 
 class Partition(Protocol):
@@ -33,6 +44,20 @@ class Partition(Protocol):
 
 class Dataset(ABC):
     kind: ClassVar[str]  # its name in a session file
+    typed: ClassVar[bool] = True  # whether its cells have types of their own, as text has not
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """Where the rows are, as in "they stay in …"."""
+
+    def read_as(self, reading: ReadOptions) -> Self:
+        """Before it is sealed."""
+        return self
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What the reader has to tell of the whole, such as skipped title rows."""
+        return ()
 
     @property
     @abstractmethod
@@ -56,21 +81,30 @@ class Dataset(ABC):
         taken = run(tasks, executor, Progress("fetching rows", len(tasks)))
         return Rows.concat([rows for parts in taken for rows in parts])
 
+    def whole(self) -> Rows:
+        """Every row, if they are within the limits of a table in memory."""
+        limits.check_shape(self.rows, self.columns)
+        parts = [rows for partition in self.partitions() for _, rows in partition.rows()]
+        return Rows.concat(parts or [Rows((), np.empty((0, 0)))])
+
     @abstractmethod
     def column(self, name: str) -> Rows:
         """One column of every row."""
 
     @abstractmethod
     def sealed(self, executor: Executor | None = None) -> Self:
-        """With what it takes to notice later that the rows have changed."""
+        """With what it takes to notice later that the rows have changed.
+
+        Text and a database's table have no rows until then: they must be read once to be cut.
+        """
 
     @abstractmethod
     def problems(self) -> Iterator[str]:
         """One line for each part that has changed or gone."""
 
     @abstractmethod
-    def unknown_at(self, place: Place) -> int:
-        """How many of the parts at a place are none of this dataset's."""
+    def news_at(self, place: Place) -> str | None:
+        """What a place has that this dataset has not, such as "3 files"."""
 
     @abstractmethod
     def joined(self, place: Place, executor: Executor | None = None) -> Self:

@@ -10,8 +10,15 @@ from numpy.typing import ArrayLike
 
 from hilad.errors import InputError
 from hilad.io import frames
+from hilad.io.addresses import Address
+from hilad.io.databases import Database
+from hilad.io.databases.connection import batch_rows
+from hilad.io.databases.feeds import read_database
+from hilad.io.datasets import Dataset
+from hilad.io.delta_dataset import is_delta
 from hilad.io.file_feed import read_file
-from hilad.io.values import from_records
+from hilad.io.registry import place_of, read_all, whole_feed
+from hilad.io.values import from_records, from_values
 from hilad.table import limits
 from hilad.table.convert import apply_schema
 from hilad.table.infer import infer_schema
@@ -26,7 +33,18 @@ class Frame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Source: TypeAlias = str | os.PathLike[str] | Table | Rows | Frame | ArrayLike | Iterable[Any]
+Source: TypeAlias = (
+    str
+    | os.PathLike[str]
+    | Address
+    | Database
+    | Dataset
+    | Table
+    | Rows
+    | Frame
+    | ArrayLike
+    | Iterable[Any]
+)
 
 
 def read_table(
@@ -44,7 +62,7 @@ def read_table(
 def read_rows(
     source: Source, options: ReadOptions = DEFAULTS, schema: Schema | None = None
 ) -> Rows:
-    """A snapshot of an array, frame, file, list of rows or dict of columns, as yet untyped.
+    """A snapshot of an array, frame, file, database, cursor, list or dict, as yet untyped.
 
     With the `schema` of earlier rows, a file may show that it has another decimal mark or date
     order. Other sources are spelled as the options say, or else as the schema does.
@@ -55,7 +73,9 @@ def read_rows(
         return source
     if isinstance(source, Table):
         return source.rows
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike | Address):
+        source = place_of(source)
+    if isinstance(source, str | os.PathLike) and not is_delta(source):
         return read_file(source, options, schema)
     try:
         rows = _from_object(source)
@@ -68,10 +88,20 @@ def read_rows(
 
 
 def _from_object(source: Any) -> Rows:
+    if isinstance(source, Dataset):
+        return source.whole()
+    if isinstance(source, Database):
+        return read_database(source)
+    if isinstance(source, str | os.PathLike | Address):
+        rows = read_all(whole_feed(source, DEFAULTS)).rows
+        assert rows
+        return rows
     if isinstance(source, np.ndarray):
         return frames.from_array(source)
     if (rows := frames.from_frame(source)) is not None:
         return rows
+    if hasattr(source, "description") and hasattr(source, "fetchmany"):
+        return _from_cursor(source)
     if isinstance(source, Mapping):
         return frames.from_columns(source)
     if hasattr(source, "toarray"):  # a sparse matrix
@@ -85,6 +115,27 @@ def _from_object(source: Any) -> Rows:
             "give an array, a data frame, a list of rows or a file's path"
         )
     return _from_list(list(source))
+
+
+def _from_cursor(cursor: Any) -> Rows:
+    """The rows that a DB-API cursor has left."""
+    if not cursor.description:
+        raise InputError("the cursor has no result; execute a SELECT on it first")
+    names = [str(column[0]) for column in cursor.description]
+    parts, count = [frames.from_cells(names, [pa.nulls(0)] * len(names))], 0
+    while batch := _fetched(cursor, batch_rows(len(names))):
+        limits.check_shape(count := count + len(batch), len(names))
+        cells = ([row[n] for n in names] if isinstance(row, Mapping) else row for row in batch)
+        parts.append(frames.from_cells(names, list(map(from_values, zip(*cells, strict=True)))))
+    return Rows.concat(parts)
+
+
+def _fetched(cursor: Any, count: int) -> Any:
+    try:
+        return cursor.fetchmany(count)
+    except Exception as error:  # each driver has its own
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"the cursor failed ({cause}); execute the query again") from error
 
 
 def _from_list(items: list[Any]) -> Rows:

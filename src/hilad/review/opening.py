@@ -1,6 +1,8 @@
 """Start a session for a file, or find and resume the one that it has."""
 
+import re
 import shlex
+import zlib
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -10,8 +12,11 @@ from typing import Any
 from hilad.errors import InputError, SettingsError
 from hilad.exchange.labels import Imported, LabelColumns, import_rows, label_column
 from hilad.io import read_rows
-from hilad.io.file_feed import FileFeed, read_whole
-from hilad.io.parquet_dataset import names_many, plain_name, to_scan
+from hilad.io.addresses import Address
+from hilad.io.databases import Database
+from hilad.io.delta_dataset import is_delta
+from hilad.io.parquet_dataset import names_many, plain_name
+from hilad.io.registry import read_all, to_scan, whole_feed
 from hilad.session import Session
 from hilad.session.receiving import Read
 from hilad.session.store import check_free, is_session_file
@@ -19,20 +24,36 @@ from hilad.table import ReadOptions, Rows
 
 SUFFIX = ".hilad"
 
+Data = Path | Address | Database
 
-def names_a_session(path: Path) -> bool:
+
+def names_a_session(path: Data) -> bool:
+    if not isinstance(path, Path):
+        return False
     return path.suffix == SUFFIX or (path.is_file() and is_session_file(path))
 
 
-def session_path(data: Path) -> Path:
-    """Beside the data: claims.csv and claims.csv.gz have claims.hilad."""
+def session_path(data: Data) -> Path:
+    """Beside the data: claims.csv and claims.csv.gz have claims.hilad. For a URL, it is here."""
+    if isinstance(data, Database):
+        place, query = data.place, data.sql and f"query-{zlib.crc32(data.sql.encode()):08x}"
+        if isinstance(place, Path):
+            return place.parent / _file_name(place.stem, data.table or query)
+        return Path(_file_name(place.name if "/" in place.path else "", data.table or query))
+    if isinstance(data, Address):
+        words = [part.removesuffix(".parquet") for part in data.path.split("/")]
+        return Path(_file_name(*[word for word in words if re.search(r"\w", word)][-2:]))
     if names_many(data):
         return Path(f"{plain_name(data)}{SUFFIX}")
     return data.parent / (Path(data.name.removesuffix(".gz")).stem + SUFFIX)
 
 
+def _file_name(*words: str | None) -> str:
+    return ("-".join(re.findall(r"\w+", " ".join(filter(None, words)))) or "data") + SUFFIX
+
+
 def start(
-    data: Path,
+    data: Data,
     path: Path,
     settings: Mapping[str, Any],
     reading: Mapping[str, Any],
@@ -42,13 +63,18 @@ def start(
 ) -> tuple[Session, Imported | None]:
     """A new session file, with any labels known beforehand. On an error, no file is left."""
     check_free(path)
-    if columns is None:
-        return Session(data, path=path, executor=executor, **settings, **reading), None
-    if to_scan(data, **{k: settings[k] for k in ("scan", "candidates", "window") if k in settings}):
-        raise SettingsError("a scan starts without labels; give them to `hilad import` after")
+    scanning = {k: settings[k] for k in ("scan", "candidates", "window") if k in settings}
+    if (columns or settings.get("key")) and not (scanning or _has_many_files(data)):
+        scanning = {"scan": False}  # a scan takes neither, and one table may well fit
+    if dataset := to_scan(data, **scanning):
+        if columns:
+            raise SettingsError("a scan starts without labels; give them to `hilad import` after")
+        return Session(dataset, path=path, executor=executor, **settings, **reading), None
     options, given = ReadOptions(**reading), _read_labels(label_file) if label_file else None
-    feed = FileFeed(data, options)
-    delivery = read_whole(feed)
+    feed = whole_feed(data, options)
+    read = Read(feed.source, delivery := read_all(feed))
+    if columns is None:
+        return Session(read, path=path, executor=executor, **settings, **reading), None
     names = delivery.rows.names if delivery.rows else ()
     # A verdict is no evidence for itself.
     if (name := label_column(names if given is None else given.names, columns)) in names:
@@ -58,8 +84,11 @@ def start(
     def labelling(session: Session) -> None:
         imported.append(import_rows(session, given, columns))
 
-    read = Read(feed.source, delivery)
     return Session(read, path=path, starting=labelling, **settings, **vars(options)), imported[0]
+
+
+def _has_many_files(data: Data) -> bool:
+    return isinstance(data, Path) and names_many(data) and not is_delta(data)
 
 
 def _read_labels(path: Path) -> Rows:

@@ -18,6 +18,7 @@ from hilad.archive import MODEL_VERSION, ArchiveError
 from hilad.compute import Singles
 from hilad.features import Context, Derivers
 from hilad.features.context import STUDIED_ROWS
+from hilad.features.derivers import PLANNERS, Deriver
 from hilad.features.entities import is_studied
 from hilad.features.trails import History
 from hilad.io.datasets import Dataset, Partition
@@ -47,8 +48,14 @@ class Plan(NamedTuple):
         return NO_PLAN
 
     def derivers(self, sample: Table) -> Derivers:
-        alone = Derivers.plan(sample, Context(self.context.clock)).members
-        return replace(Derivers.of([*alone, *self.histories], sample.schema), context=self.context)
+        """In the order that a table in memory has them, so that the same rows are asked."""
+        members: list[Deriver] = []
+        later = list(self.histories)
+        for plan in PLANNERS:
+            members += plan(sample.given, Context(self.context.clock), False)
+            while later and type(later[0]).__module__ == plan.__module__:
+                members.append(later.pop(0))
+        return replace(Derivers.of([*members, *later], sample.schema), context=self.context)
 
 
 NO_PLAN = Plan(Context())

@@ -1,7 +1,6 @@
 """Decide when a session goes back to its source, and log what it brings from there."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -15,7 +14,8 @@ from hilad import archive
 from hilad.compute import Ints, generator
 from hilad.errors import HiladError, InputError
 from hilad.expr import Condition, from_json
-from hilad.io.datasets import Dataset
+from hilad.io.datasets import Dataset, Place
+from hilad.io.registry import place_of
 from hilad.model import Model
 from hilad.model.passes import DatasetHistory, Wanted, meeting, search
 from hilad.session.events import Scanned
@@ -64,12 +64,12 @@ class Scanner:
 
     def sample(self, source: Dataset) -> None:
         """Begin a scan."""
+        source = source.read_as(self._settings.reading).sealed(self.executor)
         if not source.rows:
             raise InputError("the table has no rows; give at least one")
-        source = source.sealed(self.executor)
         size = min(source.rows, SAMPLE_PER_CANDIDATE * _candidates(self._settings, source))
         ids = np.sort(generator(self._settings.seed, "sample").choice(source.rows, size, False))
-        rows = source.take(ids, self.executor)
+        rows = source.take(ids, self.executor).noting(*source.notes)
         schema = self._scan().inferred(rows, source)
         plan = plan_for(source, apply_schema(schema, rows), self._settings, self.executor)
         found = self._with_history(Scanned(rows, ids.tolist(), source), source, schema, plan)
@@ -123,10 +123,11 @@ class Scanner:
         values = history.spill.take(np.array(ids)) if history else None
         return scan.fitted.derivers.applied(scan.rows(ids), values)
 
-    def rescan(self, place: str | os.PathLike[str] | None, within: Slice | None = None) -> int:
+    def rescan(self, place: "Place | None", within: Slice | None = None) -> int:
         scan = self._scan()
         self.stop()
-        source = scan.dataset if place is None else scan.dataset.joined(place, self.executor)
+        source = scan.dataset
+        source = source if place is None else source.joined(place_of(place), self.executor)
         if len(scan.ids) == source.rows and place is None:
             return 0
         return self._keep(self._search(source, within)(None), scan.dataset)
