@@ -8,7 +8,7 @@ import typer
 
 from hilad.cli.add import tell_added
 from hilad.cli.grids import Scheduler, workers
-from hilad.cli.options import Given, with_reading, with_settings
+from hilad.cli.options import Given, with_data, with_reading, with_settings
 from hilad.cli.output import command, counted, say
 from hilad.cli.rescan import offer_files
 from hilad.cli.start import tell_started
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 @with_settings
 @with_reading
+@with_data
 def review(
     resources: typer.Context,
     reading: Given,
