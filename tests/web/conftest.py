@@ -156,7 +156,8 @@ def browser(program):
 class Analyst:
     """A page, with the few steps that most tests take."""
 
-    def __init__(self, page):
+    def __init__(self, page, server=None):
+        self.server = server
         self.page, self.press, self.type = page, page.keyboard.press, page.keyboard.type
         self.note, self.tag = page.locator("#note"), page.locator("#tag")
         self.sheet = page.get_by_role("dialog")
@@ -203,19 +204,23 @@ class Analyst:
 @pytest.fixture
 def opened(browser, served):
     """Opens a session's page. No test may leave a script error or a request to elsewhere."""
-    page, faults, origins = browser.new_page(), [], []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda sent: any(o in sent.url for o in origins) or faults.append(sent.url))
+    pages, faults, origins = [], [], []
 
     def open_page(session, **options):
-        origins.append((server := served(session, **options)).origin)
+        """Given a server, it opens another tab of that."""
+        server = session if isinstance(session, ReviewServer) else served(session, **options)
+        origins.append(server.origin)
+        pages.append(page := browser.new_page())
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
+        page.on("request", lambda r: any(o in r.url for o in origins) or faults.append(r.url))
         page.goto(server.url)
         expect(page.locator("#card h2")).to_be_visible()
-        return Analyst(page)
+        return Analyst(page, server)
 
     yield open_page
-    page.close()
+    for page in pages:
+        page.close()
     browser.clear_cookies()
     assert faults == []
 

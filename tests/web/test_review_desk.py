@@ -12,9 +12,10 @@ from hilad.errors import InputError
 from hilad.io import read_rows
 from hilad.io.feeds import Delivery
 from hilad.review.cells import text_of
-from hilad.review.desk import Answer, Desk
+from hilad.review.desk import Desk
 from hilad.review.history import history
 from hilad.review.listing import Order, next_rows, rows_where
+from hilad.review.steps import Answer
 from hilad.session.receiving import Terms
 
 
@@ -77,10 +78,10 @@ def test_overruling_a_colleague_is_told_and_undo_restores_their_verdict(desk, co
 
 def test_an_answer_undone_elsewhere_does_not_block_earlier_ones(desk, colleague, saved):
     desk.answer(Answer(5, "anomaly"))
-    desk.answer(Answer(6, "anomaly"))
+    step = desk.answer(Answer(6, "anomaly"))
     colleague.undo()
-    with pytest.raises(InputError, match="already undone"):
-        desk.undo()
+    with pytest.raises(InputError, match="is now row 5"):
+        desk.undo(step.action)
     assert saved() == {5: True}
     desk.undo()
     assert saved() == {}

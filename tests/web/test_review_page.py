@@ -30,7 +30,7 @@ def test_a_review_by_keyboard_alone(analyst, colleague, saved):
     nominal, skipped = analyst.answer("n"), analyst.answer("s")
     assert (saved()[nominal], colleague.skipped) == (False, [skipped])
     expect(page.get_by_role("img", name="3 anomalies after 2 answers")).to_be_visible()
-    analyst.sees(".rate", "50%")
+    analyst.sees("#progress .rate", "50%")
 
     for row in (skipped, nominal, 0):
         analyst.press("u")

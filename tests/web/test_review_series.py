@@ -6,8 +6,9 @@ import pytest
 
 import hilad
 from hilad.errors import InputError
-from hilad.review.desk import Answer, Desk
+from hilad.review.desk import Desk
 from hilad.review.history import history
+from hilad.review.steps import Answer
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 import re
 
 import hilad
-from hilad.review.desk import Answer, Desk
+from hilad.review.desk import Desk
+from hilad.review.steps import Answer
 
 
 def slice_of(analyst, where):

@@ -121,3 +121,16 @@ def test_the_rows_behind_a_reason_are_listed(piped, session):
     assert f"15 of the {reason.count:,} rows counted, after the first 15" in out
     with pytest.raises(InputError, match="a reason's number"):
         piped(session, "w 9\n")
+
+
+def test_a_named_terminal_gets_its_own_rows_and_undoes_and_redoes_after_a_restart(
+    piped, session, colleague
+):
+    assert colleague.team.seat("B").next() == [0]
+    piped(session, "a\n", who="A")
+    [given] = colleague.labels
+    assert (given.who, given.id > 2) == ("A", True)
+    assert f"Undone: row {given.id}" in piped(session, "u\n", who="A")
+    piped(session, "z\n", who="A")
+    assert [(v.id, v.who) for v in colleague.labels] == [(given.id, "A")]
+    assert [claim.holder.who for claim in colleague.team.claims.live()] == ["B"]

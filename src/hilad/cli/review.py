@@ -1,14 +1,16 @@
 """`hilad review`: find or start the session, then hand it to the page or the terminal."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hilad.cli.add import tell_added
 from hilad.cli.grids import Scheduler, workers
-from hilad.cli.options import Given, with_data, with_reading, with_settings
+from hilad.cli.options import Given, Who, with_data, with_reading, with_settings
 from hilad.cli.output import command, counted, say
 from hilad.cli.rescan import offer_files
 from hilad.cli.start import tell_started
@@ -17,6 +19,10 @@ from hilad.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
     from hilad.session import Session
+
+
+def _serving(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Serving colleagues")
 
 
 @with_settings
@@ -54,6 +60,18 @@ def review(
         typer.Option("--add/--no-add", help="If DATA has changed, add its new rows. Default: ask."),
     ] = None,
     where: WhereText = None,
+    who: Who = None,
+    host: Annotated[
+        str | None, _serving("ADDRESS", "Where to listen. Beyond 127.0.0.1 it needs TLS.")
+    ] = None,
+    certificate: Annotated[
+        Path | None, _serving("FILE", "Serve invited reviewers over TLS, with this PEM chain.")
+    ] = None,
+    private_key: Annotated[Path | None, _serving("FILE", "The certificate's key.")] = None,
+    url: Annotated[str | None, _serving("HTTPS://...", "The address that colleagues open.")] = None,
+    proxy: Annotated[
+        str | None, _serving("URL", "Serve invited reviewers behind a TLS proxy at this address.")
+    ] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Review a table in the browser. Run it again to resume where you stopped.
@@ -63,6 +81,15 @@ def review(
     from hilad.review import opening
 
     entity = next(iter(settings.get("entity", ())), None)
+    flags = {
+        "host": host,
+        "certificate": certificate,
+        "key": private_key,
+        "url": url,
+        "proxy": proxy,
+    }
+    reach = {name: value for name, value in flags.items() if value is not None}
+    hand_over = _face(terminal, port, browser, reach, entity=entity, where=where, who=who)
     if data and opening.names_a_session(data):
         if path and path.resolve() != data.resolve():
             raise SettingsError(f"{data} is a session already; leave out --session")
@@ -73,10 +100,12 @@ def review(
         from hilad.evaluation.demo import demo_table
         from hilad.session import Session
 
+        if (certificate or proxy) and not path:
+            raise SettingsError("invitations are kept in the session file; add --session FILE")
         with Session(demo_table().table, path=path, **settings, **reading) as session:
             kept = f"Labels go to {path}." if path else "Add --session FILE to keep your labels."
             say(f"This is a demo table of synthetic insurance claims. {kept}")
-            _hand_over(session, "demo", entity, where, terminal, port, browser)
+            hand_over(session, name="demo")
         return
     assert path
     executor = resources.with_resource(workers(1, scheduler))
@@ -96,7 +125,7 @@ def review(
             _offer_changes(session, data, path, add)
     session.scanner.background = True  # so that no verdict waits for a pass
     with session:
-        _hand_over(session, (data or path).name, entity, where, terminal, port, browser)
+        hand_over(session, name=(data or path).name)
         say(f"{path} holds {counted(len(session.labels), 'label')}. The same command resumes it.")
 
 
@@ -129,20 +158,21 @@ def _offer_changes(session: "Session", data: Path, path: Path, add: bool | None)
         say(f"To take in the change:  {command('add', path, data)}")
 
 
-def _hand_over(
-    session: "Session",
-    name: str,
-    entity: str | None,
-    where: str | None,
-    terminal: bool,
-    port: int | None,
-    browser: bool,
-) -> None:
+def _face(
+    terminal: bool, port: int | None, browser: bool, reach: Given, **desk: Any
+) -> Callable[..., None]:
+    """The page or the terminal. Flags at odds are refused now, before a long start."""
+    if desk["who"] is not None:
+        from hilad.session.answers import as_name
+
+        as_name(desk["who"])
     if terminal:
         from hilad.cli.terminal import review
 
-        review(session, name=name, entity=entity, where=where)
-    else:
-        from hilad.web import serve
+        if reach:
+            raise SettingsError("--terminal serves no page, so it takes no address or certificate")
+        return partial(review, **desk)
+    from hilad.web import Access, serve
 
-        serve(session, name=name, entity=entity, where=where, port=port, open_browser=browser)
+    (access := Access(**reach)).check_reviewer(desk["who"])
+    return partial(serve, port=port, open_browser=browser, access=access, **desk)

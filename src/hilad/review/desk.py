@@ -4,72 +4,41 @@ import hashlib
 import shlex
 import threading
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from functools import partial
+from itertools import takewhile
+from typing import Any, Literal, Self, TypeVar
 
 from hilad.errors import InputError
 from hilad.review.cards import Card, CardMaker, Copies
+from hilad.review.cells import ListedRow
 from hilad.review.entity import Timeline
 from hilad.review.entity_index import EntityIndex
-from hilad.review.history import by_id, full_standing, group
+from hilad.review.history import Entry, Page, by_id, full_standing
 from hilad.review.progress import progress
 from hilad.review.rulebook import Rulebook
 from hilad.review.series import covered
-from hilad.session import Session
-from hilad.session.answers import MOST_ASKED
+from hilad.review.steps import Answer, Mark, OwnSteps, Step
+from hilad.session import Session, Verdict
+from hilad.session.answers import MOST_ASKED, login_name
+from hilad.session.claims import Purpose
+from hilad.session.events import Request
 from hilad.session.slices import Where
+from hilad.session.team import among
 from hilad.table.schema import counted, unknown_column
 from hilad.verdicts import word
 
-KEPT_REQUESTS = 1024
+Rows = TypeVar("Rows", bound=Page[ListedRow] | Timeline)
 
 
 @dataclass(frozen=True)
-class Answer:
-    """A note of None keeps the one that the row has, and so does a tag, unless the verdict changes.
+class Dealt(Card):
+    """A card as one reviewer is shown it."""
 
-    Attributes:
-        copies_up_to: also answer for the row's exact copies up to this id, which is the last that
-            its card told of.
-        ends: also answer for the readings from the first of these ids to the second.
-        group: whether to change all the rows that the row's standing verdict covers. By default,
-            only if it is an episode's.
-    """
-
-    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
-
-    id: int
-    verdict: Literal["anomaly", "nominal", "skip"]
-    note: str | None = None
-    tag: str | None = None
-    copies_up_to: int | None = None
-    ends: tuple[int, int] | None = None
-    group: bool | None = None
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A verdict on one row of a list."""
-
-    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
-
-    id: int
-    verdict: Literal["anomaly", "nominal"]
-    note: str | None = None
-    tag: str | None = None
-
-
-@dataclass(frozen=True)
-class Step:
-    """What was saved at once, and is undone at once: an answer, or marks that begin with it."""
-
-    action: int
-    answer: Answer
-    text: str
-    marks: tuple[Mark, ...] = ()
-    where: str | None = (
-        None  # the condition that chose the rows, of which the answer's is the first
-    )
+    seen: int  # the session's version, which the answer brings back
+    second: bool  # another reviewer's verdict on it is withheld
+    open_for: str | None  # who else has the row open
 
 
 class Desk:
@@ -79,17 +48,35 @@ class Desk:
     """
 
     def __init__(
-        self, session: Session, *, name: str, entity: str | None = None, where: Where | None = None
+        self,
+        session: Session,
+        *,
+        name: str,
+        entity: str | None = None,
+        where: Where | None = None,
+        who: str | None = None,
     ) -> None:
         self.session, self.name, self._entity = session, name, entity
         if error := self._unknown_entity():
             raise error
-        self.turn = threading.RLock()
+        self.turn, self._launch = threading.RLock(), session.version
         self.rulebook = Rulebook(session, self.turn)
         self._cards, self._entities = CardMaker(session, entity), EntityIndex(session, self.turn)
-        self._steps: list[Step] = []
-        self._done: dict[str, Step] = {}  # by the key of the request
         self.keep_to(where)
+        self._sit(who, None)
+
+    def beside(self, seat: str, invited: str | None = None) -> Self:
+        """The desk of another page, or of an invited reviewer. It takes turns with this one."""
+        other = copy(self)
+        other._sit(invited or (self.who if self.named else None), seat)
+        other.invited = invited is not None
+        return other
+
+    def _sit(self, who: str | None, seat: str | None) -> None:
+        self.seat = self.session.team.seat(login_name() if who is None else who, seat)
+        self.who, self.named, self.invited = self.seat.who, who is not None, False
+        self._own = OwnSteps(self.seat, None if self.named else self._launch)
+        self._shown: dict[int, int] = {}  # by row, the version at which it was last on a card
 
     def _unknown_entity(self) -> InputError | None:
         """A stream has no columns to check the name against until its first row comes."""
@@ -109,32 +96,82 @@ class Desk:
 
     # Looking
 
-    def queue(self, count: int = 1, where: Where | None = None) -> list[int]:
-        """An audit's rows go first, unless `where` asks for others than the desk's own."""
-        if where is None and (drawn := self.session.audit_queue):
-            return drawn[:count]
-        return self.session.next(count, where=self.where if where is None else where)
+    def warm_up(self) -> None:
+        """Compile and fit now, with no claim on a row."""
+        for row in self.session.next(where=self.where):
+            self._cards.card(row, by_id(self.session))
 
-    def card(self, row: int | None = None, *, wait: bool = True) -> Card | None:
+    def queue(
+        self,
+        count: int = 1,
+        where: Where | None = None,
+        purpose: Purpose = "card",
+        after: Step | None = None,
+    ) -> list[int]:
+        """Claim the next rows. An audit's go first, unless `where` asks for others."""
+        usual = self.seat.queue(self.where if where is None else where)
+
+        def rows(count: int, without: list[int]) -> list[int]:
+            drawn = among(self.session.audit_queue if where is None else [])
+            return drawn(count, without) or usual(count, without)
+
+        return self.seat.deal(count, rows, purpose, after.event if after else None)
+
+    def card(
+        self, row: int | None = None, *, wait: bool = True, after: Step | None = None
+    ) -> Dealt | None:
         """This row's card, or that of the next in the queue if there is one.
 
         When a scan's queue is empty it searches on. Unless to `wait`, it has no card meanwhile.
         """
         session = self.session
-        if not (rows := self.queue() if row is None else [row]):
+        if row is not None:
+            self.seat.hold(self.seat.reach(row), after.event if after else None)
+            return self._dealt(row)
+        if not (rows := self.queue(after=after)):
             if self.where is None:  # a slice is searched when it is asked for
                 session.scanner.replenish()
             session.scanner.take_in(wait=wait)
-            if not (rows := self.queue()):
-                return None
-        card = self._cards.card(rows[0], by_id(session))
-        copies = self._copies(card.id) if card.copies.count else []
-        return replace(
+            rows = self.queue(after=after)
+        return self._dealt(rows[0]) if rows else None
+
+    def _dealt(self, row: int) -> Dealt:
+        session, seen, withheld = self.session, self.session.version, self.seat.withheld()
+        card, second = self._cards.card(row, self._verdicts(withheld)), row in withheld
+        copies = self._copies(row, second) if card.copies.count or second else []
+        card = replace(
             card,
-            standing=full_standing(session, card.id),
+            standing=None if second else full_standing(session, row),
             copies=Copies(len(copies), max(copies, default=None)),
+            similar=[other for other in card.similar if other.verdict],
             entity=self._widened(card, wait=False),
+            probability=None if second else card.probability,
         )
+        if second and session.team.answered_with(row):  # whose verdicts such a reason counts
+            reasons = tuple(takewhile(lambda reason: reason.cause != "labels", card.reasons))
+            card = replace(card, reasons=reasons, why=None if reasons else "For a second review.")
+        self._shown[row] = seen
+        return Dealt(**vars(card), seen=seen, second=second, open_for=self.open_for(row))
+
+    def _verdicts(self, withheld: set[int]) -> dict[int, Verdict]:
+        return {v.id: v for v in self.session.labels if v.id not in withheld}
+
+    def blinded(self, shown: Rows) -> Rows:
+        """Without the verdicts that await this reviewer's second one."""
+        with self.turn:
+            withheld = self.seat.withheld()
+        rows = [replace(r, verdict=None, tag=None) if r.id in withheld else r for r in shown.rows]
+        return replace(shown, rows=rows)
+
+    def standing(self, row: int) -> Entry | None:
+        """What a card's row has by now. Once told, that counts as seen."""
+        session, version = self.session, self.session.version
+        if row in session.team.steps.changed_since(self._shown.get(row, version)):
+            self._shown[row] = version
+        return None if row in self.seat.withheld() else full_standing(session, row)
+
+    def open_for(self, row: int) -> str | None:
+        return self.session.team.claims.of_others(self.seat.holder).get(row)
 
     def timeline(self, row: int) -> Timeline | None:
         """A card's `entity` where that was `pending`."""
@@ -144,21 +181,35 @@ class Desk:
 
     def _widened(self, card: Card, *, wait: bool) -> Timeline | None:
         telling = [cell.name for cell in card.columns if cell.telling]
-        return card.entity and self._entities.widened(card.entity, card.id, telling, wait=wait)
+        return card.entity and self.blinded(
+            self._entities.widened(card.entity, card.id, telling, wait=wait)
+        )
 
-    def _copies(self, row: int) -> list[int]:
+    def _copies(self, row: int, second: bool) -> list[int]:
         """One that was skipped stays so."""
-        return sorted(set(self.session.copies(row)).difference(self.session.skipped))
+        return sorted(set(self.session.team.copies(row, second)).difference(self.session.skipped))
 
     def progress(self) -> dict[str, Any]:
         session, path, unknown = self.session, self.session.path, self._unknown_entity()
+        again = [
+            "hilad",
+            "review",
+            str(path and path.absolute()),
+            *["--who", self.who] * self.named,
+        ]
         own = {  # read first, so that a change made meanwhile shows as a newer version
             "version": session.version,
             "activity": self.activity,
             "name": self.name,
-            "identity": _digest(path.resolve() if path else id(session)),
-            "resume": path and f"hilad review {shlex.quote(str(path.absolute()))}",
-            "undo": self.last_step,
+            "identity": _digest((path.resolve() if path else id(session), self.who)),
+            "resume": path and shlex.join(again),
+            "who": self.who,
+            "named": self.named,
+            "invited": self.invited,
+            "colleagues": sorted({who for who, _ in self.seat.others()} - {self.who}),
+            "open_elsewhere": bool(self.seat.others()),
+            "undo": self._own.to_undo(),
+            "redo": self._own.to_redo(),
             "where": self.where and str(self.where),
             "searching": session.scanner.searching,
             "troubles": [
@@ -166,50 +217,75 @@ class Desk:
                 *([str(unknown)] if unknown else []),
             ],
         }
-        return progress(session, self.where) | own
+        return progress(session, self.where, self.seat.withheld()) | own
 
     @property
     def activity(self) -> str:
         """Changes with those parts of `progress` that the session's version does not cover."""
-        scanner = self.session.scanner
-        return _digest((scanner.searching, scanner.notices, str(self.where)))
+        scanner, team = self.session.scanner, self.session.team
+        claims = sorted(
+            (c.holder, c.since) for c in team.claims.live() if c.holder != self.seat.holder
+        )
+        return _digest(
+            (scanner.searching, scanner.notices, str(self.where), claims, team.second_review)
+        )
 
-    @property
-    def last_step(self) -> Step | None:
-        return self._steps[-1] if self._steps else None
+    # Telling. Each step takes its request's key last.
 
-    # Telling
+    def once(self, key: str | None, act: Callable[[str | None], Step]) -> Step:
+        """Act, unless the request with this key has been carried out, by whichever server."""
+        try:
+            return self._own.requested(key) or act(key)
+        except InputError:
+            if done := self._own.requested(key):  # just now, which is why the rows had changed
+                return done
+            raise
 
-    def once(self, key: str | None, act: Callable[[], Step]) -> Step:
-        """Act, unless the request with this key has been carried out and its reply was lost."""
-        if key is None:
-            return act()
-        if key not in self._done:
-            self._done[key] = act()
-            if len(self._done) > KEPT_REQUESTS:
-                del self._done[next(iter(self._done))]
-        return self._done[key]
+    def _saved(self, event: int) -> Step:
+        for row in self.session.team.steps.concerned(event)[1].ids:
+            self._shown.pop(row, None)
+        return self._own.at(event)
 
-    def saved(self, step: Step) -> Step:
-        """Make a step the one that `undo` takes back."""
-        self._steps.append(step)
-        return step
+    def _seen(self, sent: Answer | Mark, second: bool = False) -> int:
+        """Nothing can have changed for one who was to see no verdict, or who was shown no card."""
+        now = self.session.version
+        return now if second else self._shown.get(sent.id, now) if sent.seen is None else sent.seen
 
-    def answer(self, answer: Answer) -> Step:
-        """Save an answer. Sent twice running, it counts once."""
-        session, row, last = self.session, answer.id, self.last_step
+    def answer(self, answer: Answer, key: str | None = None) -> Step:
+        """Save an answer, or raise `HeldBackError`. Sent twice running, it counts once."""
+        session, row, last = self.session, answer.id, self._own.to_undo()
         if last and last.answer == answer and not (last.marks or last.where) and self._stands(last):
             return last
-        copies = []
+        second = row in self.seat.withheld()
+        version, earlier = self._seen(answer, second), None if second else by_id(session).get(row)
+        ids, rows = self._cover(answer, earlier, second)
+        seen = dict.fromkeys([*ids, *self._dropped(answer, version)], version)
+        session.team.hold_back(seen)
+        text = f"{rows} skipped" if answer.verdict == "skip" else f"{rows} as {answer.verdict}"
+        if earlier and answer.verdict == "skip":
+            raise InputError(f"row {row} is already labelled {word(earlier.anomaly)}")
+        if earlier and word(earlier.anomaly) != answer.verdict:
+            text += f" ({earlier.who} had said {word(earlier.anomaly)})"
+        terms: dict[str, Any] = {"who": self.who, "seen": seen}
+        terms["request"] = self._own.request(Step(0, answer, text), key)
+        if answer.verdict == "skip":
+            return self._saved(session.skip(ids, **terms))
+        terms |= {"note": answer.note, "tag": answer.tag, "blind": [row] * second}
+        return self._saved(session.label(ids, answer.verdict, **terms))
+
+    def _cover(
+        self, answer: Answer, earlier: Verdict | None, second: bool
+    ) -> tuple[list[int], str]:
+        """The ids that an answer is for, and the same in words."""
+        session, row = self.session, answer.id
+        rows, copies, others = f"row {row}", [], []
         if answer.copies_up_to is not None:
-            copies = [copy for copy in self._copies(row) if copy <= answer.copies_up_to]
-        verdicts = by_id(session)
-        earlier, rows, others = verdicts.get(row), f"row {row}", []
+            copies = [copy for copy in self._copies(row, second) if copy <= answer.copies_up_to]
         if answer.ends:
-            others = covered(session, row, answer.ends, verdicts)
+            others = covered(session, row, answer.ends, by_id(session))
         elif earlier and answer.group:
-            others = group(earlier, verdicts)
-        elif earlier and answer.group is None and earlier.lead == row:
+            others = session.team.answered_with(row)
+        elif second or (earlier and answer.group is None and earlier.lead == row):
             others = [other for other in session.episode(row) if other != row]
         if others and answer.group and not answer.ends:
             rows += f" and the {counted(len(others), 'row')} answered with it"
@@ -217,71 +293,103 @@ class Desk:
             rows += f" and its episode of {len(others) + 1:,} readings"
         if copies:
             rows += f" and its {len(copies):,} copies" if copies[1:] else " and its copy"
-        ids = list(dict.fromkeys([row, *copies, *others]))
-        if answer.verdict == "skip":
-            if earlier:
-                raise InputError(f"row {row} is already labelled {word(earlier.anomaly)}")
-            return self.saved(Step(session.skip(ids), answer, f"{rows} skipped"))
-        action = session.label(ids, answer.verdict, note=answer.note, tag=answer.tag)
-        text = f"{rows} as {answer.verdict}"
-        if earlier and word(earlier.anomaly) != answer.verdict:
-            text += f" ({earlier.who} had said {word(earlier.anomaly)})"
-        return self.saved(Step(action, answer, text))
+        return list(dict.fromkeys([row, *copies, *others])), rows
 
-    def answer_each(self, marks: Sequence[Mark], *, cover: bool = False) -> Step:
+    def _dropped(self, answer: Answer, seen: int) -> list[int]:
+        """The rows that an answer's card promised to cover, and that have changed since."""
+        session, row, promised = self.session, answer.id, set[int]()
+        if not (changed := session.team.steps.changed_since(seen)):
+            return []
+        if (last := answer.copies_up_to) is not None:
+            promised.update(copy for copy in session.copies(row, labelled=True) if copy <= last)
+        if answer.ends:
+            promised.update(covered(session, row, answer.ends, {}))
+        if answer.group and (given := session.history(row)):
+            group = given[-1].answer
+            promised.update(r for r in changed if group in (v.answer for v in session.history(r)))
+        return sorted(promised & changed)
+
+    def answer_each(
+        self, marks: Sequence[Mark], key: str | None = None, *, cover: bool = False
+    ) -> Step:
         """Save a list's verdicts as one step. With `cover`, each covers its copies and episode."""
         if not 0 < len(marks) <= 10 * MOST_ASKED:
             raise InputError(f"give from 1 to {10 * MOST_ASKED:,} verdicts at once")
-        session, ids = self.session, [mark.id for mark in marks]
+        ids, verdicts = [mark.id for mark in marks], [mark.verdict for mark in marks]
         remarks = {
             mark.id: {n: text for n in ("note", "tag") if (text := getattr(mark, n)) is not None}
             for mark in marks
         }
-        verdicts = [mark.verdict for mark in marks]
-        action = session.label(
-            ids, verdicts, copies=cover, episodes=cover, how="asked", remarks=remarks
-        )
-        kinds = (v for v in ("anomaly", "nominal") if v in verdicts)
+        kinds, withheld = (v for v in ("anomaly", "nominal") if v in verdicts), self.seat.withheld()
         text = " and ".join(f"{counted(verdicts.count(v), 'row')} as {v}" for v in kinds)
-        if more := sum(verdict.action == action for verdict in session.labels) - len(set(ids)):
-            text += f", covering {more:,} more"
-        return self.saved(Step(action, Answer(**vars(marks[0])), text, tuple(marks)))
+        event = self.session.label(
+            ids,
+            verdicts,
+            copies=cover,
+            episodes=cover,
+            how="asked",
+            remarks=remarks,
+            who=self.who,
+            seen={mark.id: self._seen(mark, mark.id in withheld) for mark in marks},
+            blind=sorted(withheld.intersection(ids)),
+            request=self._own.request(Step(0, Answer(**vars(marks[0])), text, tuple(marks)), key),
+        )
+        return self._saved(event)
 
     def answer_all(
         self,
         where: Where,
         verdict: Literal["anomaly", "nominal"],
         expected: int,
-        **remarks: str | None,
+        key: str | None = None,
+        **remarks: Any,
     ) -> Step:
         """One verdict for the unlabelled rows that meet a condition, if they are still so many."""
-        if not (covered := self.session.matching(where)):
+        if not (found := self.session.matching(where)):
             raise InputError("no unlabelled row meets that condition")
-        action = self.session.label_where(where, verdict, expected=expected, **remarks)
-        text = f"{counted(expected, 'row')} as {verdict}, where {covered.text}"
-        return self.saved(
-            Step(action, Answer(int(covered.ids[0]), verdict), text, where=covered.text)
+        text = f"{counted(expected, 'row')} as {verdict}, where {found.text}"
+        step = Step(0, Answer(int(found.ids[0]), verdict), text, where=found.text)
+        label = partial(
+            self.session.label_where, who=self.who, request=self._own.request(step, key)
         )
+        return self._saved(label(where, verdict, expected=expected, **remarks))
+
+    def settle(self, mark: Mark, key: str | None = None) -> Step:
+        step = Step(0, Answer(**vars(mark)), f"row {mark.id} settled as {mark.verdict}")
+        terms: dict[str, Any] = {
+            "note": mark.note,
+            "tag": mark.tag,
+            "request": self._own.request(step, key),
+        }
+        event = self.session.team.settle(
+            mark.id, mark.verdict, who=self.who, seen=mark.seen, **terms
+        )
+        return self._saved(event)
 
     def _stands(self, step: Step) -> bool:
         if step.answer.verdict == "skip":
             return step.answer.id in self.session.skipped
-        verdict = by_id(self.session).get(step.answer.id)
-        return verdict is not None and verdict.action == step.action
+        return [given.action for given in self.session.history(step.answer.id)[-1:]] == [
+            step.action
+        ]
 
-    def undo(self, action: int | None = None) -> Step:
-        """Take back this desk's last answer, never another's. Given `action`, only that one."""
-        step = self.last_step
-        if step is None:
-            raise InputError("nothing has been answered here yet, so there is nothing to undo")
+    def undo(self, action: int | None = None, key: str | None = None) -> Step:
+        """Take back this reviewer's last answer, never another's. Given `action`, only that one."""
+        if (step := self._own.to_undo()) is None:
+            raise InputError("no answer of yours stands, so there is nothing to undo")
         if action not in (None, step.action):
             raise InputError(f"the last answer is now {step.text}; undo again to take that back")
-        try:
-            self.session.undo(step.action)
-        except InputError:
-            self._steps.pop()
-            raise InputError(f"{step.text} was already undone elsewhere") from None
-        return self._steps.pop()
+        if not step.where:  # first, so that nobody is dealt its rows in between
+            self.seat.hold(self.session.team.steps.concerned(step.action)[1].ids)
+        self.session.undo(step.action, who=self.who, request=Request(key))
+        return self._saved(self.session.team.steps.undone_at(step.action))
+
+    def redo(self, action: int | None = None, key: str | None = None) -> Step:
+        """Give again the answer that was undone last. Given `action`, only that one."""
+        if (step := self._own.to_redo()) is None or action not in (None, step.action):
+            raise InputError("you have answered since, or undone nothing; there is nothing to redo")
+        event = self.session.redo(step.action, who=self.who, request=Request(key))
+        return self._saved(event)
 
     def bring_more(self) -> None:
         """Queue the rows of a stream's partly filled window, or search a scan's other rows."""

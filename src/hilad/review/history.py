@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Generic, Literal, TypeVar
 
-from hilad.session import How, Session, Verdict
+from hilad.session import Session, Verdict
 from hilad.verdicts import word
 
 PAGE_SIZE = 50
@@ -51,23 +51,11 @@ def by_id(session: Session) -> dict[int, Verdict]:
     return {verdict.id: verdict for verdict in session.labels}
 
 
-def _answer(given: Verdict) -> tuple[int, int]:
-    """What the rows of one answer have in common."""
-    return given.action, -1 if given.how is How.CONDITION else given.lead
-
-
-def group(given: Verdict, verdicts: Mapping[int, Verdict]) -> list[int]:
-    """The other rows on which the same answer still stands."""
-    answer = _answer(given)
-    return [v.id for v in verdicts.values() if _answer(v) == answer and v is not given]
-
-
 def full_standing(session: Session, row: int) -> Entry | None:
     """`standing`, with how many rows it covers and the verdicts that it replaced."""
     if not (given := session.history(row)):
         return None
-    verdicts = by_id(session)
-    return _full(session, given[-1], 1 + len(group(verdicts[row], verdicts)))
+    return _full(session, given[-1], 1 + len(session.team.answered_with(row)))
 
 
 def _full(session: Session, given: Verdict, rows: int) -> Entry:
@@ -83,6 +71,7 @@ def history(
     *,
     tag: str | None = None,
     grouped: bool = False,
+    withheld: Collection[int] = (),
 ) -> Page[Entry]:
     """Labels or skipped rows. A changed verdict keeps its place.
 
@@ -90,13 +79,14 @@ def history(
         search: words that must all be found: a row's id, or any part of a tag, a note or a name.
         tag: a whole tag.
         grouped: list an answer once, however many rows it covers. In a series it always is.
+        withheld: rows to leave out.
     """
     terms, span = _TERM.findall(search.casefold()), slice(offset, offset + PAGE_SIZE)
     if show == "skip":
         skipped = [row for row in reversed(session.skipped) if _fits(terms, row) and tag is None]
         return Page(len(skipped), [Entry(row, "skip") for row in skipped[span]])
-    every = session.labels[::-1]
-    sizes = Counter(map(_answer, every))
+    every = [verdict for verdict in reversed(session.labels) if verdict.id not in withheld]
+    sizes = Counter(verdict.answer for verdict in every)
     found = [
         v
         for v in every
@@ -107,10 +97,32 @@ def history(
     if grouped or (len(session.ids) and session.episodes):
         shown: dict[tuple[int, int], Verdict] = {}
         for verdict in found:
-            if _answer(verdict) not in shown or verdict.covered_by is None:
-                shown[_answer(verdict)] = verdict
+            if verdict.answer not in shown or verdict.covered_by is None:
+                shown[verdict.answer] = verdict
         found = list(shown.values())
-    return Page(len(found), [_full(session, v, sizes[_answer(v)]) for v in found[span]])
+    return Page(len(found), [_full(session, v, sizes[v.answer]) for v in found[span]])
+
+
+@dataclass(frozen=True)
+class Dispute:
+    id: int
+    rows: int
+    verdicts: list[Entry]  # each reviewer's latest; the last stands
+
+
+def disagreements(session: Session, offset: int = 0) -> Page[Dispute]:
+    found = session.team.disagreements()
+    shown = found[offset : offset + PAGE_SIZE]
+    return Page(len(found), [Dispute(d.id, len(d.ids), [*map(_entry, d.verdicts)]) for d in shown])
+
+
+def changes(session: Session, rows: Iterable[int]) -> list[Entry]:
+    """What stands on rows that have changed, once for each answer. One with none has no `who`."""
+    verdicts, first = by_id(session), dict[object, int]()
+    for row in rows:
+        first.setdefault(verdicts[row].answer if row in verdicts else None, row)
+    shown = list(first.values())[:PAGE_SIZE]
+    return [full_standing(session, row) or Entry(row, "") for row in shown]
 
 
 def _fits(terms: list[tuple[str, str]], row: int, *texts: str | None) -> bool:

@@ -1,5 +1,6 @@
 """A session's status, cut down to what fits beside a card however long the review runs."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ LATEST_SHOWN = 5
 MOST_TAGS = 50
 
 
-def progress(session: Session, where: Where | None = None) -> dict[str, Any]:
+def progress(
+    session: Session, where: Where | None = None, withheld: Collection[int] = ()
+) -> dict[str, Any]:
     state, remarks = status(session), notices(session)
     found = [0, *state.curve]
     labels = np.linspace(0, state.answers, min(len(found), CURVE_POINTS)).round().astype(int)
@@ -33,7 +36,8 @@ def progress(session: Session, where: Where | None = None) -> dict[str, Any]:
         "audit_needs": state.remaining and state.remaining.needed(share=USUAL_SHARE),
         "outlook": _outlook(state),
         "tags": list(state.tags.items())[:MOST_TAGS],
-        "latest": history(session, grouped=True).rows[:LATEST_SHOWN],
+        "latest": history(session, grouped=True, withheld=withheld).rows[:LATEST_SHOWN],
+        "disagreements": len(session.team.disagreements()),
         "notices": remarks.shown,
         "notice_count": remarks.total,
     }

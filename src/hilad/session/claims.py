@@ -57,7 +57,7 @@ class Claims:
         """The card that the holder got for this step or a later one. A request that is sent
         again must not trade it for another, as the reply to either may be the one that arrives."""
         cards = (c for c in self.live() if c.holder == holder and c.purpose == "card")
-        return next((claim for claim in cards if step and claim.step >= step), None)
+        return next((claim for claim in cards if step and claim.ids and claim.step >= step), None)
 
     def take(
         self,
@@ -99,8 +99,9 @@ class Claims:
         return [claim for claim in aged if self.of_others(holder).keys().isdisjoint(claim.ids)]
 
     def release(self, holders: Iterable[Holder], after: float = 0) -> None:
-        if leaving := {claim.holder for claim in self.live()}.intersection(holders):
-            with suppress(StorageError), self._roster.writing() as database:
-                for holder in leaving:
-                    query = "UPDATE claims SET until = min(until, ?) WHERE (who, seat) = (?, ?)"
-                    database.ask(query, time() + after, *holder)
+        with suppress(StorageError):
+            if leaving := {claim.holder for claim in self.live()}.intersection(holders):
+                query = "UPDATE claims SET until = min(until, ?) WHERE (who, seat) = (?, ?)"
+                with self._roster.writing() as database:
+                    for holder in leaving:
+                        database.ask(query, time() + after, *holder)

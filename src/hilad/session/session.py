@@ -428,7 +428,9 @@ class Session:
             elif covered_by and next(iter(answers)) in drawn:
                 way = How.AUDIT
         looked, version = telling.seen_by_row(seen, answers), self.version
-        for covering in compress((self._copy_cover, self._episode_cover), (copies, episodes)):
+        unseen = [row for row in as_ids(blind) if row in answers]
+        covers = lambda row: self._copy_cover(row, row in unseen), self._episode_cover
+        for covering in compress(covers, (copies, episodes)):
             leads = dict(zip(answers, covered_by or [None] * len(answers), strict=True))
             for row, lead in list(leads.items()):
                 covered, within_reach = covering(row)
@@ -445,7 +447,6 @@ class Session:
         event = Labelled(
             list(answers), list(answers.values()), *signed, way, covered_by, *shared, own
         )
-        unseen = [row for row in as_ids(blind) if row in answers]
         event = replace(event, blind=unseen, settles=settles, late=list(late), request=request)
         self.scanner.fetch(event.ids)
         number = telling.record_once(
@@ -454,9 +455,11 @@ class Session:
         self.scanner.after_label(number)
         return number
 
-    def _copy_cover(self, row: int) -> tuple[list[int], list[int]]:
+    def _copy_cover(self, row: int, blind: bool) -> tuple[list[int], list[int]]:
         """What a verdict covers, and what it would if none of that were labelled."""
         same = self.copies(row, labelled=True)
+        if blind:
+            return self.team.copies(row, second=True), same
         return [other for other in same if other not in self._state.labels.verdicts], same
 
     def _episode_cover(self, row: int) -> tuple[list[int], list[int]]:
@@ -474,6 +477,7 @@ class Session:
         tag: str | None = None,
         who: str | None = None,
         expected: int | None = None,
+        request: Request | None = None,
     ) -> int:
         """One verdict for every unlabelled row that meets a condition or a rule.
 
@@ -503,9 +507,9 @@ class Session:
                 )
             verdicts = [verdict] * len(ids)
             event = Labelled(ids, verdicts, *signed, How.CONDITION, [], *remarks, [], stated)
-            return event if ids else None
+            return replace(event, request=request) if ids else None
 
-        number = self._state.record(covering)[0]
+        number = telling.record_once(self._state, signed[0], request, covering)
         self.scanner.after_label(number)
         return number
 

@@ -16,7 +16,7 @@ class Steps:
         self.standing: dict[int, Action] = {}  # ascending
         self.undone: dict[int, Action] = {}
         self._undos: dict[int, int] = {}  # by an undo's number, the step that it took back
-        self._redoable: defaultdict[str, dict[int, int]] = defaultdict(dict)  # step: its undo
+        self._redoable: defaultdict[str, dict[int, None]] = defaultdict(dict)  # by who undid them
         self._requests: dict[tuple[str, str], int] = {}
 
     def apply(self, number: int, event: Action | Undone) -> None:
@@ -31,7 +31,7 @@ class Steps:
                     steps.pop(event.redoes, None)
         elif event.action in self.standing:
             self.undone[event.action] = self.standing.pop(event.action)
-            self._undos[number], self._redoable[event.who][event.action] = event.action, number
+            self._undos[number], self._redoable[event.who][event.action] = event.action, None
         else:  # an add was taken back, and its ids may come to name other rows
             self._redoable.clear()
 
@@ -52,8 +52,8 @@ class Steps:
         """What a reviewer has undone since their last answer, from the last one back."""
         return ((n, self.undone[n]) for n in reversed(self._redoable.get(who, ())))
 
-    def undone_at(self, who: str, number: int) -> int:
-        return self._redoable[who][number]
+    def undone_at(self, number: int) -> int:
+        return next(undo for undo, step in reversed(self._undos.items()) if step == number)
 
     def changed_since(self, version: int, *, unless_by: str | None = None) -> set[int]:
         """The rows that have gained a verdict since then, or lost one that they had."""

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import takewhile
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hilad.compute import generator
 from hilad.errors import InputError, SettingsError
-from hilad.session import opinions
+from hilad.session import opinions, telling
 from hilad.session.answers import as_ids, as_name
 from hilad.session.claims import Claims, Holder, Purpose
 from hilad.session.events import How, Request, Skipped
@@ -45,6 +45,7 @@ class Team:
         seed = session.settings.seed
         self._lot = cache(lambda row: generator(seed, "second review", row).random())
         self._awaiting: tuple[object, list[int]] = None, []
+        self._disputed: tuple[int, list[Disagreement]] = 0, []
 
     def seat(self, who: str, name: str | None = None) -> "Seat":
         """A place at which a reviewer is dealt rows. Give its `name` to return to it."""
@@ -64,6 +65,10 @@ class Team:
             rows[claim.holder.who].update(claim.ids)
         names = sorted({*answers, *invited, *rows}, key=str.casefold)
         return [Reviewer(who, answers[who], len(rows[who]), invited.get(who)) for who in names]
+
+    def hold_back(self, seen: Mapping[int, int]) -> None:
+        """Raise `HeldBackError` if one of these rows has changed since its version."""
+        telling.hold_back(self._state.current().labels, seen)
 
     # Second reviews
 
@@ -99,11 +104,21 @@ class Team:
 
     def answered_with(self, row: int) -> list[int]:
         """The other rows on which this row's answer still stands."""
-        labels = self._state.current().labels
-        if (given := labels.verdicts.get(row)) is None:
-            return []
-        step = (labels.verdicts[other] for other in labels.actions[given.action].ids)
-        return [v.id for v in step if v.answer == given.answer and v.id != row]
+        return sorted(self.answered_together([row]) - {row})
+
+    def answered_together(self, rows: list[int]) -> set[int]:
+        """All the rows on which the answers to these still stand."""
+        verdicts, actions = self._state.current().labels.verdicts, self._state.labels.actions
+        answers = {verdicts[row].answer for row in rows if row in verdicts}
+        steps = (actions[number].ids for number in {number for number, _ in answers})
+        return {row for ids in steps for row in ids if verdicts[row].answer in answers}
+
+    def copies(self, row: int, second: bool) -> list[int]:
+        """Those that a verdict covers: the unlabelled, and for a `second` one the first's too."""
+        if not second:
+            return self.session.copies(row)
+        same = set(self.session.copies(row, labelled=True)).intersection(self.answered_with(row))
+        return sorted(same.union(self.session.copies(row)))
 
     def agreement(self) -> Agreement | None:
         """Of first and blind second verdicts. None until there is a pair."""
@@ -113,7 +128,9 @@ class Team:
 
     def disagreements(self) -> list[Disagreement]:
         """The rows on which reviewers' latest verdicts differ, the oldest first."""
-        return opinions.disagreements(self._state.current().labels)
+        if self._disputed[0] != (version := self._state.current().applied):
+            self._disputed = version, opinions.disagreements(self._state.labels)
+        return list(self._disputed[1])
 
     def disagreement(self, row: int) -> Disagreement:
         [row] = as_ids(row)
@@ -210,6 +227,14 @@ class Seat:
             taken = claims.of_others(self.holder)
             if claims.take(self.holder, "visit", [row for row in ids if row not in taken], step):
                 return
+
+    def withheld(self) -> set[int]:
+        """The rows whose verdict this reviewer is not to see, as they could give the second."""
+        return self.team.answered_together(self.team.awaiting_second(self.who))
+
+    def others(self) -> set[Holder]:
+        """The other seats that have rows open."""
+        return {claim.holder for claim in self.team.claims.live() if claim.ids} - {self.holder}
 
     def renew(self) -> None:
         self.team.claims.renew(self.holder)

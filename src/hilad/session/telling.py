@@ -102,7 +102,7 @@ def to_redo(labels: Labels, number: int | None, who: str) -> tuple[int, Action]:
 def redone(state: State, number: int | None, who: str, at: str, request: Request | None) -> Action:
     """The step anew, under its author's name. It is held back if others have changed its rows."""
     number, action = to_redo(state.labels, number, who)
-    seen = dict.fromkeys(action.ids, state.labels.steps.undone_at(who, number))
+    seen = dict.fromkeys(action.ids, state.labels.steps.undone_at(number))
     hold_back(state.labels, seen, unless_by=action.who)
     memo = action.request.memo if action.request else None
     request = Request(request and request.key, memo) if request or memo else None

@@ -12,22 +12,27 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from hilad.errors import HiladError, StorageError
-from hilad.review.desk import Desk
-from hilad.web.routes import columns, export, history, lists, reasons, review, rules, steering
+from hilad.review.history import changes
+from hilad.session import HeldBackError
+from hilad.session.invitations import JOIN
+from hilad.web.desks import Desks
+from hilad.web.routes import columns, export, history, lists, reasons, review, rules, steering, team
 from hilad.web.routing import reply
 
 STATIC = Path(__file__).with_name("static")
 ROUTERS = [
-    module.router for module in (review, reasons, history, rules, lists, columns, export, steering)
+    module.router
+    for module in (review, reasons, history, rules, lists, columns, export, steering, team)
 ]
 
 
-def build_api(desk: Desk) -> FastAPI:
+def build_api(desks: Desks) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.desk = desk
-    desk.session.scanner.background = True  # so that no request waits for a pass
+    app.state.desks = desks
+    desks.first.session.scanner.background = True  # so that no request waits for a pass
 
     @app.get("/")
+    @app.get(JOIN)
     def page() -> Response:
         return FileResponse(STATIC / "index.html")
 
@@ -37,6 +42,7 @@ def build_api(desk: Desk) -> FastAPI:
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (HiladError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _failure)
+    app.add_exception_handler(HeldBackError, _held_back)
     return app
 
 
@@ -52,6 +58,16 @@ def _parameters(dependant: Any) -> Iterator[str]:
     yield from (parameter.alias for parameter in dependant.query_params)
     for inner in dependant.dependencies:
         yield from _parameters(inner)
+
+
+def _held_back(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HeldBackError)
+    desk = request.app.state.desks.first
+    with desk.turn:
+        seen, changed = desk.session.version, changes(desk.session, error.changed)
+    return reply(
+        {"error": str(error), "ids": [*error.changed], "changed": changed, "seen": seen}, 409
+    )
 
 
 async def _failure(request: Request, error: Exception) -> Response:

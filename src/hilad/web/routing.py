@@ -1,6 +1,7 @@
 """What the routes share: whose desk a request is for, its parts, and the replies."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Request, Response
@@ -8,16 +9,20 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from hilad.errors import HiladError
-from hilad.review.desk import Desk, Step
+from hilad.review.desk import Desk
+from hilad.review.history import Page
 from hilad.review.listing import Order
+from hilad.review.steps import Step
+from hilad.web.desks import Desks
 
 Offset = Annotated[int, Query(ge=0)]
 RequestKey = Annotated[str | None, Header(alias="Idempotency-Key", max_length=200)]
+SeatName = Annotated[str | None, Header(alias="Hilad-Seat", max_length=200)]
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _desk(request: Request, seat: SeatName = None) -> Desk:
+    desks: Desks = request.app.state.desks
+    return desks.at(request.state.invited, seat)
 
 
 async def _order(sort: str | None = None, descending: bool = False, offset: Offset = 0) -> Order:
@@ -50,10 +55,17 @@ def reply(value: Any, status: int = 200) -> Response:
     return Response(json.dumps(value, default=vars), status, media_type="application/json")
 
 
+def to_answer(desk: Desk, page: Callable[[], Page[Any]]) -> Response:
+    """Rows that can be answered, with the version that such an answer brings back as `seen`."""
+    with desk.turn:
+        seen = desk.session.version
+        return reply(vars(page()) | {"seen": seen})
+
+
 def view(desk: Desk, row: int | None = None, step: Step | None = None) -> Response:
     """A row's card or the next, and the progress. Call it in the desk's turn."""
     try:
-        card = desk.card(row, wait=False)
+        card = desk.card(row, wait=False, after=step)
     except HiladError as error:
         if step is None:
             raise

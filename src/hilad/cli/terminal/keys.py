@@ -15,6 +15,7 @@ COMMANDS = {
     "n": "nominal",
     "s": "skip",
     "u": "undo",
+    "z": "redo",
     "m": "note",
     "t": "tag",
     "c": "copies",

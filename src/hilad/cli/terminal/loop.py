@@ -12,26 +12,34 @@ from hilad.cli.terminal.screen import Screen
 from hilad.errors import HiladError, InputError
 from hilad.exchange.export import export_file
 from hilad.exchange.rules import why_no_rules
-from hilad.review.cards import Card
 from hilad.review.counted import counted_rows
-from hilad.review.desk import Answer, Desk
-from hilad.review.history import by_id, history, standing
+from hilad.review.desk import Dealt, Desk
+from hilad.review.history import changes, history
 from hilad.review.rulebook import Rulebook
 from hilad.review.series import Plot
-from hilad.session import Session
+from hilad.review.steps import Answer
+from hilad.session import HeldBackError, Session
 
 PROMPT = "a anomaly  n nominal  s skip  u undo  m note  t tag  ? more  q quit"
 NO_DRAFT = Answer(-1, "skip")
 
 
 def review(
-    session: Session, *, name: str, entity: str | None = None, where: str | None = None
+    session: Session,
+    *,
+    name: str,
+    entity: str | None = None,
+    where: str | None = None,
+    who: str | None = None,
 ) -> None:
     """Review until `q`, Ctrl-C or the end of the input."""
-    desk, screen = Desk(session, name=name, entity=entity, where=where), Screen()
+    desk, screen = Desk(session, name=name, entity=entity, where=where, who=who), Screen()
     screen.say(f"Reviewing {name}: {counted(session.arrived, 'row')}.")
-    with suppress(KeyboardInterrupt), commands() as source:
-        _Review(desk, screen, source).run()
+    try:
+        with suppress(KeyboardInterrupt), commands() as source:
+            _Review(desk, screen, source).run()
+    finally:
+        desk.seat.leave()
     screen.progress(desk.progress())
 
 
@@ -39,10 +47,10 @@ class _Review:
     def __init__(self, desk: Desk, screen: Screen, source: Lines) -> None:
         self._desk, self._session, self._screen, self._source = desk, desk.session, screen, source
         self._rulebook = Rulebook(desk.session, nullcontext())
-        self._card: Card | None = None
+        self._card: Dealt | None = None
         self._draft = NO_DRAFT  # the note, tag, copies and ends for the card on show
         self._unsaved: dict[int, Answer] = {}  # drafts for rows that were left with no verdict
-        self._version = desk.session.version
+        self._known: object = None  # how things stood when last looked at
         self._alerted = -1  # the last window whose drift was told of
 
     def run(self) -> None:
@@ -52,6 +60,7 @@ class _Review:
             "skip": lambda: self._answer(replace(self._draft, verdict="skip")),
             "too soon": partial(self._screen.say, "Too soon: this row is not answered.", "yellow"),
             "undo": self._undo,
+            "redo": self._redo,
             "note": self._note,
             "tag": self._tag,
             "copies": self._toggle_copies,
@@ -64,7 +73,9 @@ class _Review:
             "view": lambda: self._screen.whole_row(self._on_show),
             "which": self._which,
             "go": self._go,
-            "history": lambda: self._screen.history(history(self._session)),
+            "history": lambda: self._screen.history(
+                history(self._session, withheld=self._desk.seat.withheld())
+            ),
             "rules": self._rules,
             "export": self._export,
             "help": self._screen.help,
@@ -80,17 +91,26 @@ class _Review:
             except HiladError as error:
                 if scripted:
                     raise  # a script cannot retry, and its later answers would go to the wrong rows
-                failed = "NOT SAVED" if command in VERDICTS else "Failed"
-                self._screen.say(f" {failed}: {error} ", "bold white on red")
+                self._tell_failure(command, error)
+
+    def _tell_failure(self, command: str | None, error: HiladError) -> None:
+        if not isinstance(error, HeldBackError):
+            failed = "NOT SAVED" if command in VERDICTS else "Failed"
+            self._screen.say(f" {failed}: {error} ", "bold white on red")
+            return
+        self._show(self._card.id if self._card else None)
+        self._screen.say(f"Held back: {error}.", "bold yellow")
+        for entry in changes(self._session, error.changed):
+            if entry.who and not (self._card and self._card.id == entry.id):
+                self._screen.standing(entry, f"row {entry.id}")
 
     @property
-    def _on_show(self) -> Card:
+    def _on_show(self) -> Dealt:
         if self._card is None:
             raise InputError("no row is on show; press g to go to one")
         return self._card
 
     def _show(self, row: int | None = None, draft: Answer | None = None) -> None:
-        self._version = self._session.version
         self._unsaved[self._draft.id] = self._draft
         card = self._card = self._desk.card(row)
         if card is None:
@@ -102,7 +122,10 @@ class _Review:
         else:
             copies = None if card.standing else card.copies.last
             kept = self._unsaved.pop(card.id, Answer(card.id, "skip"))
-            self._draft = draft or replace(kept, copies_up_to=copies)
+            grouped = card.standing and card.standing.rows > 1 and not card.series
+            self._draft = draft or replace(
+                kept, copies_up_to=copies, group=False if grouped else None
+            )
             if plot := card.series:
                 known = [plot.ids.index(end) for end in self._draft.ends or () if end in plot.ids]
                 self._place(*known if len(known) == 2 else (plot.first, plot.last))
@@ -110,6 +133,10 @@ class _Review:
             self._tell_draft()
             if card.standing:
                 self._screen.standing(card.standing)
+            if card.second:
+                self._screen.say("A second review: the first verdict is not shown.", "yellow")
+            if card.open_for:
+                self._screen.say(f"{card.open_for} has this row open.", "yellow")
         self._tell_drift()
         self._screen.progress(self._desk.progress())
         self._screen.say(PROMPT, "cyan")
@@ -117,7 +144,12 @@ class _Review:
 
     def _tell_draft(self) -> None:
         draft, copies = self._draft, self._on_show.copies.count
-        if copies:
+        if draft.group is not None and (standing := self._on_show.standing):
+            scope = "changed with it" if draft.group else "left as they are"
+            self._screen.say(
+                f"{counted(standing.rows - 1, 'row')} answered with it, {scope} (c).", "yellow"
+            )
+        elif copies:
             scope = "not answered with it" if draft.copies_up_to is None else "answered with it"
             self._screen.say(
                 f"{counted(copies, 'exact copy', 'exact copies')}, {scope} (c).", "yellow"
@@ -134,17 +166,16 @@ class _Review:
 
     def _catch_up(self) -> None:
         """Tell of what others did, and leave the card where it is."""
-        if (version := self._session.version) == self._version:
+        self._desk.seat.renew()
+        if (known := (self._session.version, self._desk.activity)) == self._known:
             return
-        self._version = version
+        self._known = known
         self._tell_drift()
         if self._card is None:
             if self._desk.queue():
                 self._show()
-        elif (entry := standing(self._card.id, by_id(self._session))) != self._card.standing:
-            self._card = replace(self._card, standing=entry)
-            if entry:
-                self._screen.standing(entry)
+        elif self._desk.standing(self._card.id) != self._card.standing:
+            self._show(self._card.id)
 
     def _answer(self, answer: Answer) -> None:
         if not (self._on_show.standing and answer.verdict == "skip"):
@@ -158,6 +189,11 @@ class _Review:
         self._screen.say(f"Undone: {step.text}.", "green")
         self._show(step.answer.id, step.answer)
 
+    def _redo(self) -> None:
+        self._screen.say(f"Saved: {self._desk.redo().text}.", "green")
+        self._draft = NO_DRAFT
+        self._show()
+
     def _note(self) -> None:
         self._draft = replace(self._draft, note=self._source.text(f"Note on {self._on_show.id}:"))
         self._tell_draft()
@@ -167,8 +203,11 @@ class _Review:
         self._tell_draft()
 
     def _toggle_copies(self) -> None:
-        last = self._on_show.copies.last if self._draft.copies_up_to is None else None
-        self._draft = replace(self._draft, copies_up_to=last)
+        if self._draft.group is not None:
+            self._draft = replace(self._draft, group=not self._draft.group)
+        else:
+            last = self._on_show.copies.last if self._draft.copies_up_to is None else None
+            self._draft = replace(self._draft, copies_up_to=last)
         self._tell_draft()
 
     @property
@@ -220,7 +259,7 @@ class _Review:
             self._show(card.id, self._draft)
         else:
             page = counted_rows(self._session, card.id, index, int(offset))
-            self._screen.counted(card.reasons[index], page, int(offset))
+            self._screen.counted(card.reasons[index], self._desk.blinded(page), int(offset))
 
     def _go(self) -> None:
         row = self._source.text("Row id, or nothing for the queue:")
@@ -231,7 +270,7 @@ class _Review:
     def _rules(self) -> None:
         rules = self._rulebook.rules()
         for key, rule in rules.items():
-            self._screen.rule(rule, self._rulebook.covered(key))
+            self._screen.rule(rule, self._desk.blinded(self._rulebook.covered(key)))
         if not rules:
             self._screen.say(f"No rules: {why_no_rules(self._session)}.")
 

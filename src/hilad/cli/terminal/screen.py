@@ -26,7 +26,7 @@ CURVE_STEPS = 16
 CHART_LINES = 6  # for all the measured columns that are drawn
 STYLES = {"anomaly": "bold red", "nominal": "blue", "skip": "dim"}
 HELP = """\
-a anomaly   n nominal   s skip   u undo your last answer
+a anomaly   n nominal   s skip   u undo your last answer   z redo it
 m write a note   t tag the kind of anomaly   c answer for exact copies too, or not
 [ ] move an episode's start   , . move its end   b set both   o this reading only, or not
 v view the whole row   w list the rows that a reason was counted from
@@ -173,11 +173,12 @@ class Screen:
             table.add_row(_cell(cell.name), value, _cell(cell.typical or "", "dim"))
         self._console.print(table)
 
-    def standing(self, entry: Entry) -> None:
+    def standing(self, entry: Entry, row: str | None = None) -> None:
+        """`row` names it, if it is not the card's."""
         others = [f"{who}: {note}" for who, note in entry.other_notes]
         remarks = "".join(f" ({text})" for text in (entry.tag, entry.note, *others) if text)
-        told = f"{entry.who} labelled this {entry.verdict}{remarks}; your answer will replace that."
-        self.say(told, "yellow")
+        told = f"{entry.who} labelled {row or 'this'} {entry.verdict}{remarks}"
+        self.say(f"{told}{'' if row else '; your answer will stand over that'}.", "yellow")
 
     def progress(self, progress: Mapping[str, Any]) -> None:
         curve = sparkline([hits for _, hits in progress["curve"][1:]], CURVE_STEPS)

@@ -28,5 +28,5 @@ def columns(desk: AtDesk) -> Response:
 @router.post("/columns")
 def revise(desk: AtDesk, given: Annotated[Revision, body(Revision)]) -> Response:
     with desk.turn:
-        desk.session.revise(**vars(given))
+        desk.session.revise(**vars(given), who=desk.who)
         return view(desk)

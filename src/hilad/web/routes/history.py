@@ -1,9 +1,11 @@
 """The answers given so far."""
 
+from functools import partial
+
 from fastapi import APIRouter, Response
 
 from hilad.review.history import Show, history
-from hilad.web.routing import AtDesk, Offset, reply
+from hilad.web.routing import AtDesk, Offset, to_answer
 
 router = APIRouter()
 
@@ -17,5 +19,5 @@ def answers(
     tag: str | None = None,
     grouped: bool = False,
 ) -> Response:
-    with desk.turn:
-        return reply(history(desk.session, show, search, offset, tag=tag, grouped=grouped))
+    found = partial(history, desk.session, show, search, offset, tag=tag, grouped=grouped)
+    return to_answer(desk, lambda: found(withheld=desk.seat.withheld()))

@@ -1,12 +1,13 @@
 """Lists of rows, and many verdicts at once."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Response
 
-from hilad.review.desk import Mark
 from hilad.review.listing import NEXT_ROWS, next_rows, rows_named, rows_where
-from hilad.web.routing import AtDesk, Fields, InOrder, RequestKey, body, reply, view
+from hilad.review.steps import Mark
+from hilad.web.routing import AtDesk, Fields, InOrder, RequestKey, body, to_answer, view
 
 router = APIRouter()
 
@@ -18,24 +19,22 @@ class Marks(Fields):
 
 @router.get("/next")
 def queue(desk: AtDesk, order: InOrder, where: str | None = None) -> Response:
-    with desk.turn:
-        return reply(next_rows(desk.session, desk.queue(NEXT_ROWS, where), order))
+    dealt = partial(desk.queue, NEXT_ROWS, where, "list")
+    return to_answer(desk, lambda: desk.blinded(next_rows(desk.session, dealt(), order)))
 
 
 @router.get("/rows")
 def rows(desk: AtDesk, where: str, order: InOrder) -> Response:
-    with desk.turn:
-        return reply(rows_where(desk.session, where, order))
+    return to_answer(desk, lambda: desk.blinded(rows_where(desk.session, where, order)))
 
 
 @router.get("/find")
 def find(desk: AtDesk, value: str, order: InOrder) -> Response:
-    with desk.turn:
-        return reply(rows_named(desk.session, value, order))
+    return to_answer(desk, lambda: desk.blinded(rows_named(desk.session, value, order)))
 
 
 @router.post("/marks")
 def marks(desk: AtDesk, given: Annotated[Marks, body(Marks)], key: RequestKey = None) -> Response:
     with desk.turn:
-        step = desk.once(key, lambda: desk.answer_each(given.marks, cover=given.cover))
+        step = desk.once(key, partial(desk.answer_each, given.marks, cover=given.cover))
         return view(desk, step=step)

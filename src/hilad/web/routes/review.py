@@ -1,11 +1,11 @@
-"""The card, its verdict and undo."""
+"""The card, its verdict, undo and redo."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Response
 
-from hilad.review.desk import Answer
-from hilad.review.history import full_standing
+from hilad.review.steps import Answer
 from hilad.web.routing import AtDesk, Fields, RequestKey, body, reply, view
 
 router = APIRouter()
@@ -26,14 +26,20 @@ def verdicts(
     desk: AtDesk, answer: Annotated[Answer, body(Answer)], key: RequestKey = None
 ) -> Response:
     with desk.turn:
-        return view(desk, step=desk.once(key, lambda: desk.answer(answer)))
+        return view(desk, step=desk.once(key, partial(desk.answer, answer)))
 
 
 @router.post("/undo")
 def undo(desk: AtDesk, asked: Annotated[Undo, body(Undo)], key: RequestKey = None) -> Response:
     with desk.turn:
-        step = desk.once(key, lambda: desk.undo(asked.action))
+        step = desk.once(key, partial(desk.undo, asked.action))
         return view(desk, None if step.where else step.answer.id, step)
+
+
+@router.post("/redo")
+def redo(desk: AtDesk, asked: Annotated[Undo, body(Undo)], key: RequestKey = None) -> Response:
+    with desk.turn:
+        return view(desk, step=desk.once(key, partial(desk.redo, asked.action)))
 
 
 @router.post("/more", dependencies=[body(Fields)])
@@ -47,11 +53,14 @@ def more(desk: AtDesk) -> Response:
 def changes(
     desk: AtDesk, since: int | None = None, activity: str | None = None, row: int = -1
 ) -> Response:
+    """A page that asks is open, so this also renews its claims."""
+    desk.seat.renew()
     with desk.turn:
         desk.session.scanner.take_in()
         if desk.session.version == since and activity in (None, desk.activity):
             return reply({})
-        return reply({"progress": desk.progress(), "standing": full_standing(desk.session, row)})
+        progress, standing = desk.progress(), desk.standing(row)
+        return reply({"progress": progress, "standing": standing, "open_for": desk.open_for(row)})
 
 
 @router.get("/entity")

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from hilad.errors import InputError
 from hilad.review.cells import leading, listed
 from hilad.review.desk import Desk
+from hilad.review.steps import Step
 from hilad.session.slices import Where
 from hilad.web.routing import AtDesk, Fields, RequestKey, body, reply, view
 
@@ -60,18 +61,20 @@ def matching(desk: AtDesk, where: str | None = None, rule: str | None = None) ->
 @router.post("/cover")
 def cover(desk: AtDesk, given: Annotated[Cover, body(Cover)], key: RequestKey = None) -> Response:
     with desk.turn:
-        where, remarks = (
-            _stated(desk, given.where, given.rule),
-            {"note": given.note, "tag": given.tag},
-        )
-        step = desk.once(
-            key, lambda: desk.answer_all(where, given.verdict, given.expected, **remarks)
-        )
+
+        def act(key: str | None) -> Step:
+            where, remarks = (
+                _stated(desk, given.where, given.rule),
+                {"note": given.note, "tag": given.tag},
+            )
+            return desk.answer_all(where, given.verdict, given.expected, key, **remarks)
+
+        step = desk.once(key, act)
         return view(desk, step=step)
 
 
 @router.post("/audit")
 def audit(desk: AtDesk, given: Annotated[Draw, body(Draw)]) -> Response:
     with desk.turn:
-        desk.session.audit(given.count)
+        desk.session.audit(given.count, who=desk.who)
         return view(desk)

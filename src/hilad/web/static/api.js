@@ -1,20 +1,22 @@
-// Calls to the server, each with this launch's token. They keep `state.connection` true.
+// Calls to the server, each with this page's token and seat. They keep `state.connection` true.
 
+import { randomName, seat, token } from "./seat.js";
 import { state, update } from "./state.js";
 
-const token = new URLSearchParams(location.search).get("token");
+const HEADERS = { Authorization: `Bearer ${token}`, "Hilad-Seat": seat, "Content-Type": "application/json" };
 const SLOW_MS = 3000;
 const READ_MS = 60_000;
 const WRITE_MS = 15_000; // doubles with each try, as the server may only be busy
 const RETRY_MS = 1000;
+const NO_SERVER = [502, 503, 504];
 
 const overdue = new Set();
 
-/** `outcome` is "refused" if the server said no, "unknown" if it failed, or "silent". */
+/** `outcome` is "refused" if the server said no, "unknown" if it failed, or "silent". A `conflict` tells what changed. */
 export class Failure extends Error {
-  constructor(message, outcome) {
+  constructor(message, outcome, conflict) {
     super(message);
-    this.outcome = outcome;
+    Object.assign(this, { outcome, conflict });
   }
 }
 
@@ -25,13 +27,14 @@ async function call(path, { patience, read = (response) => response.json(), head
   try {
     const response = await fetch(`/api/${path}`, {
       ...options,
-      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json", ...headers },
+      headers: { ...HEADERS, ...headers },
       signal: patience && AbortSignal.timeout(patience),
     });
+    if (NO_SERVER.includes(response.status)) throw new Error("a proxy answered");
     const content = await (response.ok ? read(response) : response.json());
     connection = response.status === 403 ? "refused" : "fine";
     if (response.ok) return content;
-    throw new Failure(content.error, response.status === 500 ? "unknown" : "refused");
+    throw new Failure(content.error, response.status === 500 ? "unknown" : "refused", response.status === 409 && content);
   } catch (error) {
     throw error instanceof Failure ? error : new Failure("hilad is not answering", "silent");
   } finally {
@@ -54,9 +57,11 @@ export const file = (path, query = {}) => call(address(path, query), {
   read: async (response) => ({ blob: await response.blob(), remarks: JSON.parse(response.headers.get("Hilad-Remarks")) ?? [] }),
 });
 
+addEventListener("pagehide", () => fetch("/api/leave", { method: "POST", headers: HEADERS, keepalive: true }).catch(() => {}));
+
 /** Sends until the server answers. Every try has the same key, so the server acts on one only. */
 export async function post(path, body) {
-  const headers = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  const headers = { "Idempotency-Key": randomName() };
   for (let tries = 0; ; tries++) {
     const patience = WRITE_MS * 2 ** Math.min(tries, 4);
     try {

@@ -24,7 +24,9 @@ watch(["card"], ({ card, visit }) => {
   byId("card").scrollTo(0, 0);
   scrollTo(0, 0);
 });
-watch(["card", "standing"], ({ card, standing }) => card && announce(byId("standing"), standing && verdicts(standing)));
+watch(["card", "standing", "openFor"], ({ card, standing, openFor }) => card && announce(byId("standing"),
+  openFor && h("p", "This row is also open for ", h("bdi", openFor), "."),
+  standing && verdicts(standing)));
 watch(["card", "progress"], ({ card, progress }) => card || drawBlank(progress));
 watch(["card", "view"], ({ view }) => {
   document.body.dataset.view = view;
@@ -44,6 +46,7 @@ function drawCard(card, visit) {
     h("header.heading",
       h("h2", `Row ${card.id}`),
       card.key && h("span.key", cell(card.key)),
+      card.second && h("span.chip", { title: "The first reviewer’s verdict is not shown" }, "Second review"),
       card.drawn && h("span.chip", "Drawn at random for the audit"),
       card.probability !== null && h("span.chip", { title: "How likely it is to be an anomaly" }, `${chance(card.probability)} likely`),
       card.copies.count > 0 && h("span.chip", counted(card.copies.count, "exact copy", "exact copies")),
@@ -57,13 +60,16 @@ function drawCard(card, visit) {
 }
 
 const verdicts = (standing) => [
-  h("p", given({ ...standing, note: null }), ". Your answer will replace this."),
+  standing.who === state.progress.who
+    ? h("p", given({ ...standing, note: null }), ". Your answer will replace this.")
+    : h("p", given(standing), ". Your answer will stand over this, which stays in the history."),
   before(standing),
 ];
 
 /** A title, a text, and perhaps the button that brings more rows. */
-function whyBlank({ rows, held, unreviewed, stream, scan, waiting, searching, anomalies, labelled, where }) {
+function whyBlank({ rows, held, unreviewed, stream, scan, waiting, searching, anomalies, labelled, where, open_elsewhere }) {
   const others = counted(rows - held, "row");
+  if (unreviewed && open_elsewhere && !searching) return ["No row is free", "Others have rows open. One that they leave appears here."];
   if (where) return searching ? ["Searching the slice", "Its next row appears here."] : ["No rows left in this slice", "Every row held that meets the condition is answered."];
   if (unreviewed) return ["No row is on show", `${counted(unreviewed, "row")} can still be reviewed.`, "Try again"];
   if (searching) return ["Searching for more rows", `Every row held is answered. The next appears here once the other ${others} are ranked.`];

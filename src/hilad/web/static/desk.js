@@ -23,14 +23,15 @@ const newer = (progress) => (state.progress?.version > progress.version ? state.
 export function show({ progress, card, error }, changes = {}) {
   glanceAnew();
   const failure = error ? { failure: { headline: "The next row could not be shown:", text: `${error}.` } } : {};
-  update({ progress: newer(progress), card, standing: card?.standing ?? null, visit: null, ...failure, ...changes });
+  const { standing = null, seen = null, open_for: openFor = null } = card ?? {};
+  update({ progress: newer(progress), card, standing, seen, openFor, visit: null, ...failure, ...changes });
 }
 
 const OUTCOMES = { refused: "was not", unknown: "may not have been" };
 
 async function act(request, job, headline) {
   if (state.request) return update({ heldBack: `A press was not taken while ${state.request.what} was under way.` });
-  update({ request, heldBack: null, ...(request.writes && { receipt: null }) });
+  update({ request, heldBack: null, ...(request.writes && { receipt: null, conflict: null }) });
   try {
     await job();
   } catch (error) {
@@ -41,14 +42,26 @@ async function act(request, job, headline) {
   }
 }
 
+const sentence = (text) => text[0].toUpperCase() + text.slice(1);
+
+/** Show the card's row as it is now. Its drafts stay. */
+const showAnew = async () => show(await get("review", { row: state.card?.id }), { visit: state.visit });
+
 /**
  * Change the session. `what` names the change, and `then` takes the reply: by default it shows the
- * reply's card. `drafts` are those that the change saves.
+ * reply's card. `drafts` are those that the change saves. If rows have changed since they were seen,
+ * `ifHeldBack` takes the reply that tells how, and may return what to advise.
  */
-export function write({ what, path, body = {}, drafts = [], verbs = ["Saving", "saved"], then = show }) {
+export function write({ what, path, body = {}, drafts = [], verbs = ["Saving", "saved"], then = show, ifHeldBack = showAnew }) {
   const [[doing, done], undoes] = [verbs, path === "undo"];
   return act({ what, doing, writes: true }, async () => {
-    const view = await post(path, body);
+    const view = await post(path, body).catch(async (error) => {
+      if (!error.conflict) throw error;
+      const advice = await ifHeldBack(error.conflict) ?? "Look at what stands now, and answer again to go ahead.";
+      const headline = `${sentence(what)} was held back, as someone else got there first.`;
+      update({ conflict: { headline, advice, changed: error.conflict.changed }, failure: null });
+    });
+    if (!view) return;
     const { step, progress } = view;
     const word = undoes ? "Undone" : progress.resume ? "Saved" : "Noted";
     const receipt = step && { text: `${word}: ${step.text}.`, verdict: !undoes && !step.marks.length && step.answer.verdict };
@@ -56,13 +69,19 @@ export function write({ what, path, body = {}, drafts = [], verbs = ["Saving", "
     update({ progress: newer(progress), drafts: left, failure: null });
     await then(view);
     update({ step, receipt });
-  }, (was) => `${what[0].toUpperCase()}${what.slice(1)} ${was} ${done}:`);
+  }, (was) => `${sentence(what)} ${was} ${done}:`);
+}
+
+/** The analyst's own note on a row. Those of others are shown beside it, and never edited. */
+export function ownNote(standing) {
+  const notes = standing ? [[standing.who, standing.note], ...standing.other_notes] : [];
+  return notes.find(([who]) => who === state.progress.who)?.[1] ?? "";
 }
 
 /** The card's fields and its box, as they are shown. */
 export function fields({ card, standing } = state) {
   const grouped = standing?.rows > 1 && !card.series;
-  const { note = standing?.note ?? "", tag = standing?.tag ?? "", others = grouped || !standing, ends } = draftOf(card?.id);
+  const { note = ownNote(standing), tag = standing?.tag ?? "", others = grouped || !standing, ends } = draftOf(card?.id);
   const { ids, first, last } = card?.series ?? {};
   const moved = ids && ends?.every((end) => ids.includes(end));
   return { note, tag, others, grouped, ends: moved ? ends : ids && [ids[first], ids[last]] };
@@ -77,10 +96,9 @@ export function answer(verdict, pressedAt) {
   }
   if (verdict === "skip" && standing) return goBack();
   const { note, tag, others, grouped, ends } = fields();
-  const body = { id: card.id, verdict, ends };
+  const body = { id: card.id, verdict, ends, seen: state.seen };
   if (grouped) body.group = others;
   else if (others) body.copies_up_to = card.copies.last;
-  // A note that was only shown stays under its author's name.
   if ("note" in draftOf(card.id)) body.note = note.trim();
   if (tag || standing?.tag) body.tag = tag.trim();
   return write({
@@ -97,9 +115,9 @@ const remarks = (given, had) => Object.fromEntries(
   ["note", "tag"].filter((name) => ![null, had?.[name] ?? ""].includes(given[name])).map((name) => [name, given[name]]));
 
 /** A step that was undone, as drafts by row. */
-function asDrafts({ answer, marks, where }, card) {
+function asDrafts({ step: { answer, marks, where }, card, progress }) {
   if (where) return {};
-  if (marks.length) return Object.fromEntries(marks.map((mark) => [mark.id, { ...remarks(mark), mark: mark.verdict }]));
+  if (marks.length) return Object.fromEntries(marks.map((mark) => [mark.id, { ...remarks(mark), mark: mark.verdict, seen: progress.version }]));
   const { id, copies_up_to, ends, group } = answer;
   const others = group ?? (card?.copies.count ? copies_up_to !== null : undefined);
   return { [id]: { ...remarks(answer, card?.standing), others, ends: ends ?? undefined } };
@@ -116,11 +134,18 @@ export async function undo() {
     body: { action: last?.action },
     verbs: ["Undoing", "undone"],
     then: (view) => show(view, {
-      drafts: redrafted(asDrafts(view.step, view.card)),
+      drafts: redrafted(asDrafts(view)),
       view: view.step.marks.length ? "list" : "card",
     }),
   });
   if (state.failure) await catchUp({ anyway: true }); // what there is to undo may have changed
+}
+
+export function redo() {
+  const last = state.progress?.redo;
+  if (!last) return update({ receipt: { text: "Nothing to redo." } });
+  const drafts = [last.answer, ...last.marks].map(({ id }) => id);
+  return write({ what: last.text, path: "redo", body: { action: last.action }, drafts });
 }
 
 function look(row, changes) {
@@ -152,8 +177,11 @@ export async function catchUp({ anyway = false } = {}) {
     if (!changes.progress || !unchanged()) return;
     const view = card ? null : await get("review");
     if (!unchanged()) return;
-    if (view) show(view);
-    else update({ progress: newer(changes.progress), standing: changes.standing });
+    if (view) return show(view);
+    const { standing, open_for: openFor } = changes;
+    const news = JSON.stringify(standing) !== JSON.stringify(state.standing);
+    if (news) glanceAnew(); // a press that is under way was not meant for this
+    update({ progress: newer(changes.progress), openFor, ...(news && { standing, seen: changes.progress.version }) });
   } catch (error) {
     if (!error.outcome) throw error;
     if (error.outcome !== "silent" && state.connection !== "refused" && !state.failure) {

@@ -1,6 +1,6 @@
 // Under the card: its fields and buttons, what became of the last answer, and what is not saved.
 
-import { answer, fields, undo } from "./desk.js";
+import { answer, fields, ownNote, redo, undo } from "./desk.js";
 import { announce, byId, counted, fill, h } from "./dom.js";
 import { command, focusStage } from "./keys.js";
 import { mark, rowLink } from "./parts.js";
@@ -17,6 +17,9 @@ const buttons = new Map([
 ]);
 for (const [id, { run }] of buttons) byId(id).addEventListener("click", (event) => run(event.timeStamp));
 
+command({ key: "Z", text: "Redo what you undid", run: redo, records: true });
+byId("redo").addEventListener("click", redo);
+
 onCard("M", "Write a note; Enter leaves the field", () => note.focus());
 onCard("T", "Tag the kind of anomaly", () => tag.focus());
 onCard("C", "Answer for the copies or the group too, or not", () => byId("scope").hidden || others.click(), { adjusts: true });
@@ -26,7 +29,7 @@ const saveText = (event) => answer(state.standing.verdict, event.timeStamp);
 
 for (const field of [note, tag]) {
   field.addEventListener("input", () => {
-    const unchanged = field.value === (state.standing?.[field.id] ?? "");
+    const unchanged = field.value === (field === note ? ownNote(state.standing) : state.standing?.tag ?? "");
     redraft(state.card.id, { [field.id]: unchanged ? undefined : field.value });
   });
   field.addEventListener("keydown", (event) => !event.isComposing && ["Enter", "Escape"].includes(event.key) && focusStage());
@@ -55,6 +58,7 @@ watch(["card", "progress", "request", "seenFrom", "armed"], ({ card, progress, r
     byId(id).classList.toggle("pressed", possible && armed === own);
   }
   byId("undo").title = progress.undo ? `Undo: ${progress.undo.text}` : "";
+  Object.assign(byId("redo"), { hidden: !progress.redo, title: progress.redo ? `Redo: ${progress.redo.text}` : "" });
 });
 
 watch(["progress"], ({ progress }) => announce(byId("tags"), progress.tags.map(([value]) => h("option", { value }))));

@@ -24,12 +24,17 @@ const SILENCES = {
   refused: "This address no longer opens the review.",
 };
 
+function advice(progress) {
+  if (progress?.invited ?? location.pathname !== "/") return " Ask whoever runs the review, who can send you a new link.";
+  return progress && (progress.resume
+    ? [" If it has stopped, run ", h("code", progress.resume), " and open the new address."]
+    : " If it has stopped, this review has ended, as it had no session file.");
+}
+
 alert("offline", "danger", ["connection", "request"], ({ connection, request, progress }) => connection !== "fine" && h("p",
   h("strong", SILENCES[connection]),
   request?.writes && ` ${request.doing} ${request.what} is not confirmed. The page keeps trying, and it will count once.`,
-  connection !== "slow" && progress && (progress.resume
-    ? [" If it has stopped, run ", h("code", progress.resume), " and open the new address."]
-    : " If it has stopped, this review has ended, as it had no session file.")), { early: true });
+  connection !== "slow" && advice(progress)), { early: true });
 
 alert("troubles", "caution", ["progress"], ({ progress: { troubles } }) =>
   troubles.length > 0 && h("div", troubles.map((text) => h("p.sentence", `${text}.`))));

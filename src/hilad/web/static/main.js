@@ -4,6 +4,7 @@ import "./frame.js";
 import "./dock.js";
 import "./features/progress.js";
 import "./features/remaining.js";
+import "./features/team.js";
 import "./features/list.js";
 import "./features/find.js";
 import "./features/rules.js";
@@ -19,9 +20,15 @@ import { catchUp } from "./desk.js";
 import { state } from "./state.js";
 
 const POLL_MS = 1500;
+const HIDDEN_POLL_MS = 30_000; // it keeps the row for an analyst who looks something up in another tab
+let polled = 0;
 
 async function keepInStep() {
-  if (!state.progress || (!document.hidden && !state.request)) await catchUp();
+  const due = !document.hidden || Date.now() - polled > HIDDEN_POLL_MS;
+  if (!state.progress || (due && !state.request)) {
+    polled = Date.now();
+    await catchUp();
+  }
   setTimeout(keepInStep, POLL_MS);
 }
 

@@ -13,9 +13,9 @@ export function panel(id, keys, draw) {
 }
 
 /** The same for a banner, which stays in view. `tone` is "danger", "caution" or "plain". */
-export function alert(id, tone, keys, draw, options) {
+export function alert(id, tone, keys, draw, { overSheets = tone === "danger", ...options } = {}) {
   const element = h(`div.banner.${tone}`, { id, role: "alert", hidden: "" });
-  byId(tone === "danger" ? "dangers" : "alerts").append(element);
+  byId(overSheets ? "dangers" : "alerts").append(element);
   watch(keys, (state) => announce(element, draw(state)), options);
 }
 

@@ -5,13 +5,15 @@ export const state = {
   progress: null,
   card: null, // only the analyst's own action replaces one
   standing: null, // the verdict that the card's row has, which others may change meanwhile
+  seen: null, // the session's version when the card, or a later `standing`, was shown
+  openFor: null, // who else has the card's row open
 
   // Where the analyst is.
   view: "card", // or "list"
   visit: null, // while the card is not the queue's: {row, view} to go back to
   seenFrom: Infinity, // when the card had been on show for a glance
 
-  // What the analyst has done and the session does not have, by row: {note, tag, others, ends, mark}.
+  // What the analyst has done and the session does not have, by row: {note, tag, others, ends, mark, seen}.
   drafts: {},
 
   // The one action under way, and how the last one ended.
@@ -20,6 +22,7 @@ export const state = {
   step: null, // the last that this page saved or undid
   receipt: null, // {text, verdict}
   heldBack: null, // why a press was not taken
+  conflict: null, // an answer that the server held back: {headline, advice, changed}
   failure: null, // {headline, text}
   connection: "fine", // or "slow", "lost" or "refused"
 };

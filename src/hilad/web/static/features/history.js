@@ -10,19 +10,20 @@ import { paged, table } from "../tables.js";
 const FILTERS = { all: "Labelled", anomaly: "Anomalies", nominal: "Nominal", skip: "Skipped" };
 
 /** A changed row is redrawn where it is, even if the filter would now leave it out. */
-function line(row, element = h("tr")) {
+function line(row, seen, element = h("tr")) {
   const { id, tag, rows } = row;
   const whole = h("input", { type: "checkbox", checked: "", "aria-label": `Change the ${counted(rows - 1, "row")} answered with row ${id} too` });
+  async function refresh() {
+    const { standing, progress } = await get("changes", { row: id }).catch(() => ({}));
+    if (standing) line(standing, progress.version, element);
+    catchUp({ anyway: true });
+  }
   const amend = (verdict) => verdict === row.verdict || write({
     what: `row ${id}`,
     path: "verdicts",
-    body: { id, verdict, tag, group: whole.checked },
-    async then() {
-      line({ ...row, verdict }, element);
-      const { standing } = await get("changes", { row: id }).catch(() => ({}));
-      if (standing) line(standing, element);
-      catchUp({ anyway: true });
-    },
+    body: { id, verdict, tag, group: whole.checked, seen },
+    then: ({ step }) => (line({ ...row, verdict }, step.action, element), refresh()),
+    ifHeldBack: refresh,
   });
   fill(element,
     h("th", { scope: "row" }, rowLink(id), rows > 1 && h("label.with.quiet.small", whole, `with ${counted(rows - 1, "more row")}`)),
@@ -40,8 +41,8 @@ export function openHistory({ show = "all", tag = null } = {}) {
   });
   const list = paged(
     (offset) => get("history", { show, tag, offset, search: searching.value, grouped: true }),
-    ({ rows }) => rows.length
-      ? h("div.history", table("Verdicts", ["Row", "Verdict", "Kind", "Note", "By", "When"], rows.map((row) => line(row))))
+    ({ rows, seen }) => rows.length
+      ? h("div.history", table("Verdicts", ["Row", "Verdict", "Kind", "Note", "By", "When"], rows.map((row) => line(row, seen))))
       : h("p.quiet", "No rows."));
   const filters = h("div.toolbar");
   function filter(change) {

@@ -11,9 +11,11 @@ import { paged, rowsTable } from "../tables.js";
 import { steering } from "./steering.js";
 
 const QUEUE = { title: "Next in the queue", path: "next" };
+const UNMARKED = { mark: undefined, hadTag: undefined, seen: undefined };
 let source = QUEUE;
 let order = {};
 let rows = []; // on show
+let seen; // the session's version when they were fetched
 let cursor = 0;
 
 const [heading, about, count] = [h("h2"), h("div"), h("p.quiet", { role: "status" })];
@@ -22,7 +24,7 @@ const cover = h("input", { type: "checkbox", checked: "" });
 const covering = h("label.scope.on-list", { hidden: "" }, cover, "A mark covers its row’s copies or episode");
 
 const list = paged((offset) => getSlowly(source.path, { ...source.query, ...order, offset }), (page) => {
-  [rows, cursor] = [page.rows, 0];
+  [rows, seen, cursor] = [page.rows, page.seen, 0];
   fill(count, counted(page.total, "row"), page.held && ` among the ${number(page.held)} held`);
   covering.hidden &&= !rows.some((row) => row.covers);
   queueMicrotask(drawMarks);
@@ -59,7 +61,7 @@ const lineOf = (row) => list.element.querySelector(`[data-row="${row.id}"]`);
 function setMarks(chosen, verdict) {
   if (state.request?.writes) return;
   // The server drops a tag when its verdict changes, unless that is given again.
-  const fields = (row) => ({ mark: verdict === row.verdict ? undefined : verdict, hadTag: (verdict && row.tag) || undefined });
+  const fields = (row) => (verdict && verdict !== row.verdict ? { mark: verdict, hadTag: row.tag || undefined, seen } : UNMARKED);
   update({ drafts: redrafted(Object.fromEntries(chosen.map((row) => [row.id, fields(row)]))) });
 }
 
@@ -87,14 +89,21 @@ function markByKey(verdict) {
 const unmarked = () => rows.filter((row) => !row.verdict && !draftOf(row.id).mark);
 const clearMarks = () => setMarks(drafted("mark").map((id) => ({ id })), undefined);
 
+/** A mark on a row that changed comes off, so that saving again cannot overrule anyone unawares. */
+function ifHeldBack({ ids, seen }) {
+  update({ drafts: redrafted(Object.fromEntries(drafted("mark").map((id) => [id, ids.includes(id) ? UNMARKED : { seen }]))) });
+  reload();
+  return "These rows now have no mark of yours. Save the other marks again.";
+}
+
 function save() {
   const ids = drafted("mark");
   const marks = ids.map((id) => {
-    const { mark, note, hadTag, tag = hadTag } = draftOf(id);
-    return { id, verdict: mark, note, tag };
+    const { mark, note, hadTag, tag = hadTag, seen } = draftOf(id);
+    return { id, verdict: mark, note, tag, seen };
   });
   const body = { marks, cover: cover.checked };
-  return ids.length && write({ what: `the list of ${counted(ids.length, "mark")}`, path: "marks", body, drafts: ids });
+  return ids.length && write({ what: `the list of ${counted(ids.length, "mark")}`, path: "marks", body, drafts: ids, ifHeldBack });
 }
 
 const button = (label, onclick, attributes) => h("button.verdict.on-list", { onclick, ...attributes }, label);
