@@ -6,8 +6,10 @@ from hashlib import blake2b
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from hilad.errors import InputError
+from hilad.io import frames
 from hilad.io.databases.database import Database
 from hilad.io.databases.relation import ROWID, Relation, opened
 from hilad.io.feeds import Cursor, Delivery
@@ -18,12 +20,14 @@ from hilad.table.schema import counted
 
 
 def read_database(database: Database) -> Rows:
-    parts, count = [], 0
+    tables, count = [], 0
     with opened(database) as relation:
         for batch in relation.batches():
-            parts.append(batch.rows)
+            tables.append(batch.cells)
             limits.check_shape(count := count + len(batch.cells), len(relation.names))
-        return Rows.concat(parts)
+        if all(table.schema == tables[0].schema for table in tables):  # saves a copy
+            tables = [pa.concat_tables(tables)]
+        return Rows.concat(list(map(frames.from_arrow, tables)))
 
 
 def snapshot(database: Database) -> Snapshot:
