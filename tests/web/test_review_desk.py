@@ -15,7 +15,8 @@ from hilad.review.cells import text_of
 from hilad.review.desk import Desk
 from hilad.review.history import history
 from hilad.review.listing import Order, next_rows, rows_where
-from hilad.review.steps import Answer
+from hilad.review.steps import Answer, Mark
+from hilad.session import HeldBackError
 from hilad.session.receiving import Terms
 
 
@@ -247,3 +248,41 @@ def test_a_list_shows_a_text_before_what_was_derived_from_it(messages):
     queue = next_rows(messages, messages.next(20))
     assert queue.columns[0] == "message" and len(queue.columns) > 1
     assert queue.rows[0].cells[0] == messages.row(7)["message"]
+
+
+@pytest.mark.parametrize("mode", [{}, {"window": 120}, {"method": "hilad"}])
+@pytest.mark.parametrize("row", [0, 7])
+def test_a_second_reviews_card_is_the_same_whatever_the_first_verdict(payments, mode, row):
+    def shown(first):
+        session = hilad.Session(payments, **mode)
+        session.team.second_review = 1
+        session.label(judged := session.next(8)[row], first, copies=True, who="A", tag="typo")
+        desk = Desk(session, name="", entity="card", who="B")
+        card = desk.card()
+        assert (card.id, card.second, desk.progress()["latest"]) == (judged, True, [])
+        listed = desk.blinded(lambda: next_rows(session, [judged]))
+        return json.dumps([card, listed], default=vars)
+
+    assert shown(True) == shown(False)
+
+
+def test_a_second_verdict_from_a_list_covers_what_the_first_did(session, readings):
+    for each, cover in ((session, {"copies": True}), (readings, {"episodes": True})):
+        each.team.second_review = 1
+        each.label(each.next(), True, who="A", **cover)
+        desk = Desk(each, name="", who="B")
+        desk.answer_each([Mark(desk.queue(20, purpose="list")[0], "nominal")], cover=True)
+        assert len(each.labels) > 2
+        assert {(v.who, v.anomaly) for v in each.labels} == {("B", False)}
+        assert each.team.agreement().only_first == 1
+
+
+def test_an_answer_is_held_back_if_a_reading_between_its_ends_was_labelled(readings):
+    desk = Desk(readings, name="")
+    card = desk.card()
+    ends = card.series.ids[card.series.first], card.series.ids[card.series.last]
+    readings.label(ends[ends[0] == card.id], False, who="B")
+    with pytest.raises(HeldBackError, match="B labelled"):
+        desk.answer(Answer(card.id, "anomaly", ends=ends))
+    with pytest.raises(HeldBackError, match="B labelled"):
+        desk.answer_each([Mark(card.id, "anomaly", seen=card.seen)], cover=True)

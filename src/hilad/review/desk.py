@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import takewhile
 from typing import Any, Literal, Self, TypeVar
 
 from hilad.errors import InputError
@@ -28,6 +27,8 @@ from hilad.session.slices import Where
 from hilad.session.team import among
 from hilad.table.schema import counted, unknown_column
 from hilad.verdicts import word
+
+PLAIN = "Nothing stands out."
 
 Rows = TypeVar("Rows", bound=Page[ListedRow] | Timeline)
 
@@ -137,31 +138,31 @@ class Desk:
 
     def _dealt(self, row: int) -> Dealt:
         session, seen, withheld = self.session, self.session.version, self.seat.withheld()
-        card, second = self._cards.card(row, self._verdicts(withheld)), row in withheld
+        second, verdicts = (
+            row in withheld,
+            {v.id: v for v in session.labels if v.id not in withheld},
+        )
+        with session.blind_to(withheld):
+            card = self._cards.card(row, verdicts)
         copies = self._copies(row, second) if card.copies.count or second else []
+        similar = [other for other in card.similar if other.id not in withheld]
         card = replace(
             card,
             standing=None if second else full_standing(session, row),
             copies=Copies(len(copies), max(copies, default=None)),
-            similar=[other for other in card.similar if other.verdict],
-            entity=self._widened(card, wait=False),
+            similar=similar,
+            entity=self._widened(card, withheld, wait=False),
             probability=None if second else card.probability,
+            # It may name a similar row's verdict.
+            why=PLAIN if card.why and (second or similar != card.similar) else card.why,
         )
-        if second and session.team.answered_with(row):  # whose verdicts such a reason counts
-            reasons = tuple(takewhile(lambda reason: reason.cause != "labels", card.reasons))
-            card = replace(card, reasons=reasons, why=None if reasons else "For a second review.")
         self._shown[row] = seen
         return Dealt(**vars(card), seen=seen, second=second, open_for=self.open_for(row))
 
-    def _verdicts(self, withheld: set[int]) -> dict[int, Verdict]:
-        return {v.id: v for v in self.session.labels if v.id not in withheld}
-
-    def blinded(self, shown: Rows) -> Rows:
-        """Without the verdicts that await this reviewer's second one."""
-        with self.turn:
-            withheld = self.seat.withheld()
-        rows = [replace(r, verdict=None, tag=None) if r.id in withheld else r for r in shown.rows]
-        return replace(shown, rows=rows)
+    def blinded(self, make: Callable[[], Rows]) -> Rows:
+        """Rows, with no trace of the verdicts that await this reviewer's second one."""
+        with self.session.blind_to(withheld := self.seat.withheld()):
+            return _without(withheld, make())
 
     def standing(self, row: int) -> Entry | None:
         """What a card's row has by now. Once told, that counts as seen."""
@@ -175,15 +176,14 @@ class Desk:
 
     def timeline(self, row: int) -> Timeline | None:
         """A card's `entity` where that was `pending`."""
-        with self.turn:
+        with self.turn, self.session.blind_to(withheld := self.seat.withheld()):
             card = self._cards.card(row, by_id(self.session))
-        return self._widened(card, wait=True)
+        return self._widened(card, withheld, wait=True)
 
-    def _widened(self, card: Card, *, wait: bool) -> Timeline | None:
+    def _widened(self, card: Card, withheld: set[int], *, wait: bool) -> Timeline | None:
         telling = [cell.name for cell in card.columns if cell.telling]
-        return card.entity and self.blinded(
-            self._entities.widened(card.entity, card.id, telling, wait=wait)
-        )
+        whole = card.entity and self._entities.widened(card.entity, card.id, telling, wait=wait)
+        return whole and _without(withheld, whole)
 
     def _copies(self, row: int, second: bool) -> list[int]:
         """One that was skipped stays so."""
@@ -396,6 +396,11 @@ class Desk:
         if self.session.waiting:
             self.session.flush()
         self.session.scanner.replenish(asked=True)
+
+
+def _without(withheld: set[int], shown: Rows) -> Rows:
+    rows = [replace(r, verdict=None, tag=None) if r.id in withheld else r for r in shown.rows]
+    return replace(shown, rows=rows)
 
 
 def _digest(value: object) -> str:

@@ -1,9 +1,9 @@
 """The one loop. Every face and every evaluation drives it through these methods."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -181,6 +181,7 @@ class Session:
 
     def _begin(self, settings: Settings, state: State, executor: Executor | None) -> None:
         self._state = state
+        self._blind_to: Collection[int] = ()
         self.scanner = Scanner(settings, state, executor)
 
     @classmethod
@@ -368,7 +369,17 @@ class Session:
         """Why a row stands out, in the table's own columns and units."""
         from hilad.explain import explain_row
 
-        return explain_row(self.evidence(), int(row), self.derived_rows(row))
+        evidence = self.team.untaught() if int(row) in self._blind_to else self.evidence()
+        return explain_row(evidence, int(row), self.derived_rows(row))
+
+    @contextmanager
+    def blind_to(self, ids: Collection[int]) -> Iterator[None]:
+        """Inside, these rows are explained as before any verdict, so that none shows through."""
+        before, self._blind_to = self._blind_to, ids
+        try:
+            yield
+        finally:
+            self._blind_to = before
 
     def rules(self, kind: str = "best", *, sql: bool = False) -> "list[Rule]":
         """Short rules for the anomalies found so far; none until one is labelled.

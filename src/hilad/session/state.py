@@ -27,14 +27,14 @@ class State:
     """Labels are always folded from the log. A checkpoint holds all the rest."""
 
     def __init__(self, settings: Settings, factory: Factory, log: Log) -> None:
-        self._settings, self._factory, self.log = settings, factory, log
+        self._settings, self.factory, self.log = settings, factory, log
         self._next_checkpoint = 0.0
         self._start()
 
     def _start(self) -> None:
         self.labels, self.receipts, self.news = Labels(), Receipts(), News()
         self.memory = memory_for(self._settings)(
-            self._settings, self._factory, self.labels, self.log
+            self._settings, self.factory, self.labels, self.log
         )
         self.applied = self._unsaved = 0
         self._torn = True  # an event was cut off half applied, say by Ctrl-C

@@ -3,14 +3,18 @@
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import takewhile
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from hilad.compute import generator
 from hilad.errors import InputError, SettingsError
+from hilad.evidence import UNLABELLED, Evidence
+from hilad.learners.base import Learner
 from hilad.session import opinions, telling
 from hilad.session.answers import as_ids, as_name
 from hilad.session.claims import Claims, Holder, Purpose
@@ -46,6 +50,7 @@ class Team:
         self._lot = cache(lambda row: generator(seed, "second review", row).random())
         self._awaiting: tuple[object, list[int]] = None, []
         self._disputed: tuple[int, list[Disagreement]] = 0, []
+        self._untaught: Learner | None = None
 
     def seat(self, who: str, name: str | None = None) -> "Seat":
         """A place at which a reviewer is dealt rows. Give its `name` to return to it."""
@@ -119,6 +124,17 @@ class Team:
             return self.session.copies(row)
         same = set(self.session.copies(row, labelled=True)).intersection(self.answered_with(row))
         return sorted(same.union(self.session.copies(row)))
+
+    def untaught(self) -> Evidence:
+        """The session's evidence as it would be with no verdict."""
+        held = self.session.evidence()
+        if (learner := self._untaught) is None or learner.pool is not held.pool:
+            learner = self._state.factory()
+            learner.pool = held.pool
+            learner.fit(held.pool)
+        self._untaught, fences = learner, self._state.memory.fitted.fences
+        verdicts = np.full_like(held.verdicts, UNLABELLED)
+        return replace(held, verdicts=verdicts, learner=learner, order=(), fences=fences)
 
     def agreement(self) -> Agreement | None:
         """Of first and blind second verdicts. None until there is a pair."""

@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from hilad.errors import HiladError
+from hilad.review.cells import ListedRow
 from hilad.review.desk import Desk
 from hilad.review.history import Page
 from hilad.review.listing import Order
@@ -60,6 +61,10 @@ def to_answer(desk: Desk, page: Callable[[], Page[Any]]) -> Response:
     with desk.turn:
         seen = desk.session.version
         return reply(vars(page()) | {"seen": seen})
+
+
+def listed(desk: Desk, page: Callable[[], Page[ListedRow]]) -> Response:
+    return to_answer(desk, lambda: desk.blinded(page))
 
 
 def view(desk: Desk, row: int | None = None, step: Step | None = None) -> Response:

@@ -254,12 +254,16 @@ class _Review:
         if number not in map(str, numbers) or not (offset.isdecimal() and len(offset) < 20):
             raise InputError(f"give a reason's number, from 1 to {numbers[-1]}, as in: 1 or 1 15")
         index = int(number) - 1
-        if self._session.explain(card.id).reasons[index:][:1] != card.reasons[index:][:1]:
+        with self._session.blind_to(self._desk.seat.withheld()):
+            reasons = self._session.explain(card.id).reasons
+        if reasons[index:][:1] != card.reasons[index:][:1]:
             self._screen.say("Others' answers have changed this row's reasons.", "yellow")
             self._show(card.id, self._draft)
         else:
-            page = counted_rows(self._session, card.id, index, int(offset))
-            self._screen.counted(card.reasons[index], self._desk.blinded(page), int(offset))
+            page = self._desk.blinded(
+                partial(counted_rows, self._session, card.id, index, int(offset))
+            )
+            self._screen.counted(card.reasons[index], page, int(offset))
 
     def _go(self) -> None:
         row = self._source.text("Row id, or nothing for the queue:")
@@ -270,7 +274,7 @@ class _Review:
     def _rules(self) -> None:
         rules = self._rulebook.rules()
         for key, rule in rules.items():
-            self._screen.rule(rule, self._desk.blinded(self._rulebook.covered(key)))
+            self._screen.rule(rule, self._desk.blinded(partial(self._rulebook.covered, key)))
         if not rules:
             self._screen.say(f"No rules: {why_no_rules(self._session)}.")
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from hilad.review.listing import NEXT_ROWS, next_rows, rows_named, rows_where
 from hilad.review.steps import Mark
-from hilad.web.routing import AtDesk, Fields, InOrder, RequestKey, body, to_answer, view
+from hilad.web.routing import AtDesk, Fields, InOrder, RequestKey, body, listed, view
 
 router = APIRouter()
 
@@ -20,17 +20,17 @@ class Marks(Fields):
 @router.get("/next")
 def queue(desk: AtDesk, order: InOrder, where: str | None = None) -> Response:
     dealt = partial(desk.queue, NEXT_ROWS, where, "list")
-    return to_answer(desk, lambda: desk.blinded(next_rows(desk.session, dealt(), order)))
+    return listed(desk, lambda: next_rows(desk.session, dealt(), order))
 
 
 @router.get("/rows")
 def rows(desk: AtDesk, where: str, order: InOrder) -> Response:
-    return to_answer(desk, lambda: desk.blinded(rows_where(desk.session, where, order)))
+    return listed(desk, lambda: rows_where(desk.session, where, order))
 
 
 @router.get("/find")
 def find(desk: AtDesk, value: str, order: InOrder) -> Response:
-    return to_answer(desk, lambda: desk.blinded(rows_named(desk.session, value, order)))
+    return listed(desk, lambda: rows_named(desk.session, value, order))
 
 
 @router.post("/marks")

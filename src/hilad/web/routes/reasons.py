@@ -11,4 +11,4 @@ router = APIRouter()
 @router.get("/reasons/{row}/{index}")
 def counted(desk: AtDesk, row: int, index: int, offset: Offset = 0) -> Response:
     with desk.turn:
-        return reply(desk.blinded(counted_rows(desk.session, row, index, offset)))
+        return reply(desk.blinded(lambda: counted_rows(desk.session, row, index, offset)))

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from hilad.exchange.rules import why_no_rules
-from hilad.web.routing import AtDesk, InOrder, reply, to_answer
+from hilad.web.routing import AtDesk, InOrder, listed, reply
 
 router = APIRouter()
 
@@ -17,4 +17,4 @@ def rules(desk: AtDesk) -> Response:
 
 @router.get("/rules/{key}")
 def covered(desk: AtDesk, key: str, order: InOrder) -> Response:
-    return to_answer(desk, lambda: desk.blinded(desk.rulebook.covered(key, order)))
+    return listed(desk, lambda: desk.rulebook.covered(key, order))

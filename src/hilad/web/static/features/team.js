@@ -43,7 +43,8 @@ function openDisagreements() {
     return h("li.dispute",
       h("h3", rowLink(id), rows > 1 && h("span.quiet", ` and ${counted(rows - 1, "more row")}`)),
       verdicts.map((verdict) => h("p", given(verdict))),
-      h("div.actions", h("label.field", note), h("span.quiet", "Settle as"), choice(id, null, settle, { "data-records": "", "aria-pressed": null })));
+      h("div.actions", h("label.field", note), h("div.actions",
+        h("span.quiet", "Settle as"), choice(id, null, settle, { "data-records": "", "aria-pressed": null }))));
   }
   const list = paged((offset) => get("disagreements", { offset }), ({ rows, seen }) =>
     rows.length ? h("ul", rows.map((row) => entry(row, seen))) : h("p.quiet", "No reviewers disagree."));
