@@ -2,12 +2,17 @@
 
 import logging
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 
-from hilad.errors import SettingsError
+from hilad.errors import HiladError, SettingsError
 
 CONNECT_SECONDS = 10.0
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A lost scheduler is told below, with what to do about it."""
+    return "Failed to reconnect" not in str(record.msg)
 
 
 @contextmanager
@@ -18,8 +23,9 @@ def connect(address: str, *, timeout: float = CONNECT_SECONDS) -> Iterator[Execu
     """
     try:
         import dask
-        from distributed import Client
-        from distributed.comm import resolve_address
+        from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError, resolve_address
     except ImportError as error:
         raise SettingsError(
             "a scheduler needs Dask; install hilad with its extra, hilad[dask]"
@@ -32,6 +38,7 @@ def connect(address: str, *, timeout: float = CONNECT_SECONDS) -> Iterator[Execu
             f"no Dask scheduler answers at {address!r}; start one with `dask scheduler`, "
             "and give the address that it prints"
         ) from error
+    logging.getLogger("distributed.client").addFilter(_is_news)
     # A task carries its model or data set on purpose, so Dask's advice against that is noise.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
         if not client.nthreads():
@@ -39,4 +46,22 @@ def connect(address: str, *, timeout: float = CONNECT_SECONDS) -> Iterator[Execu
                 "hilad: the scheduler has no workers yet; waiting for `dask worker %s`", address
             )
         # Not pure: Dask would otherwise hash every argument, and these hold whole models.
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except (
+            HiladError,
+            CancelledError,
+            ClosedClientError,
+            CommClosedError,
+            KilledWorker,
+        ) as error:
+            cause = error.__cause__ if isinstance(error, HiladError) else error
+            if isinstance(cause, KilledWorker):
+                raise HiladError(
+                    "one task killed several workers, perhaps for lack of memory; give them more"
+                ) from error
+            if isinstance(cause, CancelledError | ClosedClientError | CommClosedError):
+                raise HiladError(
+                    f"lost the Dask scheduler at {address!r}; start it and run this again"
+                ) from error
+            raise
