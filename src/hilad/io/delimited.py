@@ -26,6 +26,7 @@ from hilad.io.layout import Earlier, Record, Sieve, data_has_begun, filled, find
 from hilad.io.text import (
     LINE_ENDS,
     LONG_CELL,
+    OPEN_QUOTE,
     Parsed,
     Policy,
     count_lines,
@@ -48,7 +49,7 @@ _THREAD_BYTES = 2 << 20
 # Where bad lines are reported, a quote that has swallowed this many rows is taken for a stray.
 _QUOTED_ROWS = 20
 _UNCLOSED = (
-    "a quote that is not closed",
+    OPEN_QUOTE,
     "opens a quote that is not closed; "
     "close it, or put the cell in quotes and double the quote inside",
 )

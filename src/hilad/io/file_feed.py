@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 import pyarrow as pa
@@ -18,6 +17,7 @@ from hilad.io.feeds import Cursor, Delivery, joined, lineage
 from hilad.io.formats import Content, Format, blamed_on, codec, is_parquet, opened
 from hilad.io.jsonl import read_json_document
 from hilad.io.lines import LineReader, Next, marked, read_lines
+from hilad.io.paths import expanded
 from hilad.io.workbook import read_workbook
 from hilad.table import limits
 from hilad.table.options import DEFAULTS, ReadOptions
@@ -68,7 +68,7 @@ class FileFeed:
         self.batch_bytes = BATCH_BYTES
         self._options, self._policy = options, choose("policy", bad_lines, text.POLICIES)
         with blamed_on(self.name):
-            self.path = Path(path).expanduser()
+            self.path = expanded(path)
             self._resumable = resumable and (self.path.is_file() or not self.path.exists())
             self._key = str(self.path.resolve())
         self._place = Place()  # these bytes were there when the file was last seen
@@ -246,7 +246,8 @@ class FileFeed:
                     None if found.cut is None else at + found.cut,
                 )
             at += len(found.used)
-            facts = {"cut": cut, "lines": reader.lines, "head": len(reader.head)}
+            facts: dict[str, Any] = {"cut": cut, "lines": reader.lines, "head": len(reader.head)}
+            facts |= {"header": reader.changed_header} if reader.changed_header else {}
             if at < place.size:  # the cut line goes on, and is not finished
                 facts["lines"] = reader.lines + text.count_lines(content.read(at, place.size - at))
             ended = following is Next.END
@@ -268,7 +269,7 @@ class FileFeed:
         if cursor is None:
             return reader, 0
         at, previous = self._place.size, self._place.tail[-1:]
-        lines = cursor.get("lines")
+        lines, header = cursor.get("lines"), cursor.get("header", "")
         if lines is None:
             ends = sum(block.count(b"\n") for block in content.blocks(0, at))
             lines = ends + (previous != b"\n")
@@ -280,13 +281,13 @@ class FileFeed:
             lines -= text.count_lines(content.read(cut, at - cut))
             at, previous = cut, b"\n"
         elif self._reader:
-            self._reader.resume(self._reader.head, lines, previous)
+            self._reader.resume(self._reader.head, lines, previous, header)
             return self._reader, at
         if "head" in cursor:
             head = content.read(0, cursor["head"])
         else:
             head = reader.head_of(content.read(0, min(self._place.size, limits.MAX_LINE_BYTES)))[0]
-        reader.resume(head, lines, previous)
+        reader.resume(head, lines, previous, header)
         return reader, at if lines else 0
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
 from functools import partial
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -21,9 +22,10 @@ from hilad.table import limits
 _DELIMITED_NAMES = (".csv", ".tsv", ".txt")
 _JSON_NAMES = (".json", ".jsonl", ".ndjson")
 PARQUET_NAMES = (".parquet", ".pq", ".parq")
-_TABLE_NAMES = (".csv", ".tsv", *_JSON_NAMES, *PARQUET_NAMES, ".xlsx")
+_TABLE_NAMES = (".csv", ".tsv", *_JSON_NAMES, *PARQUET_NAMES, ".xlsx", ".arff")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _GZIP = b"\x1f\x8b"
+_GZIP_BITS = 16 + zlib.MAX_WBITS
 _START_BYTES = 4096
 _BLOCK_BYTES = 1 << 20
 
@@ -34,11 +36,38 @@ class Format(Enum):
     JSON = auto()
     PARQUET = auto()
     WORKBOOK = auto()
+    ZEEK = auto()
+    W3C = auto()
+    TOA5 = auto()
+    ARFF = auto()
 
     @property
     def has_lines(self) -> bool:
         """Whether any number of lines at its start can be read, so that it may grow."""
-        return self in (Format.DELIMITED, Format.JSON_LINES)
+        return self in (Format.DELIMITED, Format.JSON_LINES, *_DECLARING)
+
+
+# How the formats begin that declare their columns.
+_DECLARING = {
+    Format.ZEEK: re.compile(rb"(#[^\r\n]*[\r\n]+)*?#(separator \S|fields\t)"),
+    Format.W3C: re.compile(rb"(#[^\r\n]*[\r\n]+)*?#Fields:", re.IGNORECASE),
+    # A spreadsheet's user may have put a title above the station and the names.
+    Format.TOA5: re.compile(
+        rb'[ "]*TOA5[ "]*[,;\t]|([^\r\n]++\s++){1,8}?[ "]*TOA5\b[^\r\n]*+[\s"]++TIMESTAMP'
+    ),
+    Format.ARFF: re.compile(rb"(%[^\r\n]*+\s*+)*+@relation\s", re.IGNORECASE),
+}
+_PREAMBLE = re.compile(rb"\s*+((%|#[A-Za-z][\w -]*:)[^\r\n]*+\s*+)++")
+
+
+def is_preamble(start: bytes) -> bool:
+    """Whether these are only comments or directives, so that the format is yet to show."""
+    return bool(_PREAMBLE.fullmatch(start.removeprefix(codecs.BOM_UTF8)))
+
+
+def declaring_format(start: bytes) -> Format | None:
+    text = start.removeprefix(codecs.BOM_UTF8).lstrip()
+    return next((found for found, begins in _DECLARING.items() if begins.match(text)), None)
 
 
 def _suffix(name: str) -> str:
@@ -75,6 +104,8 @@ def detect(name: str, start: bytes, alone: bool = True) -> Format:
         return Format.PARQUET
     if start.startswith(_WORKBOOKS):
         return Format.WORKBOOK
+    if declaring := declaring_format(start):
+        return declaring
     text = start.removeprefix(codecs.BOM_UTF8).strip()
     first, _, rest = text.partition(b"\n")
     if re.match(rb"\[\s*(\{|$)", text) or (suffix in _JSON_NAMES and first[:1] == b"["):
@@ -104,6 +135,25 @@ def transcoded(blocks: Iterable[bytes], encoding: str | None) -> Iterable[bytes]
     if encoding is None or not _is_wide(encoding):
         return blocks
     return (text.encode() for text in map(codecs.getincrementaldecoder(encoding)().decode, blocks))
+
+
+def gunzipped(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """A stream's bytes, unpacked as they come if it is gzipped. `gzip` would wait for more."""
+    blocks = iter(blocks)
+    start = next(blocks, b"")
+    start += next(blocks, b"") if start == _GZIP[:1] else b""
+    if not start.startswith(_GZIP):
+        yield from chain([start], blocks)
+        return
+    member = zlib.decompressobj(_GZIP_BITS)
+    for block in chain([start], blocks):
+        rest, unpacked = block, b""
+        while rest or (unpacked and not member.eof):
+            member = zlib.decompressobj(_GZIP_BITS) if member.eof else member
+            yield (unpacked := member.decompress(rest, _BLOCK_BYTES))
+            rest = member.unused_data if member.eof else member.unconsumed_tail
+    if not member.eof:
+        raise zlib.error("it ends early")
 
 
 class Content:

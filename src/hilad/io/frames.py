@@ -16,7 +16,8 @@ from hilad.table import arrow, limits
 from hilad.table.arrow import Cells
 from hilad.table.lists import LONG
 from hilad.table.numbers import LARGEST_EXACT
-from hilad.table.rows import CATEGORICAL, Rows
+from hilad.table.rows import INDEX, Rows, declaring
+from hilad.table.schema import Kind
 from hilad.table.times import seconds_in
 
 # A transposing copy goes in tiles that stay in the cache.
@@ -95,6 +96,8 @@ def _from_vector(vector: Any) -> Cells:
                 return _own(plain(cells))
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             pass  # values of mixed types
+    elif _holds_objects(vector):
+        return from_values(vector.to_list())
     elif hasattr(vector, "__arrow_c_stream__") or isinstance(vector, pa.Array):
         return _own(plain(vector if isinstance(vector, pa.Array) else pa.chunked_array(vector)))
     return from_values(vector.tolist() if hasattr(vector, "tolist") else list(vector))
@@ -138,6 +141,9 @@ def from_frame(frame: Any) -> Rows | None:
         return _from_pandas(frame.to_frame() if frame.ndim == 1 else frame)
     if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
         frame = frame.collect()
+    if _holds_objects(frame):
+        series = frame.get_columns() if hasattr(frame, "get_columns") else [frame]
+        return _from_polars(series)
     if isinstance(frame, pa.RecordBatch):
         frame = pa.Table.from_batches([frame])
     if isinstance(frame, pa.Table):
@@ -150,6 +156,23 @@ def from_frame(frame: Any) -> Rows | None:
         return from_arrow(table, shared=True)
     name = getattr(frame, "name", "")
     return from_cells([name or "x0"], [_own(plain(cells))], positional=not name)
+
+
+def _holds_objects(frame: Any) -> bool:
+    """Polars gives Arrow the addresses of Python objects in place of their values."""
+    kinds = getattr(frame, "dtypes", [getattr(frame, "dtype", None)])
+    return type(frame).__module__.startswith("polars.") and "Object" in map(str, kinds)
+
+
+def _from_polars(series: list[Any]) -> Rows:
+    columns: list[tuple[str, Cells]] = []
+    for one in series:
+        if _holds_objects(one):
+            columns += named_columns(one.name, one.to_list())
+        else:
+            columns.append((one.name, pa.chunked_array(one)))
+    table = pa.Table.from_arrays([cells for _, cells in columns], [name for name, _ in columns])
+    return from_arrow(table, shared=True)
 
 
 def _from_pandas(frame: Any) -> Rows:
@@ -169,6 +192,7 @@ def _from_pandas(frame: Any) -> Rows:
 
 def from_arrow(table: pa.Table, shared: bool = False) -> Rows:
     """An Arrow table. A `shared` one may lie in memory that somebody else can write to."""
+    index = _index_names(table.schema)
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     limits.check_shape(table.num_rows, table.num_columns)
@@ -177,7 +201,15 @@ def from_arrow(table: pa.Table, shared: bool = False) -> Rows:
         columns = list(map(_own, columns))
     kinds = enumerate(table.schema.types)
     categorical = [at for at, kind in kinds if pa.types.is_dictionary(kind) and not kind.ordered]
-    return from_cells(table.column_names, columns, categorical=categorical)
+    return from_cells(table.column_names, columns, categorical=categorical, index=index)
+
+
+def _index_names(schema: pa.Schema) -> list[Any]:
+    """The columns that pandas or Dask saved an index in."""
+    try:
+        return list(schema.pandas_metadata["index_columns"])
+    except (TypeError, KeyError, ValueError):
+        return []
 
 
 def from_cells(
@@ -185,13 +217,15 @@ def from_cells(
     columns: list[Cells],
     positional: bool = False,
     categorical: Sequence[int] = (),
+    index: Sequence[str] = (),
 ) -> Rows:
     """`categorical` holds the positions of the columns that their frame held as categories."""
     names, notes = distinct_names(names)
     table = pa.Table.from_arrays(columns, names)
-    for at in categorical:
-        if pa.types.is_integer(columns[at].type):
-            table = table.set_column(at, table.field(at).with_metadata(CATEGORICAL), columns[at])
+    declared = {at: INDEX for at, name in enumerate(names) if name in index}
+    declared |= {at: Kind.CATEGORY for at in categorical if pa.types.is_integer(columns[at].type)}
+    for at, kind in declared.items():
+        table = table.set_column(at, table.field(at).with_metadata(declaring(kind)), columns[at])
     limits.check_cells(table)
     return Rows.from_arrow(table, positional).noting(*notes)
 
@@ -220,7 +254,23 @@ def plain(cells: Cells) -> Cells:
         return arrow.valid(cells)
     if (numbers := _number_lists(cells)) is not None:
         return numbers
+    if (texts := _times_as_text(kind)) != kind:
+        cells = pc.cast(cells, texts)
     return from_values(cells.to_pylist())
+
+
+def _times_as_text(kind: pa.DataType) -> pa.DataType:
+    """A nested type with text for its times, as Python's hold neither nanoseconds nor all years."""
+    types = pa.types
+    if types.is_map(kind):
+        return pa.map_(_times_as_text(kind.key_type), _times_as_text(kind.item_type))
+    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        inner = _times_as_text(kind.value_type)
+        return kind if inner == kind.value_type else pa.large_list(inner)
+    if types.is_struct(kind):
+        return pa.struct([field.with_type(_times_as_text(field.type)) for field in kind])
+    is_time = types.is_timestamp(kind) or types.is_date(kind) or types.is_time(kind)
+    return pa.string() if is_time or kind == pa.duration("ns") else kind
 
 
 def _number_lists(cells: Cells) -> Cells | None:

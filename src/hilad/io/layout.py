@@ -31,6 +31,9 @@ Earlier = Callable[[], Iterable[pa.Table]]  # reads the rows before the batch at
 
 HEAD_ROWS = 200
 TITLE_ROWS = 50
+FILLED_UP = "kept {rows} with too few cells, read as gaps at the end"
+# Round a name in a repeated header. Joined files each bring their byte-order mark.
+_PADDING = ' \t\xa0\ufeff"'
 _ALIKE_ROWS = 8
 _EDGE_ROWS = 12
 _RECENT_ROWS, _RECENT_CELLS = 1000, 50_000
@@ -288,8 +291,8 @@ class Sieve:
                 going = edge[self._end_of_data(table, is_row, blank, edge, records, earlier) :]
             staying = found[: len(found) - len(going)]
             stop = int(staying[-1]) + 1 if len(staying) else 0
-            notes += _note("skipped {blank}", lines[:stop][blank[:stop]])
-            notes += _note("skipped the repeated header", lines[:stop][repeats[:stop]])
+            notes += note_on("skipped {blank}", lines[:stop][blank[:stop]])
+            notes += note_on("skipped the repeated header", lines[:stop][repeats[:stop]])
             for position, record in zip(going[::-1], records[::-1], strict=False):
                 what = f"a total or footer: {_quoted_cells(record)}"
                 notes += [f"skipped {what} (row {lines[position]} of the file)"] * last
@@ -299,10 +302,8 @@ class Sieve:
         is_row[stop:] = False
         if not self._keeps_totals:
             doubt = "kept {rows} that may be a total or footer; if so, remove it"
-            notes += _note(doubt, lines[doubtful & is_row])
-        notes += _note(
-            "kept {rows} with too few cells, read as gaps at the end", lines[short & is_row]
-        )
+            notes += note_on(doubt, lines[doubtful & is_row])
+        notes += note_on(FILLED_UP, lines[short & is_row])
         rows = _filtered(body, is_row)
         if earlier:
             self._above.add(rows.select(self._used))
@@ -313,13 +314,15 @@ class Sieve:
         names = [self._layout.header[p] for p in self._used] if self._layout.header else []
         none = np.zeros(len(body), np.bool_)
         if len(body) < _EDGE_ROWS and self._used:  # as from a live stream, where each call counts
-            cells = table.column(0).to_pylist()
-            if all(cell and str(cell).strip() and [cell] != names[:1] for cell in cells):
+            cells, first = table.column(0).to_pylist(), [n.strip(_PADDING) for n in names[:1]]
+            if all(
+                cell and str(cell).strip().strip(_PADDING) not in ("", *first) for cell in cells
+            ):
                 return none, none
         blank = _rows_where(body, lambda _, cells: _empty(cells))
         if len(names) < 2:
             return blank, none
-        return blank, _rows_where(table, lambda at, cells: _equals(cells, names[at]))
+        return blank, _rows_where(table, lambda at, cells: _is_name(cells, names[at]))
 
     def _named(self, body: pa.Table) -> pa.Table:
         """A margin that has cells after all comes last, so that no other column moves."""
@@ -481,7 +484,7 @@ def _bears_out(summary: _Summary, value: float, called_sum: bool) -> bool:
 
 
 def _label(record: Record) -> str:
-    return next(filter(None, record), "")
+    return next((cell for cell in record if cell and not is_value(cell)), "")
 
 
 def _is_labelled(record: Record) -> bool:
@@ -512,7 +515,7 @@ def _called_totals(body: pa.Table) -> Bools:
     return found
 
 
-def _note(text: str, lines: Ints) -> list[str]:
+def note_on(text: str, lines: Ints) -> list[str]:
     if not len(lines):
         return []
     places = ", ".join(map(str, lines[:_PLACES_SHOWN])) + ", …" * (len(lines) > _PLACES_SHOWN)
@@ -539,6 +542,11 @@ def _equals(cells: Cells, text: str) -> Bools:
     if not arrow.is_text(cells):
         return np.zeros(len(cells), np.bool_)
     return ~arrow.flags(pc.not_equal(cells, arrow.text_scalar(text)))  # null passes for any text
+
+
+def _is_name(cells: Cells, name: str) -> Bools:
+    bare = pc.utf8_trim(cells, _PADDING) if arrow.is_text(cells) else cells
+    return _equals(bare, name.strip(_PADDING))
 
 
 def _rows_where(table: pa.Table, test: Callable[[int, Cells], Bools]) -> Bools:

@@ -1,9 +1,10 @@
-"""The one reader of CSV and JSON Lines: bytes go in as they come, and batches of rows come out.
+"""The one reader of text formats: bytes go in as they come, and batches of rows come out.
 
 A file, a growing file and a stream differ only in what they say about the bytes still to come.
 """
 
 import codecs
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from functools import partial
@@ -12,12 +13,17 @@ from typing import IO, NamedTuple
 import pyarrow as pa
 
 from hilad.errors import InputError
-from hilad.io import formats, text
+from hilad.io import declared, formats, text
+from hilad.io.arff import Arff
+from hilad.io.declared import Declared, Header
 from hilad.io.delimited import Delimited, shows_layout
 from hilad.io.formats import Format
 from hilad.io.jsonl import JsonLines
 from hilad.io.layout import HEAD_ROWS, TITLE_ROWS
 from hilad.io.text import LINE_ENDS, POLICIES, Policy
+from hilad.io.toa5 import Toa5
+from hilad.io.w3c import W3c
+from hilad.io.zeek import Zeek
 from hilad.table import limits
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.rows import Chunk, Malformed, Rows
@@ -26,6 +32,14 @@ _READ_BYTES = 1 << 20
 # A head of long lines ends early.
 _HEAD_BYTES, _FEWEST_HEAD_LINES = 1 << 16, 8
 
+_HEADERS: dict[Format | None, type[Header]] = {
+    Format.ZEEK: Zeek,
+    Format.W3C: W3c,
+    Format.TOA5: Toa5,
+    Format.ARFF: Arff,
+}
+
+Parser = Delimited | JsonLines | Declared
 Before = Callable[[], Iterable[bytes]]  # the bytes that a reader has used so far, once more
 
 
@@ -56,19 +70,26 @@ class LineReader:
 
     def __init__(self, name: str, options: ReadOptions, policy: Policy) -> None:
         self._name, self._options, self._policy = name, options, policy
-        self._parser: Delimited | JsonLines | None = None
+        self._parser: Parser | None = None
         self._held = b""
         self._previous = b"\n"  # the last byte used
         self._tried = 0  # this many first lines showed no layout
         self.head = b""
         self.lines = 0
 
-    def resume(self, head: bytes, lines: int, previous: bytes) -> None:
+    @property
+    def changed_header(self) -> str:
+        """The header in force, if it declares other than the head does. `resume` needs it."""
+        return self._parser.changed if isinstance(self._parser, Declared) else ""
+
+    def resume(self, head: bytes, lines: int, previous: bytes, changed_header: str = "") -> None:
         """Go on after some lines, whose last byte is `previous`. What was held is forgotten."""
         if self._parser is None and lines:
             self._parser = self._parser_for(head)
             if isinstance(self._parser, Delimited):
                 self._parser.resume()
+        if isinstance(self._parser, Declared):
+            self._parser.resume(changed_header)
         self._held, self.lines, self._previous = b"", lines, previous
 
     def push(self, block: bytes, following: Next, before: Before | None = None) -> Lines:
@@ -107,15 +128,18 @@ class LineReader:
             len(text.line_at(data, 0)) if self._previous != b"\n" and data[:1] in LINE_ENDS else 0
         )
 
-    def _first_parser(
-        self, data: bytes, following: Next, live: bool
-    ) -> Delimited | JsonLines | None:
+    def _first_parser(self, data: bytes, following: Next, live: bool) -> Parser | None:
         """None while the lines leave the layout open.
 
         A stream goes by the fewest lines that show it, so that it reads alike in any chunks.
         """
         blank = len(data) - len(data.lstrip(codecs.BOM_UTF8 + b",; \t\r\n"))
         if blank == len(data):
+            return None
+        if form := self._header_form(data):
+            size = declared.header_lines(form, data[self._start(data) :], following is Next.END)
+            return self._parser_for(data[: text.skip_lines(data, size)]) if size else None
+        if following is not Next.END and len(data) < _READ_BYTES and formats.is_preamble(data):
             return None
         head, full = self.head_of(data, blank)
         if live or not (full or following is Next.END):
@@ -152,10 +176,18 @@ class LineReader:
         return None
 
     def _format(self, head: bytes) -> Format:
-        return formats.detect(self._name, head, alone=False)
+        found = formats.detect(self._name, head, alone=False)
+        return Format.DELIMITED if found in _HEADERS else found
 
-    def _parser_for(self, head: bytes) -> Delimited | JsonLines:
+    def _header_form(self, head: bytes) -> type[Header] | None:
+        """With a header row from the user, any file is read as plain CSV."""
+        stated = self._options.header_row is not None
+        return None if stated else _HEADERS.get(formats.declaring_format(head))
+
+    def _parser_for(self, head: bytes) -> Parser:
         self.head, found = head, self._format(head)
+        if form := self._header_form(head):
+            return Declared(form, head.removeprefix(codecs.BOM_UTF8), self._options, self._policy)
         if found is Format.DELIMITED:
             return Delimited(head.removeprefix(codecs.BOM_UTF8), self._options, self._policy)
         if found is Format.JSON_LINES:
@@ -183,9 +215,10 @@ def marked(blocks: Iterable[bytes], after: Next) -> Iterator[tuple[bytes, Next]]
 
 
 def read_lines(stream: IO[bytes], options: ReadOptions = DEFAULTS) -> Iterator[Chunk]:
-    """Read until the stream ends. It is JSON Lines if it starts with `{`, and else CSV."""
+    """Read until the stream ends. Its first bytes show the format."""
     reader = LineReader("", options, POLICIES["report"])
-    blocks = iter(partial(getattr(stream, "read1", stream.read), _READ_BYTES), b"")
+    read = partial(getattr(stream, "read1", stream.read), _READ_BYTES)
+    blocks = formats.gunzipped(iter(read, b""))
     try:
         for block, following in _whole_lines(formats.transcoded(blocks, options.encoding)):
             rows, malformed, _, _ = reader.push(block, following)
@@ -193,6 +226,8 @@ def read_lines(stream: IO[bytes], options: ReadOptions = DEFAULTS) -> Iterator[C
                 yield Chunk(rows or None, malformed)
     except UnicodeError as error:
         raise InputError(f"the stream is {formats.wrong_encoding(options.encoding)}") from error
+    except zlib.error as error:
+        raise InputError("the gzipped stream is damaged or cut short; send it again") from error
 
 
 def _whole_lines(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, Next]]:

@@ -11,6 +11,7 @@ LONG_CELL = (
     f"a cell past the limit of {limits.MAX_CELL_BYTES:,} bytes; "
     "shorten it, or look for a quote that is never closed"
 )
+OPEN_QUOTE = "a quote that is not closed"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)?")
 
 

@@ -1,6 +1,7 @@
 """Python's own values as columns: lists of records, JSON and spreadsheet cells."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
@@ -86,10 +87,16 @@ def _plain(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, np.ndarray):
-        value = value.tolist()
+        value = (value.astype(str) if value.dtype.kind in "mM" else value).tolist()
     if isinstance(value, list | tuple | dict):
-        return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
-    return str(value)
+        return json.dumps(value, ensure_ascii=False, default=_described, skipkeys=True)
+    return _described(value)
+
+
+def _described(value: Any) -> str:
+    """Where an object lies in memory says nothing about its row."""
+    text = str(value)
+    return re.sub(r" at 0x[0-9a-fA-F]+>", ">", text) if text.startswith("<") else text
 
 
 def as_text(value: Any) -> str | None:

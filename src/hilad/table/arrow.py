@@ -1,6 +1,6 @@
 """Between Arrow and NumPy by buffers. Arrow's own converters import pandas, which is slow."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -153,6 +153,16 @@ def matches(cells: Cells, pattern: str) -> NDArray[np.bool_]:
 def only(cells: Cells, keep: NDArray[np.bool_]) -> Cells:
     """The cells, with null wherever `keep` is false."""
     return cells if keep.all() else pc.if_else(from_numpy(keep), cells, pa.nulls(1, cells.type)[0])
+
+
+def rewritten(cells: Cells, pattern: str, rewrite: Callable[[str], str]) -> Cells:
+    """Texts, with those that match the pattern rewritten. Each distinct one is, once."""
+    if not (chosen := matches(cells, pattern)).any():
+        return cells
+    mask = from_numpy(chosen)
+    codes, distinct = encode(cells.filter(mask))
+    texts = from_texts(list(map(rewrite, distinct.to_pylist()))).take(from_numpy(codes))
+    return pc.replace_with_mask(whole(cells), mask, texts)
 
 
 def floats(cells: Cells) -> NDArray[np.float64]:

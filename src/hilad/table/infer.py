@@ -24,7 +24,7 @@ from hilad.table.identifiers import (
 from hilad.table.levels import with_levels
 from hilad.table.options import DEFAULTS, ReadOptions
 from hilad.table.prose import Prose
-from hilad.table.rows import CATEGORICAL, Rows
+from hilad.table.rows import INDEX, WORDS, Rows
 from hilad.table.schema import (
     MOST_TEXTS,
     SET_BY_OPTION,
@@ -43,6 +43,8 @@ _FEW_LEVELS = 1000
 _TEXT_NAME = re.compile(r"(^| )(note|comment|description|remark|memo|narrative|text)s?$")
 _IP_ADDRESS = re.compile(r"\d{1,3}(\.[0-2]?\d?\d){3}")
 _ALL_DIFFERENT = "a different value in nearly every row"
+_DECLARED = "declared by the file"
+_UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")  # as pandas and Dask save it
 _REGIONS = {"EU", "EMEA", "APAC", "LATAM"}  # beside which NA is North America
 _PAST_A_DAY = r"^ *(2[5-9]|[3-9]\d|\d{3,}):[0-5]\d"
 
@@ -65,13 +67,13 @@ def infer_schema(rows: Rows, options: ReadOptions = DEFAULTS) -> Schema:
         given = Kind(options.types[name]) if name in options.types else None
         if samples is None and not given and (rows.positional or not says(ID_NAME, name)):
             column = _stored_number(name)
-        elif samples and not given and rows.data.field(position).metadata == CATEGORICAL:
-            column = Column(name, Kind.CATEGORY, numbered=True, why="stored as a category")
+        elif samples and not given and (said := _declared(rows, position)):
+            column = _as_declared(name, rows.cells(position), samples[position], said)
         else:
             cells = rows.cells(position)
             sample = arrow.sample(cells, SAMPLE) if samples is None else samples[position]
             column = _column(name, cells, sample, given, rows.positional)
-        if column.kind is Kind.CATEGORY:
+        if column.kind is Kind.CATEGORY and column.why != _DECLARED:  # its levels are as written
             column = with_levels(column, rows.cells(position))
         columns.append(replace(column, ignored=True) if name in ignored else column)
     if not any(column.learned for column in columns):
@@ -122,6 +124,40 @@ def _counter_as_number(column: Column) -> Column:
     )
 
 
+def _declared(rows: Rows, position: int) -> str:
+    return INDEX if _UNNAMED_INDEX.fullmatch(rows.names[position]) else rows.declared(position)
+
+
+def _as_declared(name: str, cells: Cells, sample: Cells, said: str) -> Column:
+    if said == INDEX:
+        return _as_index(_column(name, cells, sample, None, False), cells)
+    if not arrow.is_text(cells):
+        if said == Kind.CATEGORY:
+            return Column(name, Kind.CATEGORY, numbered=True, why="stored as a category")
+        return _column(name, cells, sample, None, False)
+    if said == WORDS:
+        texts = _filled(cells, sample)[1]
+        return _as_words(name, cells, texts) if texts else _without_values(name)
+    if said == Kind.CATEGORY:
+        return Column(name, Kind.CATEGORY, keeps_na=True, why=_DECLARED)
+    column = replace(_column(name, cells, sample, Kind(said), False), why=_DECLARED)
+    return (column.kind is Kind.NUMBER and as_identifier(column, cells, sample)) or column
+
+
+def _as_index(column: Column, cells: Cells) -> Column:
+    """Times and fractions are data even as an index, and so are values that repeat under a name."""
+    if column.kind is Kind.TIME or pa.types.is_floating(cells.type):
+        return column
+    if not _UNNAMED_INDEX.fullmatch(column.name) and len(arrow.encode(cells)[1]) < len(cells):
+        return column
+    numbered = column.numbered or column.kind is Kind.NUMBER
+    return Column(column.name, Kind.ID, numbered=numbered, why="the index of a data frame")
+
+
+def _without_values(name: str) -> Column:
+    return Column(name, Kind.CATEGORY, why="has no values")
+
+
 def _column(name: str, cells: Cells, sample: Cells, given: Kind | None, bare: bool) -> Column:
     if given in (None, Kind.VECTOR) and (vector := _as_vector(name, cells, sample, bool(given))):
         return replace(vector, why=SET_BY_OPTION) if given else vector
@@ -134,7 +170,7 @@ def _column(name: str, cells: Cells, sample: Cells, given: Kind | None, bare: bo
     elif pa.types.is_temporal(cells.type):
         column = Column(name, Kind.TIME, clock=pa.types.is_time(cells.type), why="stored as times")
     elif pa.types.is_null(cells.type):
-        column = Column(name, Kind.CATEGORY, why="has no values")
+        column = _without_values(name)
     else:
         column = _stored_number(name)
     if given:
@@ -166,17 +202,22 @@ def _mostly(texts: list[str], fits: list[bool]) -> bool:
     return len(strays) <= max(3, len(texts) // 10) or placeholders
 
 
+def _filled(cells: Cells, sample: Cells) -> tuple[Cells, list[str]]:
+    """Some cells that are no gaps, and their texts."""
+    filled = sample.filter(arrow.from_numpy(~words.gaps(sample)))
+    if len(filled) * 8 < len(sample) < len(cells):  # so sparse that the sample says little
+        filled = arrow.sample(cells.filter(arrow.from_numpy(~words.gaps(cells))), SAMPLE)
+    return filled, [text.strip() for text in filled.to_pylist()]
+
+
 def _from_text(name: str, cells: Cells, sample: Cells, given: Kind | None) -> Column:
     values = numbers.plain_numbers(sample)
     plain = values is not None and np.count_nonzero(~np.isnan(values)) * 8 > len(values)
     if plain and (given is Kind.NUMBER or not arrow.matches(sample, r"^0\d\d+$").any()):
         return Column(name, Kind.NUMBER, why="numbers")
-    filled = sample.filter(arrow.from_numpy(~words.gaps(sample)))
-    if len(filled) * 8 < len(sample) < len(cells):  # so sparse that the sample says little
-        filled = arrow.sample(cells.filter(arrow.from_numpy(~words.gaps(cells))), SAMPLE)
-    texts = [text.strip() for text in filled.to_pylist()]
+    filled, texts = _filled(cells, sample)
     if not texts:
-        return Column(name, Kind.CATEGORY, why="has no values")
+        return _without_values(name)
     if given in (None, Kind.NUMBER) and _are_durations(texts, cells, bool(given)):
         return Column(name, Kind.NUMBER, duration=True, why="durations, in seconds")
     if given in (None, Kind.NUMBER) and (column := _as_number(name, texts, bool(given))):

@@ -22,12 +22,17 @@ from hilad.table.schema import Schema, counted, listing
 # Chunks shorter than this are joined, as each costs a call in every later step.
 _SHORT_CHUNK = 8192
 _KEPT_NOTES = 100
-# Marks a field of whole numbers that a frame held as a category.
-CATEGORICAL = {b"hilad": b"category"}
+# Beside the kinds, a source may declare these: a category, id or text; and a frame's index.
+WORDS, INDEX = "words", "index"
 # Decimal marks and date orders, by their code. The first stands for the schema's own.
 SPELLINGS = ("", ".", ",", "dmy", "mdy", "ymd")
 
 Codes = NDArray[np.uint8]
+
+
+def declaring(kind: str) -> dict[bytes, bytes] | None:
+    """The metadata of a field whose source says what it holds."""
+    return {b"hilad": kind.encode()} if kind else None
 
 
 @archived()
@@ -40,7 +45,7 @@ class Rows:
         positional: the source named no columns, so they are matched by position.
         notes: what the reader has to tell, such as skipped title rows.
         delimiter: of the text file that the rows came from; a hint at its decimal mark.
-        sparse: they come from JSON Lines, where a key that is left out is a gap.
+        sparse: a column that is left out is gaps, as in JSON Lines or a log whose fields change.
         spellings: for a schema's columns that a file spelled otherwise, each row's place in
             `SPELLINGS`. By row, so that rows of several files can be joined and picked.
     """
@@ -80,6 +85,11 @@ class Rows:
         if self.block is None:
             return self.data.column(position)
         return arrow.from_numpy(self.data[position])
+
+    def declared(self, position: int) -> str:
+        """What the source says that a column holds, or "" if it does not."""
+        about = self.data.field(position).metadata if self.block is None else None
+        return str(about.get(b"hilad", b"").decode()) if about else ""
 
     def to_arrow(self) -> pa.Table:
         if self.block is None:
@@ -149,7 +159,7 @@ class Rows:
         """These rows with the columns of `like`, in its order.
 
         Columns are matched by name, or by position if they have none. Only those that a schema
-        does not need may be missing, or any if the rows are sparse. Extra ones are left
+        does not need may be missing, unless the rows are sparse. Extra ones are left
         out, with a note.
         """
         names = like.names
@@ -160,7 +170,9 @@ class Rows:
             self._by_position(names, needed) if self.positional else self.names_like(names)
         )
         positions = {name: position for position, name in enumerate(own.names)}
-        if not self.sparse and (missing := [name for name in needed if name not in positions]):
+        missing = [name for name in needed if name not in positions]
+        # A log may lose some fields, but one that lacks most is another log.
+        if missing and (not self.sparse or (self.delimiter and 2 * len(missing) > len(needed))):
             raise InputError(
                 f"these rows lack {counted(len(missing), 'column')} of the first rows: "
                 f"{listing(missing)}; add or rename to match (they have {listing(self.names)})"
@@ -276,7 +288,10 @@ def _stacked(tables: list[pa.Table], names: tuple[str, ...]) -> pa.Table:
         stacked = pa.concat_tables(tables)
     else:
         columns = [_joined([_column_or_gaps(table, name) for table in tables]) for name in names]
-        stacked = pa.Table.from_arrays(columns, names)
+        about = {f.name: f.metadata for t in reversed(tables) for f in t.schema if f.metadata}
+        typed = zip(names, columns, strict=True)
+        fields = [pa.field(name, cells.type, metadata=about.get(name)) for name, cells in typed]
+        stacked = pa.Table.from_arrays(columns, schema=pa.schema(fields))
     if names and stacked.column(0).num_chunks > 2 + len(stacked) // _SHORT_CHUNK:
         return stacked.combine_chunks()
     return stacked
