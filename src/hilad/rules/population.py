@@ -14,6 +14,7 @@ from hilad.table import Table
 FULLY_SAMPLED = 2048  # ranks
 NEEDED_HEIGHT, STEEPNESS, SHORT_REVIEW = 0.8, 8.0, 200
 MOST_CROWDING = 1.2
+KINSHIP = 3.0  # times the odds: a row in a box with finds is likelier than its score alone says
 
 
 class Known(NamedTuple):
@@ -62,7 +63,8 @@ class Population:
             usual = scores[order[passed.searchsorted(passed[-1] / 2)]]
             found, left = scores[verdicts == ANOMALY], scores[queue]
             like = _resemblance(found - usual, left - usual, ranks[queue], len(evidence.order))
-            chances[queue] = np.minimum(evidence.calibration()(left), like)
+            alone = evidence.calibration()(left)
+            chances[queue] = np.minimum(KINSHIP * alone / (1 + (KINSHIP - 1) * alone), like)
         for verdict in (NOMINAL, ANOMALY):
             labelled = np.flatnonzero(verdicts == verdict)
             ranks[labelled] = np.arange(len(labelled))

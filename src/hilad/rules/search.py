@@ -11,7 +11,7 @@ import numpy as np
 from hilad.compute import Bools, Floats
 from hilad.rules.boxes import Bins, Box, grow, inside, polish, price
 
-PRICE = 0.006  # the F1 that a condition must add
+PRICE = 0.005  # the F1 that a condition must add
 LEAST_F1 = 0.3  # hoped for from the start, so that the first box is not a loose one
 PATIENCE = 2  # boxes grown in vain before a round ends
 AXIS_SHARE = 0.7  # that a box may grow along; the chance keeps the rounds different
