@@ -21,7 +21,7 @@ LAYERS = [
     {"session"},
     {"exchange"},
     {"evaluation", "review"},
-    {"cli", "web", "estimator", "cluster", "__main__", "__init__"},
+    {"cli", "web", "notebook", "estimator", "cluster", "__main__", "__init__"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
@@ -47,7 +47,20 @@ def test_imports_point_down_the_layers():
         if HEIGHT[part] > HEIGHT[Path(module.parts[0]).stem]
     ]
     # `hilad.table` hands the documented readers on, and imports them only on first use.
-    assert set(upward) == {"table/__init__.py imports io"}
+    # A notebook asks an object itself for its display, so these call up, on first use too.
+    hooked = ["evaluation/run", "explain/explanation", "rules/rule", "session/remaining"]
+    hooks = {f"{module}.py imports notebook" for module in (*hooked, "session/session")}
+    assert set(upward) == {"table/__init__.py imports io", *hooks}
+
+
+def test_a_session_loads_nothing_of_the_notebook():
+    code = (
+        "import sys, hilad; hilad.Session, hilad.evaluate; import hilad.rules; print(*sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    loaded = set(done.stdout.split())
+    assert "hilad.session" in loaded
+    assert not loaded & {"hilad.notebook", "anywidget", "IPython"}
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["evaluate", "--help"]])

@@ -93,6 +93,11 @@ class Run:
         plain["windows"] = [Window(**window) for window in stored["windows"]]
         return cls(**plain, scores=None)
 
+    def _repr_html_(self) -> str:
+        from hilad.notebook.display import run_html
+
+        return run_html(self)
+
     def __repr__(self) -> str:
         return (
             f"<Run: {self.method} found {self.final_rate:.1f}% of {self.sought:,} {self.unit} "

@@ -99,6 +99,11 @@ class Explanation:
             lines.append(f"  most like the labelled rows {', '.join(rows)}")
         return "\n".join(lines)
 
+    def _repr_html_(self) -> str:
+        from hilad.notebook.display import explanation_html
+
+        return explanation_html(self)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "id": self.id,

@@ -75,6 +75,9 @@ class Rule:
     def __repr__(self) -> str:
         return f"<Rule: {self}>"
 
+    def _repr_html_(self) -> str:
+        return Rules([self])._repr_html_()
+
     def sql(self) -> str | None:
         """A WHERE condition that selects the rows of `matches` in DuckDB and in SQLite.
 
@@ -110,6 +113,15 @@ class Rule:
             "skipped": self.skipped,
             "incident": self.incident,
         }
+
+
+class Rules(list[Rule]):
+    """A list that a notebook displays as a table."""
+
+    def _repr_html_(self) -> str:
+        from hilad.notebook.display import rules_html
+
+        return rules_html(self)
 
 
 def _given_names(condition: Condition) -> set[str]:

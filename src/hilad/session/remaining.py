@@ -151,6 +151,11 @@ class Remaining:
         later = f" This leaves out {counted(self.later, 'row')} that arrived after the audit."
         return text + later * bool(self.later)
 
+    def _repr_html_(self) -> str:
+        from hilad.notebook.display import remaining_html
+
+        return remaining_html(self)
+
     def to_dict(self) -> dict[str, Any]:
         share = dict(zip(("estimate", "low", "high"), self.share_found, strict=True))
         own = {name: value for name, value in vars(self).items() if name != "_sample"}

@@ -52,6 +52,7 @@ from hilad.session.events import (
     Undone,
 )
 from hilad.session.finding import find
+from hilad.session.indexes import Indexes
 from hilad.session.labels import Tally, Verdict
 from hilad.session.log import Draft, Log
 from hilad.session.memory import Memory
@@ -180,7 +181,7 @@ class Session:
             self._state.move_to(Store.create(path, settings, log, self.sources))
 
     def _begin(self, settings: Settings, state: State, executor: Executor | None) -> None:
-        self._state = state
+        self._state, self._indexes = state, Indexes(state)
         self._blind_to: Collection[int] = ()
         self.scanner = Scanner(settings, state, executor)
 
@@ -238,6 +239,24 @@ class Session:
     def __repr__(self) -> str:
         rows, labels = self._state.memory.arrived, len(self._state.labels.verdicts)
         return f"<Session: {self.settings.method}, {rows:,} rows, {labels:,} labels>"
+
+    def _repr_html_(self) -> str | None:
+        from hilad.notebook.display import session_html
+
+        return session_html(self)
+
+    def results(self, table: Source | None = None, *, by_id: bool = False) -> Any:
+        """A frame of each held row's score, probability, rank, verdict, tag, note and reviewer.
+
+        It has the index of the pandas frames that were given, if any were, and else the rows' ids.
+
+        Args:
+            table: gives a row for each of this table's, found by the key or else by its cells.
+            by_id: index by id, whatever the rows came from.
+        """
+        from hilad.notebook.results import results
+
+        return results(self, self._indexes, table, by_id)
 
     # Asking
 
@@ -387,8 +406,9 @@ class Session:
         With `sql`, the best rules do without the derived columns that SQL cannot compute.
         """
         from hilad.rules import find_rules
+        from hilad.rules.rule import Rules
 
-        return find_rules(self.evidence(), kind, sql) if len(self._memory.ids) else []
+        return Rules(find_rules(self.evidence(), kind, sql) if len(self._memory.ids) else [])
 
     def evidence(self) -> Evidence:
         """What rules and explanations are made from. It holds until the session next changes."""
@@ -594,6 +614,7 @@ class Session:
             delivery = Delivery(read_rows(table, reading, schema), [], None)
         report = self.receive(delivery, terms)
         assert report
+        self._indexes.note(table, delivery.rows, report, terms.key)
         return report
 
     def revise(
