@@ -19,6 +19,7 @@ from hilad.evidence import Evidence
 from hilad.features import Derivers
 from hilad.io import Source, read_rows
 from hilad.io.datasets import Dataset
+from hilad.io.extras import library
 from hilad.io.feeds import Delivery
 from hilad.io.file_feed import FileFeed, read_whole
 from hilad.io.parquet_dataset import to_scan
@@ -73,6 +74,7 @@ from hilad.table.schema import counted
 
 if TYPE_CHECKING:
     from hilad.explain import Explanation
+    from hilad.notebook.widget import Review
     from hilad.rules import Rule
 
 
@@ -244,6 +246,15 @@ class Session:
         from hilad.notebook.display import session_html
 
         return session_html(self)
+
+    def review(
+        self, *, where: Where | None = None, who: str | None = None, height: int = 620
+    ) -> "Review":
+        """The review page as a notebook's widget, so many pixels high. It opens no port."""
+        library("anywidget", "notebook", "a review in a notebook")
+        from hilad.notebook.widget import Review
+
+        return Review(self, where=where, who=who, height=height)
 
     def results(self, table: Source | None = None, *, by_id: bool = False) -> Any:
         """A frame of each held row's score, probability, rank, verdict, tag, note and reviewer.
