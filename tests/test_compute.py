@@ -38,3 +38,46 @@ def test_kernels_compile_once_with_a_notice(tmp_path):
         for _ in range(2)
     )
     assert (first.stderr, second.stderr) == ("hilad: compiling kernels, once per install...\n", "")
+
+
+def outer_kernel(folder, **env):
+    """The result of a kernel that uses two other files, and whether it came from the cache."""
+    (folder / "outer.py").write_text(
+        "import inner\nfrom hilad.compute import kernel\nfrom limits import STEP\n"
+        "@kernel\ndef outer(x):\n    return inner.inner(x) + STEP\n"
+    )
+    script = (
+        "from outer import outer; print(outer(1), bool(outer.dispatcher.stats.cache_hits), end='')"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | env
+    command = [sys.executable, "-B", "-c", script]
+    return subprocess.check_output(command, env=env, cwd=folder, text=True)
+
+
+def write_inner(folder, factor, step):
+    (folder / "limits.py").write_text(f"STEP = {step}\n")
+    (folder / "inner.py").write_text(
+        f"from hilad.compute import kernel\n@kernel\ndef inner(x):\n    return {factor} * x\n"
+    )
+
+
+def test_a_kernel_is_compiled_again_just_if_what_it_uses_changes_or_its_cache_breaks(tmp_path):
+    write_inner(tmp_path, 2, 10)
+    assert outer_kernel(tmp_path) == "12 False"
+    write_inner(tmp_path, 3, 10)
+    assert outer_kernel(tmp_path) == "13 False"
+    write_inner(tmp_path, 3, 20)
+    assert outer_kernel(tmp_path) == "23 False"
+    for file in [*tmp_path.rglob("outer*.nbc"), *tmp_path.rglob("inner*.nbi")]:
+        file.write_bytes(b"")
+    assert outer_kernel(tmp_path) == "23 False"
+    write_inner(tmp_path, 3, "20  # the same value")
+    assert outer_kernel(tmp_path) == "23 True"
+
+
+def test_kernels_run_without_a_cache_folder(tmp_path):
+    write_inner(tmp_path, 2, 10)
+    for name in ("cache", "__pycache__"):
+        (tmp_path / name).touch()  # even root can make no folder here
+    blocked = str(tmp_path / "cache")
+    assert outer_kernel(tmp_path, HOME=blocked, XDG_CACHE_HOME=blocked) == "12 False"

@@ -9,6 +9,7 @@ import os
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
@@ -32,8 +33,13 @@ class _Kernel:
 
     @cached_property
     def dispatcher(self) -> Any:
-        options = {"cache": True, "nogil": True, "error_model": "numpy"}
-        return _numba().njit(self._function, fastmath=self._fastmath or False, **options)
+        from hilad.kernel_cache import KernelCache
+
+        options = {"nogil": True, "error_model": "numpy"}
+        dispatcher = _numba().njit(self._function, fastmath=self._fastmath or False, **options)
+        with suppress(RuntimeError):
+            dispatcher._cache = KernelCache(self._function)  # as `cache=True` sets Numba's own
+        return dispatcher
 
     @property
     def _numba_type_(self) -> Any:
@@ -63,8 +69,9 @@ def _numba() -> Any:
         """Explains the wait. Numba sends this event only for a kernel that is not in its cache."""
 
         def on_start(self, started: Any) -> None:
-            if str(started.data["dispatcher"].__module__).startswith("hilad."):
-                _say_compiling()
+            dispatcher = started.data["dispatcher"]
+            if str(dispatcher.__module__).startswith("hilad."):
+                _say_compiling(kept=dispatcher.stats.cache_path is not None)
 
         def on_end(self, ended: Any) -> None:
             pass
@@ -74,8 +81,9 @@ def _numba() -> Any:
 
 
 @cache
-def _say_compiling() -> None:
-    logging.getLogger("hilad").warning("hilad: compiling kernels, once per install...")
+def _say_compiling(kept: bool) -> None:
+    when = "once per install" if kept else "at each start until NUMBA_CACHE_DIR can be written to"
+    logging.getLogger("hilad").warning("hilad: compiling kernels, %s...", when)
 
 
 def thread_count() -> int:
