@@ -29,7 +29,8 @@ from hilad.evaluation.protocol import BUDGET
 from hilad.evaluation.run import area_of, found_curve
 
 ROWS, COLUMNS, VERDICTS = 50_000, 10, 2000
-PACE = 1.0  # mean seconds from a card to its verdict. The page's keys allow no less than 0.65.
+PACE = 1.0  # mean seconds from a card to its verdict, which is quicker than anyone reads one
+POLL = 1.5  # seconds between a page's requests for changes
 DROPPED = 0.05
 SEEDS = 5
 
@@ -80,7 +81,10 @@ class Reviewer:
         card = self._call("review")["card"]
         for number in range(verdicts):
             self.shown.append(row := card["id"])
-            time.sleep(pace * self.rng.uniform(0.5, 1.5))
+            time.sleep(thinking := pace * self.rng.uniform(0.25, 0.75))
+            if self.rng.random() < pace / POLL:
+                self._call(f"changes?since={card['seen']}&row={row}")
+            time.sleep(thinking)
             given = Given(row, self.who, bool(truth[row]), f"{self.who} {number}")
             verdict = "anomaly" if given.anomaly else "nominal"
             body = {"id": row, "verdict": verdict, "note": given.note, "seen": card["seen"]}

@@ -89,6 +89,15 @@ def test_a_file_is_as_its_release_read_it_before_and_after_its_first_write(store
         session.close()
 
 
+def test_a_team_can_take_up_a_file_before_its_migration(stored):
+    with Session.open("batch.hilad") as one, Session.open("batch.hilad") as other:
+        token, [row] = one.team.invitations.issue("A"), one.team.seat("A").next()
+        assert version("batch.hilad") == 1
+        other.label(other.team.seat("B").next(), True, who="B")
+        assert (version("batch.hilad"), other.team.invitations.bearer(token)) == (2, "A")
+        assert other.team.seat("B").next() != [row]
+
+
 def test_a_migration_that_fails_leaves_format_1(stored, monkeypatch):
     before, session = Path("batch.hilad").read_bytes(), Session.open("batch.hilad")
     with monkeypatch.context() as failing:

@@ -1,3 +1,4 @@
+import pickle
 import sqlite3
 from contextlib import closing
 from pathlib import PurePosixPath, PureWindowsPath
@@ -195,7 +196,7 @@ def test_a_disagreement_is_a_difference_of_latest_verdicts_and_the_last_stands(m
 
 
 def test_a_disagreement_over_copies_is_one_and_is_settled_at_once(one, other):
-    one.label(0, True, copies=True, who="A", note="fraud")
+    one.label(0, True, copies=True, who="A", note="fraud", tag="typo")
     other.label([0, 1, 2], False, who="B", note="a test")
     [found] = one.team.disagreements()
     assert (found.ids, str(found)) == ([0, 1, 2], "A says anomaly, B says nominal")
@@ -203,7 +204,7 @@ def test_a_disagreement_over_copies_is_one_and_is_settled_at_once(one, other):
     one.team.settle(1, True, who="C")
     with pytest.raises(HeldBackError, match="C labelled"):
         other.team.settle(0, False, who="B", seen=seen)
-    assert other.team.disagreements() == []
+    assert (other.team.disagreements(), other.labels[0].tag) == ([], "typo")
     assert said(other, 2) == [("A", True, "fraud"), ("B", False, "a test"), ("C", True, None)]
     with pytest.raises(InputError, match="no reviewers disagree"):
         other.team.settle(0, False)
@@ -308,6 +309,12 @@ def test_an_edited_line_of_an_export_is_not_signed_with_its_old_author(one, tmp_
     for _ in range(2):
         hilad.import_labels(one, path, who="B")
         assert said(one, 5) == [("A", True, "odd"), ("B", False, None)]
+
+
+def test_a_session_with_no_file_can_still_be_pickled():
+    session = Session(rows())
+    hilad.import_labels(session, {"row_id": [5], "label": [1]})
+    assert pickle.loads(pickle.dumps(session)).labels == session.labels
 
 
 def test_a_windows_share_is_spelled_as_sqlite_takes_it():

@@ -63,7 +63,7 @@ def test_the_theme_outlives_a_launch(analyst, opened, colleague):
     expect(opened(colleague).page.locator("html")).to_have_css("color-scheme", "dark")
 
 
-def test_axe_finds_nothing_on_the_main_path(axe_source, session, readings, opened):
+def test_axe_finds_nothing_on_the_main_path(axe_source, session, colleague, readings, opened):
     def check(scheme="light", width=1280):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 800})
@@ -78,10 +78,17 @@ def test_axe_finds_nothing_on_the_main_path(axe_source, session, readings, opene
     analyst.note.fill("left behind")
     analyst.visit(0)
     analyst.sees(".rule", "3 anomalies")
+    page.route("**/api/changes*", lambda route: route.fulfill(json={}))
+    page.wait_for_event("request", lambda sent: "changes" in sent.url)
+    colleague.label(0, False, who="night shift", note="a test payment")
+    analyst.row()
+    analyst.button("Anomaly").click()
+    analyst.sees("#conflict", "night shift")
     analyst.row()
     check()
     check("dark", 390)
-    for button, ready in (("History", ".history"), ("Export", ".offer")):
+    sheets = {"History": ".history", "Export": ".offer", "1 disagreement to settle": ".dispute"}
+    for button, ready in sheets.items():
         analyst.button(button).click()
         expect(page.locator(ready).first).to_be_visible()
         check()

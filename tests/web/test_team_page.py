@@ -153,7 +153,6 @@ def test_undo_and_redo_are_ones_own_also_in_two_tabs_and_after_a_restart(
         later.sees("#receipt", f"Saved: row {first} and its 2 copies as anomaly")
         expect(later.button("Redo")).to_be_hidden()
         assert saved() == {second: False, 0: True, 1: True, 2: True}
-        later.page.close()
 
 
 def test_a_second_review_is_blind_and_its_disagreement_is_settled(session, colleague, opened):
@@ -174,6 +173,13 @@ def test_a_second_review_is_blind_and_its_disagreement_is_settled(session, colle
     b.button("Row 0: anomaly").click()
     b.sees("#sheet", "No reviewers disagree")
     assert said(colleague, 1)[-1] == ("B", True, "we talked")
+
+
+def test_a_proxys_error_is_no_refusal_so_the_page_tries_again(analyst, saved):
+    gateway = {"status": 502, "json": {"message": "no upstream"}}
+    analyst.page.route("**/api/verdicts", lambda r: (r.fetch(), r.fulfill(**gateway)), times=1)
+    analyst.answer("anomaly")
+    assert sorted(saved()) == [0, 1, 2]
 
 
 def test_a_personal_link_signs_keeps_its_token_out_of_urls_and_ends(session, colleague, opened):

@@ -63,6 +63,18 @@ def _full(session: Session, given: Verdict, rows: int) -> Entry:
     return replace(_entry(given), rows=rows, earlier=earlier)
 
 
+def latest(session: Session, count: int, withheld: Collection[int] = ()) -> list[Entry]:
+    """The head of the grouped `history`, without a look at all the rest."""
+    rows: dict[tuple[int, int], int] = {}
+    for verdict in reversed(session.labels):
+        if verdict.id not in withheld and verdict.answer not in rows:
+            leads = session.history(verdict.lead)[-1].answer == verdict.answer
+            rows[verdict.answer] = verdict.lead if leads else verdict.id
+        if len(rows) == count:
+            break
+    return [entry for row in rows.values() if (entry := full_standing(session, row))]
+
+
 def history(
     session: Session,
     show: Show = "all",

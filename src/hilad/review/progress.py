@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hilad.errors import InputError
-from hilad.review.history import history
+from hilad.review.history import latest
 from hilad.review.notices import notices
 from hilad.review.status import AHEAD, RECENT_ANSWERS, USUAL_SHARE, Status, status
 from hilad.session import How, Session
@@ -36,7 +36,7 @@ def progress(
         "audit_needs": state.remaining and state.remaining.needed(share=USUAL_SHARE),
         "outlook": _outlook(state),
         "tags": list(state.tags.items())[:MOST_TAGS],
-        "latest": history(session, grouped=True, withheld=withheld).rows[:LATEST_SHOWN],
+        "latest": latest(session, LATEST_SHOWN, withheld),
         "disagreements": len(session.team.disagreements()),
         "notices": remarks.shown,
         "notice_count": remarks.total,

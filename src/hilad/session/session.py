@@ -232,6 +232,10 @@ class Session:
     def _memory(self) -> Memory:
         return self._state.whole().memory
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has no seats, as they are kept in a database."""
+        return {name: value for name, value in vars(self).items() if name != "team"}
+
     def __enter__(self) -> Self:
         return self
 

@@ -16,7 +16,7 @@ from hilad.errors import InputError, SettingsError
 from hilad.evidence import UNLABELLED, Evidence
 from hilad.learners.base import Learner
 from hilad.session import opinions, telling
-from hilad.session.answers import as_ids, as_name
+from hilad.session.answers import as_ids, as_name, as_verdict
 from hilad.session.claims import Claims, Holder, Purpose
 from hilad.session.events import How, Request, Skipped
 from hilad.session.invitations import Invitations
@@ -167,11 +167,15 @@ class Team:
         request: Request | None = None,
     ) -> int:
         """Close a disagreement with a verdict on all its rows. Returns the step's number."""
-        label = partial(self.session.label, note=note, tag=tag, who=who, request=request)
         seen = self.session.version if seen is None else seen
-        # If it is gone because the row has changed, `label` says how.
-        ids = [row] if row in self.steps.changed_since(seen) else self.disagreement(row).ids
-        return label(ids, anomaly, seen=seen, settles=True)
+        self.hold_back({row: seen})  # first, since another may have settled it meanwhile
+        found, anomaly = self.disagreement(row), as_verdict(anomaly)
+        if tag is None:
+            tag = next(
+                (v.tag for v in found.verdicts[::-1] if v.tag and v.anomaly == anomaly), None
+            )
+        label = partial(self.session.label, note=note, tag=tag, who=who, request=request)
+        return label(found.ids, anomaly, seen=seen, settles=True)
 
 
 @dataclass(frozen=True)

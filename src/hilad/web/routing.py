@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, TypeAdapter, ValidationError
+from starlette.requests import ClientDisconnect
 
-from hilad.errors import HiladError
+from hilad.errors import HiladError, InputError
 from hilad.review.cells import ListedRow
 from hilad.review.desk import Desk
 from hilad.review.history import Page
@@ -47,6 +48,8 @@ def body(kind: type) -> Any:
             return adapter.validate_json(await request.body() or "{}", strict=True)
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from None
+        except ClientDisconnect:
+            raise InputError("the request was cut off") from None
 
     return Depends(read)
 

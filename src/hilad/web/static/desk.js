@@ -58,7 +58,7 @@ export function write({ what, path, body = {}, drafts = [], verbs = ["Saving", "
     const view = await post(path, body).catch(async (error) => {
       if (!error.conflict) throw error;
       const advice = await ifHeldBack(error.conflict) ?? "Look at what stands now, and answer again to go ahead.";
-      const headline = `${sentence(what)} was held back, as someone else got there first.`;
+      const headline = `${sentence(what)} was held back, as a verdict has changed meanwhile.`;
       update({ conflict: { headline, advice, changed: error.conflict.changed }, failure: null });
     });
     if (!view) return;
