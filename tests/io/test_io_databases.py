@@ -347,6 +347,27 @@ def test_a_watch_that_is_killed_neither_loses_nor_repeats_a_row(hilad, engines, 
     assert sorted(found) == list(range(750))
 
 
+def test_a_watch_goes_on_from_a_start_and_under_another_name_but_not_in_another_table(
+    hilad, engine
+):
+    engine.load("t", PAYMENTS, "id")
+    hilad(f"start {at(engine)} --table t --session s.hilad --window 300")
+
+    def taken(flags):
+        said = hilad(f"watch {at(engine)} {flags} --session s.hilad --once --no-flush")
+        return json.loads(said.splitlines()[-1])["rows"]
+
+    engine("INSERT INTO t VALUES (2000, 1, 'a')")
+    assert taken("--table t") == 1
+    engine("INSERT INTO t VALUES (2001, 1, 'a')")
+    assert taken("--by id --sql 'SELECT * FROM t WHERE id < 9000'") == 1
+    assert taken("--table t") == 0
+    engine("CREATE TABLE other AS SELECT id, amount + 1 AS amount, shop FROM t")
+    assert taken("--table other --by id") == 602
+    engine("CREATE TABLE random (id text PRIMARY KEY)")
+    assert "name a column that rises" in hilad.error(f"watch {at(engine)} --table random --once")
+
+
 def test_a_watch_outlives_an_outage_and_tells_of_rows_it_cannot_see(hilad, engines, monkeypatch):
     (engine := engines("sqlite")).load("t", PAYMENTS)
     line, path = (

@@ -258,6 +258,23 @@ def test_titles_totals_and_reading_options_hold_in_a_scan(save, small_blocks, en
     assert session.row(1234) == {"city": "Köln 2", "amount": 1234.5}
 
 
+@pytest.mark.parametrize(
+    ("name", "above", "line", "below"),
+    [
+        ("conn.log", "#separator \\x09\n#fields\tts\tn\n#types\ttime\tcount\n", "{0}.5\t{0}\n", "#close\tnow\n"),
+        ("u.log", "#Version: 1.0\n#Fields: c-ip sc-bytes\n", "10.0.0.1 {0}\n", "#Fields: sc-bytes c-ip\n" + "7 ::1\n" * 900),
+        ("p.arff", "% pumps\n@relation p\n@attribute a real\n@attribute b {x,y}\n@data\n", "{0},x\n% no row\n", ""),
+        ("t.jsonl", "", '{{"n": {0}}}\n', '{"n": 1.5, "late": "x"}'),
+    ],
+    ids=["zeek", "w3c", "arff", "jsonl"],
+)  # fmt: skip
+def test_so_do_formats_that_name_their_own_columns(save, small_blocks, name, above, line, below):
+    path = save(above + "".join(map(line.format, range(900))) + below, name)
+    dataset, whole = to_scan(path, True).sealed(), read_rows(path)
+    assert len(dataset.cuts) > 2 and dataset.rows >= 900
+    assert dataset.whole().to_arrow().equals(whole.to_arrow())
+
+
 def test_large_text_is_scanned_unasked_and_may_grow_and_move(hilad, small_blocks, monkeypatch):
     monkeypatch.setattr("hilad.io.registry.SCANNED_BYTES", 10_000)
     csv.write_csv(TABLE, "t.csv")

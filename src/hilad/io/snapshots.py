@@ -15,6 +15,7 @@ from hilad.errors import InputError
 from hilad.io.feeds import Cursor, Delivery
 from hilad.table import Rows, arrow
 
+LATEST_TRIED = 4  # each cursor costs a pass over the rows
 NO_BYTES = {"size": 0, "crc": None}
 
 
@@ -29,8 +30,8 @@ class Snapshot:
         self.name, self.source, self._rows, self._about = name, source, rows, about
 
     def resume(self, known: Iterable[Cursor]) -> Cursor | None:
-        whole = (c for c in known if "checksum" in c and c["rows"] <= len(self._rows))
-        longest = sorted(whole, key=lambda cursor: -cursor["rows"])
+        whole = [c for c in known if "checksum" in c and c["rows"] <= len(self._rows)]
+        longest = sorted(whole[-LATEST_TRIED:], key=lambda cursor: -cursor["rows"])
         return next((c for c in longest if c["checksum"] == self._checksum(c["rows"])), None)
 
     def read(self, cursor: Cursor | None = None) -> Iterator[Delivery]:

@@ -1,6 +1,7 @@
 """Decide when a session goes back to its source, and log what it brings from there."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -37,6 +38,9 @@ GROWTH = 0.5
 DRY_GAP = 32  # the same, while no anomaly has been found since the last pass
 RECENT, MISSES = 5, 2
 
+# A look at a source that takes this long, as over a network, is trusted for a multiple of that.
+SLOW_LOOK_SECONDS, TRUSTED_FOR = 0.5, 30
+
 Search = Callable[[Event | None], Scanned]
 
 
@@ -57,6 +61,7 @@ class Scanner:
         self.executor, self.background = executor, False
         self._failure: str | None = None  # why the last pass did not run
         self._files_at_fault = False
+        self._looked: tuple[Dataset, float, str | None] | None = None
         self._settings, self._state = settings, state
         self._worked_out: tuple[tuple[Dataset, Schema], DatasetHistory] | None = None
         self._met: tuple[tuple[Dataset, Condition], Ints] | None = None
@@ -193,8 +198,15 @@ class Scanner:
     def notices(self) -> list[str]:
         """Why passes cannot run, for as long as that is so."""
         if self._failure and self._files_at_fault:
-            self._failure = next(self._scan().dataset.problems(), None)
+            self._failure = self._problem()
         return [f"no rescan: {self._failure}"] if self._failure else []
+
+    def _problem(self) -> str | None:
+        source, start = self._scan().dataset, time.monotonic()
+        if not (self._looked and self._looked[0] is source and start < self._looked[1]):
+            problem, took = next(source.problems(), None), time.monotonic() - start
+            self._looked = source, start + TRUSTED_FOR * took * (took > SLOW_LOOK_SECONDS), problem
+        return self._looked[2]
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:
@@ -204,7 +216,7 @@ class Scanner:
         except HiladError as error:
             if self._failure != str(error):
                 logging.getLogger("hilad").warning("hilad: no rescan: %s", error)
-            self._failure, self._files_at_fault = str(error), any(self._scan().dataset.problems())
+            self._failure, self._files_at_fault = str(error), bool(self._problem())
 
     def stop(self) -> None:
         """Give up a pass that runs in the background."""
@@ -237,7 +249,8 @@ class Scanner:
 
     def _start(self, action: int | None, within: Slice | None = None) -> None:
         source = self._scan().dataset
-        if problem := next(source.problems(), None):
+        unasked = self.background and not source.paths  # no verdict waits for a network
+        if not unasked and (problem := self._problem()):
             raise InputError(problem)
         if self.background:
             thread, signal = ThreadPoolExecutor(1, "hilad-scan"), Event()

@@ -66,6 +66,11 @@ class Connection(ABC):
     def create(self, table: TableName, rows: pa.RecordBatchReader) -> None:
         """Make a new table and commit it, or leave nothing."""
 
+    def holds_integers(self, table: TableName, column: str) -> bool:
+        """By its declared type, as the table may be empty."""
+        [empty] = self.select(f"SELECT {identifier(column)} FROM {table.sql} LIMIT 0", 1)
+        return bool(pa.types.is_integer(empty.schema.types[0]))
+
     def mark(self, column: str) -> str:
         return f"CAST({column} AS text)"
 

@@ -111,27 +111,19 @@ class DatabaseDataset(PartedDataset):
             batch = relation.first(known.rows + 1, marks, where, cells=cells)
             if len(batch.extras[0]) == known.rows and _range(relation, batch) == known:
                 return batch
-        how = "deleted or inserted" if _keyed(relation) else "changed, deleted or inserted"
-        raise InputError(
-            f"rows were {how} among those that were scanned, so ids may name other rows; start anew"
-        )
+        raise _changed(relation)
 
     def problem(self) -> str | None:
         """It costs one count. A change that keeps the count shows when its range is read."""
+        last = self.ranges[-1].last
         try:
             with opened(self.database) as relation:
-                last = self.ranges[-1].last
-                if len(relation.order) != len(last) or self.rows != relation.count(
-                    [relation.compared("<=", last)]
-                ):
-                    self._check_all(relation)
+                fits = len(relation.order) == len(last)
+                if not (fits and relation.count([relation.compared("<=", last)]) == self.rows):
+                    raise _changed(relation)
         except InputError as error:
             return str(error)
         return None
-
-    def _check_all(self, relation: Relation) -> None:
-        for number in range(len(self.ranges)):
-            self._checked(relation, number, cells=not _keyed(relation))
 
     def _at(self, place: Place) -> "DatabaseDataset":
         """A database alone stands for the same table there."""
@@ -152,7 +144,8 @@ class DatabaseDataset(PartedDataset):
     def joined(self, place: Place, executor: Executor | None = None) -> "DatabaseDataset":
         there = self._at(place)
         with opened(there.database) as relation:
-            there._check_all(relation)
+            for number in range(len(self.ranges)):
+                there._checked(relation, number, cells=not _keyed(relation))
         return there.sealed()
 
     def to_json(self) -> dict[str, Any]:
@@ -173,6 +166,13 @@ def _range(relation: Relation, batch: Batch) -> Range:
     cells = [] if _keyed(relation) else batch.rows.to_arrow().columns
     last = tuple(marks[-1].as_py() for marks in batch.extras)
     return Range(len(batch.extras[0]), checksum([*batch.extras, *cells]), last)
+
+
+def _changed(relation: Relation) -> InputError:
+    how = "deleted or inserted" if _keyed(relation) else "changed, deleted or inserted"
+    return InputError(
+        f"rows were {how} among those that were scanned, so ids may name other rows; start anew"
+    )
 
 
 def _no_key(relation: Relation, fault: str) -> InputError:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from hilad.errors import InputError
 from hilad.io import frames
 from hilad.io.databases.database import Database
-from hilad.io.databases.relation import ROWID, Relation, opened
+from hilad.io.databases.relation import Relation, opened
 from hilad.io.feeds import Cursor, Delivery
 from hilad.io.packing import packed, unpacked
 from hilad.io.snapshots import NO_BYTES, Snapshot
@@ -20,19 +20,28 @@ from hilad.table.schema import counted
 
 
 def read_database(database: Database) -> Rows:
-    tables, count = [], 0
     with opened(database) as relation:
-        for batch in relation.batches():
-            tables.append(batch.cells)
-            limits.check_shape(count := count + len(batch.cells), len(relation.names))
-        if all(table.schema == tables[0].schema for table in tables):  # saves a copy
-            tables = [pa.concat_tables(tables)]
-        return Rows.concat(list(map(frames.from_arrow, tables)))
+        return _whole(relation)
+
+
+def _whole(relation: Relation) -> Rows:
+    tables, count = [], 0
+    for batch in relation.batches():
+        tables.append(batch.cells)
+        limits.check_shape(count := count + len(batch.cells), len(relation.names))
+    if all(table.schema == tables[0].schema for table in tables):  # saves a copy
+        tables = [pa.concat_tables(tables)]
+    return Rows.concat(list(map(frames.from_arrow, tables)))
 
 
 def snapshot(database: Database) -> Snapshot:
-    about = {"database": database.to_json()}
-    return Snapshot(database.title, database.source, read_database(database), about)
+    """Where the order rises, its cursor is also one that a `RisingFeed` can go on from."""
+    with opened(database) as relation:
+        rows, about = _whole(relation), _about(database)
+        if relation.rises and (last := relation.highest()) is not None:
+            naming = _naming(relation, None)
+            about |= _place(relation, last, naming, _tying(relation, last, naming))
+    return Snapshot(database.title, database.source, rows, about)
 
 
 def remembered(database: Database, known: Iterable[Cursor]) -> Database:
@@ -55,22 +64,21 @@ class RisingFeed:
     def __init__(self, database: Database) -> None:
         self.name, self.source, self._database = database.title, database.source, database
         with opened(database) as relation:
-            if not (database.by or _counts_up(relation)):
+            if not relation.rises:
                 raise InputError("name a column that rises, such as an id or a time, with --by")
             [self._by] = relation.order
 
-    def _cursor(self, rows: int) -> dict[str, Any]:
-        """With a file's fields too, as a `Snapshot`'s has."""
-        where = {"path": self.source, "sheet": self._database.table or self._database.sql}
-        about = {"database": self._database.to_json(), "lineage": [self._by]}
-        return where | about | NO_BYTES | {"rows": rows}
-
     def resume(self, known: Iterable[Cursor]) -> Cursor | None:
-        """The URL may be spelled otherwise than last time, and a file may have moved."""
-        own = self._cursor(0)
-        same = [c for c in known if "tied" in c and c["lineage"] == own["lineage"]]
-        same = [c for c in same if c["sheet"] == own["sheet"]]
-        return max(same, key=lambda c: (c["path"] == own["path"], c["rows"]), default=None)
+        """A cursor from another URL or query counts if its last row is here too."""
+        own = _about(self._database)
+        same = (c for c in known if "tied" in c and c["lineage"] == [self._by])
+        for cursor in sorted(same, key=lambda c: c["rows"])[::-1]:
+            if (cursor["path"], cursor["sheet"]) == (own["path"], own["sheet"]):
+                return cursor
+            with opened(self._database) as relation:
+                if cursor["witness"] in list(_tying(relation, cursor["last"], relation.names)):
+                    return cursor
+        return None
 
     def read(self, cursor: Cursor | None = None) -> Iterator[Delivery]:
         """A connection for each delivery, so that no writer waits while rows are scored."""
@@ -96,11 +104,9 @@ class RisingFeed:
         tied = unpacked(cursor["tied"]).tolist() if cursor else []
         start = f"{relation.column(self._by)} IS NOT NULL"
         start = relation.compared(">=", [cursor["last"]]) if cursor else start
-        size = len(tied) + relation.batch_rows
-        batch = relation.first(
-            size, relation.marks([self._by, *(relation.key or relation.names)]), [start]
-        )
-        values, *naming = batch.extras
+        size, naming = len(tied) + relation.batch_rows, _naming(relation, cursor)
+        batch = relation.first(size, relation.marks([self._by, *naming]), [start])
+        values, *marks = batch.extras
         if not (count := len(values)):
             return batch.rows, {}, False
         # Only the engine knows which values are equal, as 1.0 and 1.00 are.
@@ -110,27 +116,46 @@ class RisingFeed:
             relation.count([relation.compared("=", [cursor["last"]])], count) if cursor else 0
         )
         new, unmet = np.ones(count, bool), Counter(tied)
-        for at, name in enumerate(_names(naming, 0, on_first)):
+        for at, name in enumerate(_names(marks, 0, on_first)):
             new[at], unmet[name] = unmet[name] <= 0, unmet[name] - 1
         now_tied = [
-            n for at, n in enumerate(_names(naming, before_last, count), before_last) if new[at]
+            n for at, n in enumerate(_names(marks, before_last, count), before_last) if new[at]
         ]
         now_tied += tied if on_first == count else []
         rows = batch.rows.take(new)
-        made = self._cursor((cursor["rows"] if cursor else 0) + len(rows))
-        return (
-            rows,
-            made | {"last": last, "tied": packed(np.array(now_tied, np.int64))},
-            count == size,
-        )
+        total = {"rows": (cursor["rows"] if cursor else 0) + len(rows)}
+        made = _about(self._database) | _place(relation, last, naming, now_tied) | total
+        return rows, made, count == size
 
 
-def _counts_up(relation: Relation) -> bool:
-    """Whether the rows are ordered by one column of whole numbers."""
-    if len(relation.order) != 1:
-        return False
-    marks = relation.first(1, relation.marks(relation.order), (), cells=False).extras[0]
-    return relation.order == [ROWID] or all(m.lstrip("-").isdecimal() for m in marks.to_pylist())
+def _about(database: Database) -> dict[str, Any]:
+    """With a file's fields too, as a `Snapshot`'s cursor has."""
+    where = {"path": database.source, "sheet": database.table or database.sql}
+    return {**where, **NO_BYTES, "database": database.to_json()}
+
+
+def _naming(relation: Relation, cursor: Cursor | None) -> list[str]:
+    """The columns that tell tied rows apart. They stay the same if the table gains some."""
+    known = cursor["naming"] if cursor else []
+    return known if known and set(known) <= set(relation.names) else relation.key or relation.names
+
+
+def _place(relation: Relation, last: str, naming: list[str], tied: Iterable[int]) -> dict[str, Any]:
+    one = relation.first(1, relation.marks(relation.names), [relation.compared("=", [last])])
+    return {
+        "lineage": relation.order,
+        "last": last,
+        "naming": naming,
+        "tied": packed(np.fromiter(tied, np.int64)),
+        "witness": next(_names(one.extras, 0, 1), None),
+    }
+
+
+def _tying(relation: Relation, last: str, columns: Sequence[str]) -> Iterator[int]:
+    """The rows that have this value, named by these columns."""
+    where = [relation.compared("=", [last])]
+    for batch in relation.batches(relation.marks(columns), where, cells=False):
+        yield from _names(batch.extras, 0, len(batch.extras[0]))
 
 
 def _names(marks: Sequence[arrow.Cells], start: int, stop: int) -> Iterator[int]:

@@ -32,9 +32,9 @@ class Relation:
     """
 
     def __init__(self, database: Database, connection: Connection) -> None:
-        self.connection, key = connection, None
+        self.connection, self._by, self._table, key = connection, database.by, None, None
         if database.sql is None:
-            table = find_table(connection.tables(), database.table)
+            self._table = table = find_table(connection.tables(), database.table)
             self._source, key = f"{table.sql} AS given", connection.primary_key(table)
         else:  # a comment may end it
             self._source = f"({database.sql}\n) AS given"
@@ -47,6 +47,22 @@ class Relation:
             raise unknown_column(database.by, self.names, " to go by")
         self.order = [database.by] if database.by else self.key or hidden
         self.batch_rows = batch_rows(len(self.names))
+
+    @property
+    def rises(self) -> bool:
+        """Whether later rows can be taken to come later in the order."""
+        if self._by or (self.order == [ROWID] and not self.key):
+            return True
+        if self._table is None or len(self.key) != 1:
+            return False
+        return self.connection.holds_integers(self._table, self.key[0])
+
+    def highest(self) -> str | None:
+        """The mark of the last value in a rising order."""
+        column = self.column(self.order[0])
+        sql = self._select(self.marks(self.order), [f"{column} IS NOT NULL"], (), None)
+        found = self.connection.values(f"{sql} ORDER BY {column} DESC LIMIT 1")
+        return str(found[0][0]) if found else None
 
     def column(self, name: str) -> str:
         return f"given.{identifier(name)}"

@@ -67,6 +67,10 @@ class SQLite(Connection):
             self._db.executemany(insert, zip(*(c.to_pylist() for c in cells), strict=True))
         self._db.execute("COMMIT")
 
+    def holds_integers(self, table: TableName, column: str) -> bool:
+        sql = "SELECT 1 FROM pragma_table_info(?) WHERE name = ? AND type LIKE '%INT%'"
+        return bool(self._db.execute(sql, [table.name, column]).fetchall())
+
     def mark(self, column: str) -> str:
         return f"quote({column})"
 
