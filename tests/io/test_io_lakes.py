@@ -104,6 +104,14 @@ def test_a_prefix_is_scanned_scored_and_grows(hilad, s3, bucket):
         assert session.source.locate(1000) == (f"{bucket}/0.parquet", 0)
 
 
+def test_a_frame_s_index_is_no_column_in_a_bucket_either(s3, tmp_path):
+    frame = TABLE.to_pandas().sample(frac=1, random_state=0)
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_parquet("lake/indexed.parquet", filesystem=s3)
+    here, there = read_rows(tmp_path / "a.parquet"), read_rows("s3://lake/indexed.parquet")
+    assert here.to_arrow().equals(there.to_arrow(), check_metadata=True)
+
+
 def test_workers_give_the_local_results(bucket, engines, address):
     from hilad.cluster import connect
 
@@ -258,20 +266,20 @@ def test_titles_totals_and_reading_options_hold_in_a_scan(save, small_blocks, en
     assert session.row(1234) == {"city": "Köln 2", "amount": 1234.5}
 
 
-@pytest.mark.parametrize(
-    ("name", "above", "line", "below"),
-    [
-        ("conn.log", "#separator \\x09\n#fields\tts\tn\n#types\ttime\tcount\n", "{0}.5\t{0}\n", "#close\tnow\n"),
-        ("u.log", "#Version: 1.0\n#Fields: c-ip sc-bytes\n", "10.0.0.1 {0}\n", "#Fields: sc-bytes c-ip\n" + "7 ::1\n" * 900),
-        ("p.arff", "% pumps\n@relation p\n@attribute a real\n@attribute b {x,y}\n@data\n", "{0},x\n% no row\n", ""),
-        ("t.jsonl", "", '{{"n": {0}}}\n', '{"n": 1.5, "late": "x"}'),
-    ],
-    ids=["zeek", "w3c", "arff", "jsonl"],
-)  # fmt: skip
-def test_so_do_formats_that_name_their_own_columns(save, small_blocks, name, above, line, below):
+DECLARING = {
+    "conn.log": ("#separator \\x09\n#fields\tts\tn\n", "{0}.5\t{0}\n", "#close\tnow\n"),
+    "w3c.log": ("#Fields: c-ip n\n", "10.0.0.1 {0}\n", "#Fields: n c-ip\n" + "7 ::1\n" * 900),
+    "p.arff": ("@relation p\n@attribute n real\n@attribute b {x}\n@data\n", "{0},x\n% no\n", ""),
+    "t.jsonl": ("", '{{"n": {0}}}\n', '{"n": 1.5, "late": "x"}'),
+}
+
+
+@pytest.mark.parametrize("name", DECLARING)
+def test_so_do_formats_that_name_their_own_columns(save, small_blocks, name):
+    above, line, below = DECLARING[name]
     path = save(above + "".join(map(line.format, range(900))) + below, name)
     dataset, whole = to_scan(path, True).sealed(), read_rows(path)
-    assert len(dataset.cuts) > 2 and dataset.rows >= 900
+    assert len(dataset.cuts) > 2 and dataset.rows >= 900 and "n" in whole.names
     assert dataset.whole().to_arrow().equals(whole.to_arrow())
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from hilad.compute import Ints
 from hilad.errors import InputError
 from hilad.io.addresses import Address
+from hilad.io.paths import expanded
 from hilad.table import ReadOptions, Rows, Schema, Table, arrow, limits
 from hilad.tasks import Progress, run
 
@@ -25,7 +26,7 @@ Place: TypeAlias = "str | os.PathLike[str] | Address | Database"
 def local(place: Place) -> Path:
     if not isinstance(place, str | os.PathLike):
         raise InputError(f"the scan is of files on disk, and {place} is none; name a path")
-    return Path(place).expanduser()
+    return expanded(place)
 
 
 class Partition(Protocol):

@@ -25,6 +25,7 @@ from hilad.io.lake_file import NONE_DELETED, LakeFile, measured
 from hilad.io.lake_layout import DELTA_LOG, is_glob
 from hilad.io.packing import packed
 from hilad.io.parts import PartedDataset
+from hilad.io.paths import expanded
 from hilad.io.stores import Root
 from hilad.table import arrow
 
@@ -40,7 +41,7 @@ _STORAGE_OPTIONS = {
 
 def is_delta(place: str | os.PathLike[str] | Address) -> bool:
     if not isinstance(place, Address):
-        return os.path.isdir(os.path.join(os.path.expanduser(place), DELTA_LOG))  # noqa: PTH111, PTH112, PTH118 never raises
+        return os.path.isdir(expanded(place) / DELTA_LOG)  # noqa: PTH112 never raises
     with stores.reaching(str(place)):
         store = stores.file_system(place)
     return not is_glob(place.path) and bool(objects_in(store, f"{_folder(place)}/{DELTA_LOG}"))

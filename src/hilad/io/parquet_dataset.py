@@ -17,6 +17,7 @@ from hilad.io.datasets import Dataset, Place, local
 from hilad.io.formats import is_parquet
 from hilad.io.parquet_file import File
 from hilad.io.parts import PartedDataset
+from hilad.io.paths import expanded
 from hilad.table import Rows
 from hilad.table.schema import counted
 from hilad.tasks import Progress, run
@@ -92,7 +93,7 @@ class ParquetDataset(PartedDataset):
 
 def names_many(place: str | os.PathLike[str]) -> bool:
     """Whether this is a folder or a glob. A file with a `*` or `[` in its name is neither."""
-    path = Path(place).expanduser()
+    path = expanded(place)
     with suppress(OSError, ValueError):
         return path.is_dir() or (layout.is_glob(str(path)) and not path.exists())
     return False

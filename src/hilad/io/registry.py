@@ -16,6 +16,7 @@ from hilad.io.feeds import Cursor, Delivery, joined
 from hilad.io.file_feed import FileFeed, read_whole
 from hilad.io.formats import blamed_on, is_parquet, opened
 from hilad.io.parquet_dataset import ParquetDataset, names_many
+from hilad.io.paths import expanded
 from hilad.io.snapshots import Snapshot
 from hilad.io.text_dataset import TextDataset
 from hilad.table import ReadOptions, Schema
@@ -69,7 +70,7 @@ def to_scan(
     if dataset := _lake(place):
         return dataset
     assert not isinstance(place, Address)
-    return _file(Path(os.path.expanduser(place)), bool(scan))  # noqa: PTH111 never raises
+    return _file(expanded(place), bool(scan))
 
 
 def partitioned(table: object) -> Dataset | None:

@@ -35,6 +35,7 @@ class Cut(NamedTuple):
     size: int = 0
     lines: int = 0
     crc: int = 0
+    header: str = ""  # in force there, if a log has declared other columns since its head
 
 
 @archived()
@@ -75,7 +76,8 @@ class TextDataset(PartedDataset):
             assert cursor
             notes |= dict.fromkeys(rows.notes if rows is not None else ())
             if rows:
-                cuts.append(Cut(len(rows), cursor["size"], cursor["lines"], cursor["crc"]))
+                place = cursor["size"], cursor["lines"], cursor["crc"], cursor.get("header", "")
+                cuts.append(Cut(len(rows), *place))
                 head, names = cursor["head"], names.union(rows.names)
             progress.reached(cursor["size"])
         remarks = tuple(notes)[-MOST_NOTES:]
@@ -130,7 +132,7 @@ class TextDataset(PartedDataset):
         # Whether the last rows are totals was settled on the whole file.
         reading = replace(self.reading, keep_totals=True)
         reader = LineReader(str(self), reading, POLICIES["refuse"])
-        reader.resume(head, before.lines, b"\r")  # the cut may lie between CR and LF
+        reader.resume(head, before.lines, b"\r", before.header)  # the cut may lie between CR and LF
         rows = reader.push(data, Next.END, tuple).rows
         return (
             replace(rows.slice(0, cut.rows), notes=()) if rows and len(rows) >= cut.rows else None
@@ -182,7 +184,7 @@ class TextDataset(PartedDataset):
         return cls(
             stored["path"],
             ReadOptions.from_json(stored["reading"]),
-            tuple(map(Cut._make, stored["cuts"])),
+            tuple(Cut(*cut) for cut in stored["cuts"]),
             stored["head"],
             stored["columns"],
             stored["packed"],

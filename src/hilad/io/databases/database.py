@@ -16,6 +16,7 @@ from hilad.io.databases.duck import DuckDB
 from hilad.io.databases.postgres import Postgres
 from hilad.io.databases.sqlite import SQLite
 from hilad.io.formats import blamed_on
+from hilad.io.paths import expanded
 
 _SUFFIXES: dict[str, type[SQLite] | type[DuckDB]] = {
     ".db": SQLite,
@@ -116,7 +117,7 @@ def _place(url: str | os.PathLike[str] | Address) -> Address | Path:
     if not (isinstance(url, Address) or is_url(url)):
         if "password=" in str(url):  # libpq's other spelling, which a message must not quote
             raise InputError("give the database as a URL, as in postgresql://user@host/name")
-        return Path(os.path.expanduser(url))  # noqa: PTH111 never raises
+        return expanded(url)
     address = url if isinstance(url, Address) else Address.of(str(url))
     if address.scheme in FILE_SCHEMES:  # as SQLAlchemy has it: sqlite:///shop.db
         return Path(address.path.removeprefix("/"))
@@ -139,7 +140,7 @@ def _engine(path: Path) -> type[SQLite] | type[DuckDB] | None:
 def names_a_database(place: str | os.PathLike[str] | Address) -> bool:
     if isinstance(place, Address):
         return place.scheme in (POSTGRES, *FILE_SCHEMES)
-    return bool(_engine(Path(os.path.expanduser(place))))  # noqa: PTH111 never raises
+    return bool(_engine(expanded(place)))
 
 
 def has_database_suffix(path: Path) -> bool:
