@@ -196,7 +196,7 @@ def _decides(codes: Ints, others: Ints) -> bool:
 def _are_names(values: Floats) -> bool:
     """Whether whole numbers name things. A quantity's neighbours are about as common as itself."""
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if levels[0] >= 1e5 and levels[-1] < 10 * levels[0] and np.median(np.diff(levels)) > 100:
+    if 1e5 <= levels[0] < levels[-1] < 10 * levels[0] and np.median(np.diff(levels)) > 100:
         return bool(np.mean(levels % 10 == 0) < 0.3)  # long, scattered and not round
     if len(levels) < 50 or levels[-1] - levels[0] > 1.2 * len(levels):
         return False
