@@ -1,5 +1,7 @@
 """The end of a review: the audit's interval, probabilities, the forecast, and the value found."""
 
+from bisect import bisect_left
+
 import numpy as np
 from scipy.stats import hypergeom
 
@@ -23,6 +25,8 @@ def run(bench: Bench) -> None:
         audits[data.name] = np.array([_audit(data, seed) for seed in range(SEEDS)])
         forecasts[data.name] = np.vstack([_forecasts(data, seed) for seed in range(SEEDS)])
         bands[data.name] = sum(_bands(data, seed) for seed in range(SEEDS))
+        print(data.name, end=" ", flush=True)
+    print()
 
     first, always, two_sided, one_sided = np.vstack(list(audits.values())).T
     bench.show("The interval after 100 audit rows holds the count", 100 * first.mean(), "%", "93")
@@ -70,9 +74,11 @@ def _audit(data, seed) -> tuple[bool, bool, float, float]:
 def _exact_bound(left, risk: float) -> int:
     """For one look at a plain random sample."""
     rows = left.unlabelled + left.sampled
-    totals = np.arange(left.finds, rows + 1)
-    possible = hypergeom.cdf(left.finds, rows, totals[:: max(1, rows // 20_000)], left.sampled)
-    return int(totals[:: max(1, rows // 20_000)][possible > risk][-1]) - left.finds
+
+    def refuted(more: int) -> bool:
+        return hypergeom.cdf(left.finds, rows, left.finds + more, left.sampled) <= risk
+
+    return bisect_left(range(left.unlabelled + 1), True, key=refuted) - 1
 
 
 def _forecasts(data, seed):

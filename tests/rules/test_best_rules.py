@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import hilad
 from hilad.evaluation.datasets import load_paper_set
-from hilad.exchange.rules import session_rules
 from hilad.rules import KINDS, boxes
 from hilad.rules.phrasing import separate
 from hilad.rules.population import Population
@@ -279,8 +278,8 @@ def test_a_list_of_months_is_no_rule_and_a_sorted_measurement_is_no_serial_numbe
 def test_a_skipped_row_is_not_unreviewed():
     frame, truth = payments()
     session = reviewed(frame, truth, 40)
-    before = session_rules(session)[0]
+    before = session.rules()[0]
     waiting = set(np.flatnonzero(before.matches(frame))) - {label.id for label in session.labels}
     session.skip(sorted(waiting)[:2])
-    after = session_rules(session)[0]
+    after = session.rules()[0]
     assert (after.skipped, after.unreviewed) == (2, before.unreviewed - 2)

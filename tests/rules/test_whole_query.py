@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 import hilad
 from hilad.cli.app import app
-from hilad.exchange.rules import rules_sql, session_rules
+from hilad.exchange.rules import rules_sql
 from hilad.expr import Among, And, Comparison, Missing
 from hilad.expr.values import is_ordered, levels_of
 from hilad.features import Derivers
@@ -338,7 +338,7 @@ def test_a_series_jumps_and_repeats_become_windows(loaded, tmp_path):
 
 def check_session(engines, session, kind="best"):
     def queries(dialect):
-        rules = session_rules(session, kind, dialect or True)
+        rules = session.rules(kind, sql=dialect or True)
         assert rules and rules == session.rules(kind)
         for rule in rules:
             shown = rule.anomalies + rule.nominals + rule.unreviewed

@@ -99,3 +99,10 @@ def test_a_new_branch_does_not_bury_the_rows_that_are_like_the_finds(payments, a
     assert scores[:500].min() > np.quantile(scores[500:980], 0.98)
     session.add(later[495:505])
     assert session.scores()[3000:] == pytest.approx(session.score(later[495:505]), abs=1e-4)
+
+
+def test_a_saved_model_is_no_more_readable_than_the_rows(payments, tmp_path):
+    payments[0].to_csv(source := tmp_path / "private.csv", index=False)
+    source.chmod(0o600)
+    Session(source).model().save(saved := tmp_path / "m.model")
+    assert saved.stat().st_mode & 0o077 == 0

@@ -14,6 +14,7 @@ from hilad.cli.output import (
     sparkline,
     warn,
 )
+from hilad.cli.rules import Dialect
 from hilad.errors import SettingsError
 
 CURVE_STEPS = 40
@@ -91,6 +92,7 @@ def export(
             metavar="NAME", help="A database's new table, or that which rules select from."
         ),
     ] = None,
+    dialect: Dialect = None,
     as_json: Json = False,
 ) -> None:
     """Write the rows with their scores, verdicts and notes, the rules as SQL, or the model.
@@ -119,7 +121,7 @@ def export(
             for remark in piped.remarks:
                 warn(remark)
             return
-        count, what = export_file(session, destination, rows, table or "data", warn)
+        count, what = export_file(session, destination, rows, table or "data", warn, dialect)
         model = session.model(frozen=False) if what == "model" else None
         expected = [expectation(model, least) for least in USUAL_THRESHOLDS] if model else []
     if as_json:

@@ -10,6 +10,13 @@ from hilad.cli.output import print_json, print_table, say, say_text, warn
 TableName = Annotated[
     str, typer.Option("--table", metavar="NAME", help="The table that the SQL selects from.")
 ]
+Dialect = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="duckdb, sqlite or postgres. Without it, DuckDB and SQLite both run the query.",
+    ),
+]
 
 
 def rules(
@@ -18,13 +25,7 @@ def rules(
         str, typer.Option(metavar="NAME", help="best, or one of the paper's descriptions.")
     ] = "best",
     sql: Annotated[bool, typer.Option("--sql", help="Print them as one SQL query.")] = False,
-    dialect: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="duckdb, sqlite or postgres. Without it, DuckDB and SQLite both run the query.",
-        ),
-    ] = None,
+    dialect: Dialect = None,
     table: TableName = "data",
     as_json: Json = False,
 ) -> None:
@@ -34,14 +35,14 @@ def rules(
 
     Example: hilad rules claims.hilad --sql --dialect postgres --table claims
     """
-    from hilad.exchange.rules import rules_sql, session_rules, why_no_rules
+    from hilad.exchange.rules import rules_sql, why_no_rules
     from hilad.session import Session
 
     with Session.open(path) as session:
         if (sql or dialect) and not as_json:
             say_text(rules_sql(session, table=table, dialect=dialect, kind=kind))
             return
-        found = session_rules(session, kind, dialect or sql)
+        found = session.rules(kind, sql=dialect or sql)
         if as_json:
             listed = [rule.to_dict() for rule in found]
             for rule, entry in zip(found, listed, strict=True) if sql or dialect else ():

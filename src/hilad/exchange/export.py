@@ -57,6 +57,7 @@ def export_file(
     rows: str,
     table: str = "data",
     remark: Callable[[str], None] = lambda text: None,
+    dialect: str | None = None,
 ) -> tuple[int, str]:
     """Write rules to .sql, the model to .model, and else rows. Returns how many, and of what.
 
@@ -66,13 +67,13 @@ def export_file(
         return _export_rows(session, path, rows, remark), "row"
     check_destination(session, path)
     if path.suffix.lower() == ".model":
-        session.model().save(path, no_wider_than=guarded_by(session))
+        session.model().save(path)
         return 1, "model"
     if path.suffix.lower() == ".sql":
-        if not (rules := session.rules(sql=True)):
+        if not (rules := session.rules(sql=dialect or True)):
             remark(why_no_rules(session))
         with replacing(path.expanduser(), guarded_by(session)) as file:
-            file.write(rules_sql(session, rules, table).encode())
+            file.write(rules_sql(session, None, table, dialect).encode())
         return len(rules), "rule"
     return _export_rows(session, path, rows, remark), "row"
 

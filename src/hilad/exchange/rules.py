@@ -23,13 +23,6 @@ def why_no_rules(session: Session) -> str:
     return "no short rule sets the labelled anomalies apart from the other rows; label more rows"
 
 
-def session_rules(session: Session, kind: str = "best", sql: bool | str = False) -> "list[Rule]":
-    """With a dialect as `sql`, the rules do without the columns that it cannot test."""
-    from hilad.rules import find_rules
-
-    return find_rules(session.evidence(), kind, sql, session.skipped) if len(session.ids) else []
-
-
 def rules_sql(
     session: Session,
     rules: "Sequence[Rule] | None" = None,
@@ -46,7 +39,7 @@ def rules_sql(
     """
     from hilad.rules.query import Query, engine_for
 
-    engine, wanted = engine_for(dialect), session_rules(session, kind) if rules is None else rules
+    engine, wanted = engine_for(dialect), session.rules(kind) if rules is None else rules
     if not wanted:
         return _comment(f"No rules: {why_no_rules(session)}.") + engine.nothing(table)
     trial = Query.over(evidence := session.evidence(), dialect)
@@ -57,7 +50,7 @@ def rules_sql(
         else:
             said.append(rule)
     if remarks and rules is None:
-        said = session_rules(session, kind, dialect or True)
+        said = session.rules(kind, sql=dialect or True)
         remarks.append("So the rules were found again, without the columns that SQL cannot test.")
     elif not remarks and rules is not None and (lacking := trial.lacking(evidence.columns)):
         remarks.append(f"SQL here does without {counted(len(lacking), 'derived column')}.")

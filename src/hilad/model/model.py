@@ -1,7 +1,7 @@
 """A frozen model. Sessions, scans, `hilad score` and the estimator all score through one."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +45,7 @@ class Alerts(NamedTuple):
     precision: float | None  # the anomalies among the alerts; None if no row would alert
 
 
-@archived()
+@archived("guards")
 @dataclass(frozen=True, repr=False)
 class Model:
     """From a file's cells to scores. Later labels leave it alone, and it holds no session."""
@@ -58,6 +58,7 @@ class Model:
     scorer: Callable[[Features], Floats]
     score_range: ScoreRange
     calibration: Calibration
+    guards: tuple[Path, ...] | None = None  # files whose permissions a saved one must not exceed
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.schema.learned):,} columns>"
@@ -129,10 +130,10 @@ class Model:
         deliveries = FileFeed(path, reading, self.schema, resumable=False).read()
         return (apply_schema(self.schema, d.rows) for d in deliveries if d.rows is not None)
 
-    def save(self, path: str | os.PathLike[str], *, no_wider_than: Iterable[Path] = ()) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that holds numbers and names, and no code."""
         self.score_range.settled()
-        model_file.write(self, Path(path), no_wider_than)
+        model_file.write(self, Path(path), self.guards or ())
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":

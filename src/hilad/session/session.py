@@ -393,7 +393,9 @@ class Session:
         One that is not `frozen` is quicker to make, and holds only until the session changes.
         """
         memory = self._memory
-        return self.scanner.knowing(memory.ranking.model(memory.learner, frozen=frozen))
+        model = self.scanner.knowing(memory.ranking.model(memory.learner, frozen=frozen))
+        guards = [self.path] if self.path else self.sources
+        return replace(model, guards=tuple(guards))
 
     def scorer(self) -> Model:
         """The same as `model`."""
@@ -415,15 +417,17 @@ class Session:
         finally:
             self._blind_to = before
 
-    def rules(self, kind: str = "best", *, sql: bool = False) -> "list[Rule]":
+    def rules(self, kind: str = "best", *, sql: bool | str = False) -> "list[Rule]":
         """Short rules for the anomalies found so far; none until one is labelled.
 
-        With `sql`, the best rules do without the derived columns that SQL cannot compute.
+        With `sql`, which may name a dialect, they do without the columns that SQL cannot test.
         """
         from hilad.rules import find_rules
         from hilad.rules.rule import Rules
 
-        return Rules(find_rules(self.evidence(), kind, sql) if len(self._memory.ids) else [])
+        return Rules(
+            find_rules(self.evidence(), kind, sql, self.skipped) if len(self._memory.ids) else []
+        )
 
     def evidence(self) -> Evidence:
         """What rules and explanations are made from. It holds until the session next changes."""
