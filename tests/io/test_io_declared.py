@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hilad.errors import InputError
-from hilad.io import FileFeed, declared, joined, read_rows, read_table
+from hilad.io import FileFeed, declared, file_feed, joined, read_rows, read_table
 from hilad.io.lines import read_lines
+from hilad.io.text_dataset import TextDataset
 from hilad.table import ReadOptions, Rows
 
 ZEEK = (
@@ -252,3 +253,12 @@ def test_a_later_log_may_lack_some_fields_but_not_most(saved):
     assert later.row(0) == {"a": 2, "b": 1, "c": None} and "'c'" in later.notes[0]
     with pytest.raises(InputError, match="lack 2 columns"):
         read_table(saved("#Fields: a x y\n1 2 3\n"), schema=schema)
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("size", [20, 60, 150])
+def test_a_scan_gives_the_same_from_any_cut(saved, monkeypatch, name, size):
+    monkeypatch.setattr(file_feed, "BATCH_BYTES", size)
+    dataset = TextDataset.from_json(TextDataset.at(saved(FILES[name])).sealed().to_json())
+    parts = [rows for _, rows in dataset.batches(lambda _: True)]
+    assert columns(Rows.concat(parts)) == COLUMNS[name]

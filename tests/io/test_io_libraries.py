@@ -8,7 +8,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from typer.testing import CliRunner
 
+from hilad.cli import app
 from hilad.io import read_rows, read_table
 from hilad.io.lines import read_lines
 
@@ -70,3 +72,6 @@ def test_a_name_may_begin_with_a_tilde(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "~sick.csv").write_text("a,b\n1,2\n")
     assert [len(read_rows(path)) for path in ("./~sick.csv", "~/~sick.csv")] == [1, 1]
+    for line in ("start ./~sick.csv --session s.hilad", "export s.hilad -o ./~out.csv"):
+        assert CliRunner().invoke(app, line.split(), catch_exceptions=False).exit_code == 0
+    assert (tmp_path / "~out.csv").exists()

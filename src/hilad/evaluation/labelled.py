@@ -15,6 +15,7 @@ from hilad.errors import InputError, SettingsError, choose
 from hilad.io import Source, read_rows, read_table
 from hilad.io.datasets import Dataset
 from hilad.io.parquet_dataset import ParquetDataset, to_scan
+from hilad.io.paths import expanded
 from hilad.table import ReadOptions, Rows, Table, arrow
 from hilad.table.schema import listing, unknown_column
 from hilad.verdicts import PLAIN_VALUES, spelling
@@ -142,7 +143,7 @@ def labelled(
         raise InputError(f"{name} has no rows; give at least one")
     named = [column for column in (truth, incident) if isinstance(column, str)]
     reading = replace(reading, ignore=tuple(dict.fromkeys([*reading.ignore, *named])))
-    scanned = Path(str(table)).expanduser().absolute() if source else None
+    scanned = expanded(str(table)).absolute() if source else None
     where = f"column {truth!r}" if isinstance(truth, str) else "the truth"
     marks = _is_anomaly(*_coded(rows, truth, "truth", "labels from (--label)"), anomaly, where)
     data = Labelled(name, rows, marks, reading, scanned=scanned)

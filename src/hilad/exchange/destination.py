@@ -7,6 +7,7 @@ from hilad.errors import InputError, StorageError
 from hilad.io import read_rows
 from hilad.io.addresses import S3, Address, is_url
 from hilad.io.databases.database import Database, has_database_suffix, names_a_database
+from hilad.io.paths import expanded
 from hilad.session import Session
 from hilad.session.store import is_session_file
 
@@ -21,11 +22,11 @@ def destination_at(text: str, table: str | None) -> Path | Database:
 
 def check_destination(session: Session | None, path: Path, *inputs: Path) -> None:
     """Refuse to write over a session, a file that this one was read from, or one of `inputs`."""
-    path = path.expanduser()
+    path = expanded(path)
     if not path.is_file():
         return
     check_no_session(path)
-    sources = {*(each.expanduser() for each in inputs), *(session.sources if session else ())}
+    sources = {*(expanded(each) for each in inputs), *(session.sources if session else ())}
     if any(source.exists() and source.samefile(path) for source in sources) or (
         session and not _is_traced(session, sources) and _has_only_the_columns(session, path)
     ):

@@ -19,6 +19,7 @@ from hilad.features.spill import Spill
 from hilad.io import write_table, xlsx
 from hilad.io.databases import Database
 from hilad.io.databases.writing import write_new_table
+from hilad.io.paths import expanded
 from hilad.io.write import Target, format_of, replacing
 from hilad.model import Model
 from hilad.session import How, Session, Verdict
@@ -72,7 +73,7 @@ def export_file(
     if path.suffix.lower() == ".sql":
         if not (rules := session.rules(sql=dialect or True)):
             remark(why_no_rules(session))
-        with replacing(path.expanduser(), guarded_by(session)) as file:
+        with replacing(expanded(path), guarded_by(session)) as file:
             file.write(rules_sql(session, None, table, dialect).encode())
         return len(rules), "rule"
     return _export_rows(session, path, rows, remark), "row"

@@ -20,6 +20,7 @@ from hilad.errors import InputError, StorageError, choose
 from hilad.io import permissions
 from hilad.io.formulas import guarded
 from hilad.io.frames import plain
+from hilad.io.paths import expanded
 from hilad.io.xlsx import write_xlsx
 from hilad.table import arrow
 from hilad.table.arrow import Cells
@@ -74,7 +75,7 @@ def format_of(target: Target) -> str:
 def writing(target: Target, no_wider_than: Iterable[Path] = ()) -> AbstractContextManager[IO[Any]]:
     """A stream as it is, or else `replacing`."""
     if isinstance(target, str | os.PathLike):
-        return replacing(Path(target).expanduser(), no_wider_than)
+        return replacing(expanded(target), no_wider_than)
     return nullcontext(target)
 
 

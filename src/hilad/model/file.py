@@ -13,6 +13,7 @@ from typing import Any
 from hilad import archive
 from hilad.archive import ArchiveError
 from hilad.errors import SettingsError, StorageError
+from hilad.io.paths import expanded
 from hilad.io.write import replacing
 
 SIGNATURE = b"hilad model\n"
@@ -41,7 +42,7 @@ def _checksum(data: bytes) -> bytes:
 
 
 def write(model: object, path: Path, no_wider_than: Iterable[Path]) -> None:
-    if (path := path.expanduser()).is_file() and path.stat().st_size and not names_a_model(path):
+    if (path := expanded(path)).is_file() and path.stat().st_size and not names_a_model(path):
         raise StorageError(f"{path} is no model, so it is not overwritten; name another file")
     body = as_bytes(model)
     with replacing(path, no_wider_than) as file:
@@ -61,7 +62,7 @@ def as_bytes(model: object) -> bytes:
 def read(path: Path) -> Iterator[Any]:
     """What the file holds. An `ArchiveError` in the block tells that it is damaged."""
     try:
-        with path.expanduser().open("rb") as file:
+        with expanded(path).open("rb") as file:
             if file.read(len(SIGNATURE)) != SIGNATURE:
                 raise StorageError(f"{path} is no hilad model, or is damaged; check the name")
             checksum, rest = file.readline(), file.read()

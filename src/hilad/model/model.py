@@ -17,6 +17,7 @@ from hilad.io import Source, read_table
 from hilad.io.datasets import Dataset
 from hilad.io.file_feed import FileFeed
 from hilad.io.parquet_dataset import to_scan
+from hilad.io.paths import expanded
 from hilad.learners import registry as registry  # makes the learners' classes known to archives
 from hilad.model import file as model_file
 from hilad.model import soundness
@@ -146,4 +147,4 @@ class Model:
 
 
 def _is_large(path: str | os.PathLike[str]) -> bool:
-    return os.path.isfile(file := Path(path).expanduser()) and file.stat().st_size > WHOLE_BYTES  # noqa: PTH113
+    return os.path.isfile(file := expanded(path)) and file.stat().st_size > WHOLE_BYTES  # noqa: PTH113

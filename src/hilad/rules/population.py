@@ -1,6 +1,5 @@
 """The rows that rules are judged on, each with its chance of being an anomaly."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from hilad.compute import Bools, Floats, Ints
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
-from hilad.features import Features
 from hilad.table import Table
 
 FULLY_SAMPLED = 2048  # ranks
@@ -26,11 +24,12 @@ class Known(NamedTuple):
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Known":
-        table, pool, weights = evidence.table, evidence.pool, np.ones(len(evidence.table))
+        table, weights = evidence.table, np.ones(len(evidence.table))
         if evidence.weights is not None:
             weights = np.where(evidence.verdicts == UNLABELLED, evidence.weights, 1)
         others = evidence.ids[-1] + 1 - weights.sum()
-        unheld = _without(pool.background, pool.features) if others >= 1 else np.empty(0, np.int64)
+        sampled = evidence.typical_ids if others >= 1 else evidence.ids[:0]
+        unheld = np.flatnonzero(~np.isin(sampled, evidence.ids))
         if len(unheld):
             table = Table.concat([table, evidence.typical.take(unheld)])
             weights = np.append(weights, np.full(len(unheld), max(1.0, others / len(unheld))))
@@ -100,15 +99,3 @@ def _crowding(found: Floats, scores: Floats, ranks: Floats) -> Floats:
     middle_half = np.subtract(*np.quantile(found, [0.75, 0.25]))
     crowding = (last - first) * middle_half / (len(found) / 2)
     return np.asarray(np.divide(crowding, span, out=np.ones_like(span), where=span > 0))
-
-
-def _without(sample: Features, rows: Features) -> Ints:
-    """Positions in the sample, less one copy for each of these rows."""
-    if sample is rows:
-        return np.empty(0, np.int64)
-    copies, left = Counter(row.tobytes() for row in rows.rows), []
-    for place, row in enumerate(sample.rows):
-        copies[row.tobytes()] -= 1
-        if copies[row.tobytes()] < 0:
-            left.append(place)
-    return np.array(left, np.int64)
