@@ -140,7 +140,8 @@ def _engine(path: Path) -> type[SQLite] | type[DuckDB] | None:
 def names_a_database(place: str | os.PathLike[str] | Address) -> bool:
     if isinstance(place, Address):
         return place.scheme in (POSTGRES, *FILE_SCHEMES)
-    return bool(_engine(expanded(place)))
+    path = expanded(place)
+    return path.suffix != ".hilad" and bool(_engine(path))  # a session is SQLite too
 
 
 def has_database_suffix(path: Path) -> bool:
