@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from hilad.estimator import HiladDetector as HiladDetector
     from hilad.evaluation.analyst import evaluate
     from hilad.exchange.labels import import_labels
+    from hilad.io import Database
     from hilad.learners.base import Learner, Pool
     from hilad.model import Model
     from hilad.review.report import write_report
     from hilad.session import Session
 
 __all__ = [
+    "Database",
     "HiladError",
     "Learner",
     "Model",
@@ -30,6 +32,7 @@ __all__ = [
 # Imported on first use, so that `hilad --help` loads neither NumPy nor Numba.
 _HOMES = {
     "HiladDetector": "hilad.estimator",  # not in __all__, as it needs an extra
+    "Database": "hilad.io",
     "import_labels": "hilad.exchange.labels",
     "Learner": "hilad.learners.base",
     "Model": "hilad.model",

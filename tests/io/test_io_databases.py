@@ -117,6 +117,9 @@ def test_a_private_file_with_one_table_needs_no_flag_and_stays_private(hilad, en
     assert hilad.json(f"start {at(engine)}")["rows"] == 600
     hilad(f"export shop.hilad new.{kind} --table findings")
     assert len(read_rows(f"new.{kind}")) == 600
+    Session(Database(engine.url), path="python.hilad").close()
+    assert Path("python.hilad").stat().st_mode & 0o777 == 0o600
+    assert len(Session(engine.url).score(engine.url)) == 600
     assert {Path(name).stat().st_mode & 0o777 for name in ("shop.hilad", f"new.{kind}")} == {0o600}
     assert "session file" in hilad.error("export shop.hilad shop.hilad --table findings")
 
@@ -293,12 +296,23 @@ def test_a_password_enters_no_file_and_no_message(hilad, guarded, way, tmp_path,
         result = hilad.run(line.format(url(PASSWORD)), stdin="q\n")
         assert result.exit_code == 0, result.stderr
         said.append(result.output)
-    for line in ["status {}", "start {} --table absent", "start {} --sql nonsense"]:
+    for line in [
+        "status {}",
+        "status held.hilad {}",
+        "evaluate {}",
+        "import held.hilad {}",
+        "start {} --table absent",
+        "start {} --sql nonsense",
+    ]:
         said.append(hilad.error(line.format(url(PASSWORD))))
     said.append(repr(Database(shlex.split(url(PASSWORD))[0], "payments")))
     url("")
     said.append(needed := hilad.error("rescan scan.hilad"))
     assert "needs a password; give it in PGPASSWORD" in needed
+    with Session.open("held.hilad") as session, pytest.raises(HiladError, match="needs a") as error:
+        session.add(shlex.split(url(""))[0])
+    said.append(str(error.value))
+    assert "not checked" in (tmp_path / "report.html").read_text()
     assert not [text for text in said if "s3cr3t" in text]
     assert not [path for path in tmp_path.iterdir() if b"s3cr3t" in path.read_bytes()]
 

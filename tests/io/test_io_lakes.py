@@ -47,6 +47,7 @@ def test_the_same_table_from_every_source_gets_the_same_rows_asked(homes):
     asked = {}
     for kind in ("csv", "parquet", "sqlite", "duckdb", "postgres", "s3", "delta"):
         session = Session(homes(kind, table).place)
+        assert bool(session.source) == (kind == "s3")  # a prefix
         for _ in range(20):
             session.label(row := session.next(), demo.truth[row])
         asked[kind] = [verdict.id for verdict in session.labels]
@@ -109,6 +110,7 @@ def test_a_frame_s_index_is_no_column_in_a_bucket_either(s3, tmp_path):
     frame.to_parquet(tmp_path / "a.parquet")
     frame.to_parquet("lake/indexed.parquet", filesystem=s3)
     here, there = read_rows(tmp_path / "a.parquet"), read_rows("s3://lake/indexed.parquet")
+    assert Session("s3://lake/indexed.parquet").source is None
     assert here.to_arrow().equals(there.to_arrow(), check_metadata=True)
 
 
@@ -187,13 +189,14 @@ def test_a_delta_table_is_read_at_its_current_version_which_a_session_keeps(hila
     assert sorted(read_rows("t").to_arrow().to_pylist(), key=lambda row: row["id"]) == [
         row | {"amount": 700} if row["id"] == 5 else row for row in TABLE[1:].to_pylist()
     ]
-    assert hilad.json("start t --no-scan --session held.hilad")["rows"] == 999
+    assert hilad.json("start t --session held.hilad")["rows"] == 999
     assert "is a Delta table" in hilad.error("start 't/shop=south' --session new.hilad")
 
     wider = TABLE[:1].append_column("note", pa.array(["new"]))
     deltalake.write_deltalake("t", wider, mode="append", schema_mode="merge")
     assert "a version 3" in hilad("review t --terminal", stdin="q\n")
     assert hilad.json("rescan t.hilad")["rows"] == 999
+    assert hilad.json("add held.hilad t --key id")["added"] == 1
     shutil.move("t", "moved")
     assert hilad.json("rescan t.hilad moved")["rows"] == 1000
     assert [card["row"]["amount"] for card in hilad.json("next t.hilad -n 2")] == [9000, 700]
@@ -226,7 +229,11 @@ def test_rows_under_a_deletion_vector_are_left_out(tmp_path, deltalake):
     ]
     (log / f"{1:020}.json").write_text("\n".join(map(json.dumps, changes)))
     assert ids(tmp_path) == (left := sorted(set(range(1000)).difference(gone)))
-    assert ids(to_scan(tmp_path).take(np.array([0, 198, 896]))) == [left[0], left[198], left[896]]
+    assert ids(to_scan(tmp_path, True).take(np.array([0, 198, 896]))) == [
+        left[0],
+        left[198],
+        left[896],
+    ]
 
 
 def test_without_deltalake_there_is_an_install_hint(hilad, monkeypatch):

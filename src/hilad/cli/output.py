@@ -10,6 +10,8 @@ from typing import Any
 
 # Control characters, line separators, direction overrides and lone surrogates.
 _LIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A URL that was given where none is expected, perhaps with its // folded by a Path.
+_SECRET = re.compile(r"(\w://?[^\s:/@]*:)\S+(?=@)|([?&]\w*(?:password|secret|token)\w*=)[^\s&]+")
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 WIDEST_CELL = 60
 
@@ -34,6 +36,7 @@ def say_text(text: str) -> None:
 
 def warn(message: object) -> None:
     """One line on standard error."""
+    message = _SECRET.sub(lambda found: f"{found[1] or found[2]}…", str(message))
     print(f"hilad: {inert(message)}", file=sys.stderr, flush=True)
 
 

@@ -14,8 +14,9 @@ from hilad.compute import Bools, Ints, generator
 from hilad.errors import InputError, SettingsError, choose
 from hilad.io import Source, read_rows, read_table
 from hilad.io.datasets import Dataset
-from hilad.io.parquet_dataset import ParquetDataset, to_scan
+from hilad.io.parquet_dataset import ParquetDataset
 from hilad.io.paths import expanded
+from hilad.io.registry import partitioned
 from hilad.table import ReadOptions, Rows, Table, arrow
 from hilad.table.schema import listing, unknown_column
 from hilad.verdicts import PLAIN_VALUES, spelling
@@ -135,7 +136,8 @@ def labelled(
 
     So is `incident`, which names the incident that each anomaly is part of.
     """
-    if source := to_scan(table):
+    found = partitioned(table)  # any other kind is read whole
+    if source := found if isinstance(found, ParquetDataset) else None:
         rows = _column(source, truth if isinstance(truth, str) else None)
     else:
         rows = read_rows(table, reading)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hilad.errors import InputError, SettingsError
+from hilad.io.addresses import Address
 from hilad.io.databases import Database
 from hilad.io.databases.database import UnreachableError
 from hilad.io.databases.feeds import remembered
@@ -59,7 +60,9 @@ def changes(session: Session, path: Place) -> Report | None:
     """
     try:
         feed = _feed(session, path, {})
-    except UnreachableError as error:
+    except InputError as error:
+        if not (isinstance(error, UnreachableError) or isinstance(path, Address)):
+            raise
         logging.getLogger("hilad").warning("hilad: no look for new rows: %s", error)
         return None
     cursor, terms = resumed(

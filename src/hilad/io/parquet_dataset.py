@@ -13,7 +13,7 @@ from typing import Any
 from hilad.archive import archived
 from hilad.errors import InputError
 from hilad.io import lake_layout as layout
-from hilad.io.datasets import Dataset, Place, local
+from hilad.io.datasets import Place, local
 from hilad.io.formats import is_parquet
 from hilad.io.parquet_file import File
 from hilad.io.parts import PartedDataset
@@ -108,13 +108,6 @@ def plain_name(place: Path) -> Path:
     if root.name in ("", ".."):
         return root / ("-".join(words) or "scan")
     return root.with_name("-".join([root.name.removesuffix(".parquet"), *words]))
-
-
-def to_scan(table: object, *options: Any) -> Dataset | None:
-    """`registry.to_scan` with a session's options, and `registry.partitioned` without."""
-    from hilad.io import registry
-
-    return registry.to_scan(table, *options) if options else registry.partitioned(table)
 
 
 def _matches(place: Path) -> tuple[Path, list[Path]]:

@@ -58,23 +58,24 @@ def to_scan(
         return None
     place = place_of(table)
     if isinstance(place, Database):
-        if isinstance(table, str | os.PathLike):
-            raise InputError(f"{place} is a database; name a table: Database(url, table=...)")
         if scan is None:
             return DatabaseDataset.if_larger(place, SCANNED_CELLS)
         return DatabaseDataset(place) if scan else None
     if scan is False:
-        if is_url(table):
-            raise SettingsError(f"{place} is scanned; to hold it, give hilad.io.read_rows(url)")
         return None
     if dataset := _lake(place):
-        return dataset
+        is_small = dataset.rows * dataset.columns <= SCANNED_CELLS
+        return None if is_small and not scan and _is_one_table(dataset, place) else dataset
     assert not isinstance(place, Address)
     return _file(expanded(place), bool(scan))
 
 
 def partitioned(table: object) -> Dataset | None:
     """What is scored partition by partition. Text is not: it is read just once, as it comes."""
+    if isinstance(table, str | os.PathLike | Address):
+        place = place_of(table)
+        if not isinstance(place, Database) and (lake := _lake(place)):
+            return lake
     dataset = to_scan(table)
     if isinstance(dataset, DatabaseDataset):
         return dataset.sealed()
@@ -87,6 +88,13 @@ def _lake(place: str | os.PathLike[str] | Address) -> Dataset | None:
     if isinstance(place, Address):
         return BucketDataset.at(place)
     return ParquetDataset.at(place) if names_many(place) else None
+
+
+def _is_one_table(dataset: Dataset, place: Place) -> bool:
+    """A Delta table or one object is held if it fits, as one file is."""
+    if isinstance(dataset, BucketDataset) and isinstance(place, Address):
+        return dataset.files[0].key == place.path
+    return isinstance(dataset, DeltaDataset)
 
 
 def _file(path: Path, asked: bool) -> Dataset | None:
@@ -121,7 +129,8 @@ def whole_feed(given: Place, options: ReadOptions, schema: Schema | None = None)
         dataset = _lake(place)
         assert dataset
         source = str(place if isinstance(place, Address) else local(place).resolve())
-        return Snapshot(str(place), source, dataset.whole(), {})
+        about = {"sheet": f"version {dataset.version}"} if isinstance(dataset, DeltaDataset) else {}
+        return Snapshot(str(place), source, dataset.whole(), about)
     return FileFeed(place, options, schema)
 
 

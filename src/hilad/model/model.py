@@ -16,8 +16,8 @@ from hilad.features.spill import Spill
 from hilad.io import Source, read_table
 from hilad.io.datasets import Dataset
 from hilad.io.file_feed import FileFeed
-from hilad.io.parquet_dataset import to_scan
 from hilad.io.paths import expanded
+from hilad.io.registry import partitioned, place_of
 from hilad.learners import registry as registry  # makes the learners' classes known to archives
 from hilad.model import file as model_file
 from hilad.model import soundness
@@ -80,7 +80,7 @@ class Model:
 
     def score(self, table: Source, *, executor: Executor | None = None) -> Floats:
         """One score per row, with columns matched by name. Higher is more anomalous."""
-        batches = self.batches(to_scan(table) or table, executor)
+        batches = self.batches(partitioned(table) or table, executor)
         return np.concatenate([np.empty(0), *(batch.scores for batch in batches)])
 
     def probability(self, table: Source, *, executor: Executor | None = None) -> Floats:
@@ -106,6 +106,8 @@ class Model:
         reading: ReadOptions | None = None,
     ) -> Iterator[Scored]:
         """Rows in their own order, with their positions as ids. Files take bounded memory."""
+        if isinstance(source, str | os.PathLike):
+            source = place_of(source)
         if isinstance(source, Dataset):
             yield from map(Scored._make, scored(source, self, executor))
             return

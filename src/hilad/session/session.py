@@ -17,13 +17,12 @@ from hilad.drift import DriftReport
 from hilad.errors import InputError, SettingsError, choose
 from hilad.evidence import Evidence
 from hilad.features import Derivers
-from hilad.io import Source, read_rows
-from hilad.io.datasets import Dataset
+from hilad.io import Database, Source, read_rows
+from hilad.io.datasets import Dataset, Place
 from hilad.io.extras import library
 from hilad.io.feeds import Delivery
-from hilad.io.file_feed import FileFeed, read_whole
-from hilad.io.parquet_dataset import to_scan
 from hilad.io.permissions import restrict
+from hilad.io.registry import read_all, to_scan, whole_feed
 from hilad.learners.registry import Factory, learner_factory, method_name
 from hilad.model import Model
 from hilad.queries import STRATEGIES
@@ -624,9 +623,9 @@ class Session:
 
     def _add(self, table: Source, terms: Terms) -> Report:
         reading, schema = self.settings.reading, self._state.memory.schema
-        if isinstance(table, str | os.PathLike):
-            feed = FileFeed(table, reading, schema)
-            table = Read(feed.source, read_whole(feed))
+        if isinstance(table, str | os.PathLike | Database):
+            feed = whole_feed(table, reading, schema)
+            table = Read(feed.source, read_all(feed))
         if isinstance(table, Read):
             delivery, terms = table.delivery, replace(terms, source=table.source)
         else:
@@ -690,9 +689,7 @@ class Session:
         """Close a stream's partly filled window."""
         return self._state.record(lambda state: Flushed() if state.memory.waiting else None)[1]
 
-    def rescan(
-        self, source: str | os.PathLike[str] | None = None, *, where: Where | None = None
-    ) -> int:
+    def rescan(self, source: "Place | None" = None, *, where: Where | None = None) -> int:
         """Search a scanned source with what has been learned. Returns how many rows are new.
 
         `source` names Parquet files that are to join it, or the new place of those that moved.

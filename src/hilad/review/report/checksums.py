@@ -12,6 +12,7 @@ from hilad.io.cursors import Place
 from hilad.io.feeds import lineage
 from hilad.io.formats import blamed_on, opened
 from hilad.io.parquet_dataset import ParquetDataset
+from hilad.io.text_dataset import TextDataset
 from hilad.session import Session
 
 REREAD_BYTES = 2 << 30  # over all files
@@ -28,6 +29,11 @@ class Source(NamedTuple):
     crc: int | None
     packed: bool = False  # sessions of format 1 know a gzipped file by its bytes on disk instead
 
+    @property
+    def is_file(self) -> bool:
+        """A database or a lake is not known by its bytes."""
+        return bool(self.size) or self.crc is not None
+
 
 class Present(NamedTuple):
     state: str
@@ -37,6 +43,12 @@ class Present(NamedTuple):
 def sources_of(session: Session) -> list[Source]:
     if isinstance(dataset := session.source, ParquetDataset):
         return [Source(file.path, None, file.rows, file.size, file.crc) for file in dataset.files]
+    if isinstance(dataset, TextDataset):
+        return [
+            Source(dataset.path, None, dataset.rows, dataset.cuts[-1].size, dataset.cuts[-1].crc)
+        ]
+    if dataset:
+        return [Source(str(dataset), None, dataset.rows, 0, None)]
     found: dict[object, Source] = {}
     taken = 0
     for receipt in session.receipts:
@@ -56,7 +68,9 @@ def sources_of(session: Session) -> list[Source]:
 def presents(sources: list[Source], encoding: str | None) -> Iterator[Present]:
     room = REREAD_BYTES
     for source in sources:
-        if not Path(source.path).is_file():
+        if not source.is_file:
+            yield Present("not checked")
+        elif not Path(source.path).is_file():
             yield Present("gone")
         elif source.crc is None or source.size > room:
             yield Present("not checked")

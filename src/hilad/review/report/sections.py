@@ -154,6 +154,15 @@ def sources(facts: Facts) -> Iterator[Html]:
 
 
 def _source(source: Source, today: Present) -> list[str | int]:
+    if not source.is_file:
+        what = tag("small", quote(source.sheet, LONGEST_LINE)) if source.sheet else None
+        return [
+            joined(quote(source.path, LONGEST_LINE), what),
+            source.rows,
+            "",
+            "none",
+            today.state,
+        ]
     path = Path(source.path)
     name = joined(
         quote(path.name, 255),
