@@ -37,3 +37,10 @@ def test_a_link_is_made_and_revoked(hilad, started):
         assert "those invited are A" in hilad.error("revoke claims.hilad a")
         hilad("revoke claims.hilad A")
         assert session.team.invitations.bearer(made["token"]) is None
+
+
+def test_a_review_signs_with_the_name_given(hilad, started):
+    hilad("review claims.hilad --terminal --who 'night shift'", "a\n")
+    with Session.open(started) as session:
+        assert {verdict.who for verdict in session.labels} == {"night shift"}
+    assert "visible characters" in hilad.error("review claims.hilad --terminal --who ' '")
