@@ -169,3 +169,12 @@ def test_rows_can_be_left_out_of_one_request(payments):
     session = Session(payments[0])
     queue = session.next(4)
     assert (session.next(2, without=[*queue[:2], 10**9]), session.next(4)) == (queue[2:], queue)
+
+
+def test_a_skipped_copy_is_not_labelled_with_its_row():
+    x = np.random.default_rng(0).normal(size=(30, 2))
+    x[:3] = 9
+    session = Session(x)
+    session.skip(1)
+    session.label(0, True, copies=True)
+    assert ([verdict.id for verdict in session.labels], session.skipped) == ([0, 2], [1])

@@ -131,3 +131,11 @@ def test_one_mistyped_cell_reads_alike_however_the_stream_is_cut(size):
         session.add(rows[start : start + size])
     expected = [7.5 if row == 100 else row % 9 + 0.125 for row in range(64, 128)]
     np.testing.assert_array_equal(session.table.numbers("sum"), expected)
+
+
+def test_notices_on_rows_outlast_those_on_cells_and_all_are_counted(tmp_path):
+    lines = [f"{'odd' if row % 20 == 19 else row % 7},{row % 5}" for row in range(2400)]
+    (path := tmp_path / "log.csv").write_text("\n".join(["Exported today", "x,y", *lines]))
+    session = Session(path, window=20)
+    assert session.notices[0].startswith("skipped") and "row 2399" in session.notices[-1]
+    assert (len(session.notices), session.notices_dropped) == (100, 21)

@@ -134,7 +134,7 @@ def _show(card: "Card", score: float, path: Path) -> None:
         ends = f"from row {ends}; label --episode answers for all"
         say(f"  Its episode has {count:,} readings, {ends}.")
     if (entity := card.entity) and entity.total > 1:
-        say("", f"  Same {entity.column} {entity.value}: {counted(entity.total, 'row')}")
+        say("", f"  Same {entity.column} {entity.value}: {entity.extent}")
         _print_rows(entity.columns, entity.rows)
     say("")
     cells = card.columns[:MOST_CELLS_SHOWN]

@@ -67,6 +67,8 @@ def status(
     say(*(f"{name:<12}{text}" for name, text in lines.items() if text))
     for remark in (*(f"Alert: {a}" for a in now.alerts), *(f"Note: {n}" for n in now.notices)):
         say(remark)
+    if more := now.notice_count - len(now.notices):
+        say(f"and {counted(more, 'more note')}")
 
 
 def export(

@@ -14,6 +14,7 @@ from hilad.session import Verdict
 from hilad.table import Kind, Table, arrow
 from hilad.table.hashing import Hashes, key_hashes, text_hashes
 from hilad.table.numbers import LARGEST_EXACT
+from hilad.table.schema import counted
 
 ROWS_SHOWN = 7
 
@@ -35,6 +36,10 @@ class Timeline:
     columns: list[str]
     rows: list[ListedRow]
     among: Literal["all", "held", "pending"] = "all"
+
+    @property
+    def extent(self) -> str:
+        return counted(self.total, "row") + " among those held" * (self.among != "all")
 
 
 class Entity(NamedTuple):

@@ -7,7 +7,6 @@ import numpy as np
 
 from hilad.errors import InputError
 from hilad.review.history import latest
-from hilad.review.notices import notices
 from hilad.review.status import AHEAD, RECENT_ANSWERS, USUAL_SHARE, Status, status
 from hilad.session import How, Session
 from hilad.session.slices import Where
@@ -21,7 +20,7 @@ MOST_TAGS = 50
 def progress(
     session: Session, where: Where | None = None, withheld: Collection[int] = ()
 ) -> dict[str, Any]:
-    state, remarks = status(session), notices(session)
+    state = status(session)
     found = [0, *state.curve]
     labels = np.linspace(0, state.answers, min(len(found), CURVE_POINTS)).round().astype(int)
     asked = [answer for answer in session.answers if answer.how is How.ASKED]
@@ -38,8 +37,6 @@ def progress(
         "tags": list(state.tags.items())[:MOST_TAGS],
         "latest": latest(session, LATEST_SHOWN, withheld),
         "disagreements": len(session.team.disagreements()),
-        "notices": remarks.shown,
-        "notice_count": remarks.total,
     }
 
 

@@ -38,6 +38,7 @@ class Status:
     remaining: Remaining | None
     tags: dict[str, int]  # of the anomalies, commonest first
     notices: list[str]
+    notice_count: int  # with those that are no longer kept
     alerts: list[DriftReport]
 
     def to_dict(self) -> dict[str, Any]:
@@ -84,7 +85,8 @@ def status(session: Session) -> Status:
                 verdict.tag for verdict in verdicts if verdict.tag and verdict.anomaly
             ).most_common()
         ),
-        notices=session.notices,
+        notices=(notices := session.notices),
+        notice_count=len(notices) + session.notices_dropped,
         alerts=session.alerts,
     )
 

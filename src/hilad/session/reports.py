@@ -77,6 +77,11 @@ def _notices(report: WindowReport) -> list[str]:
     return notices
 
 
+def is_about_cells(notice: str) -> bool:
+    """A row that was left out matters more than a cell, which its column's count also tells of."""
+    return notice.startswith("column ")
+
+
 @archived()
 class News:
     """The latest alerts and notices, each with the number of the event that brought it."""
@@ -84,6 +89,8 @@ class News:
     def __init__(self) -> None:
         self.alerts: list[tuple[int, DriftReport]] = []
         self.notices: dict[str, int] = {}
+        self.dropped = 0  # notices that gave way
+        self._last_dropped = 0, 0  # the latest event that pushed any out, and how many of its own
         self.untold: dict[int, Report] = {}  # that a watch has yet to print, by their first window
 
     def note(self, number: int, report: Report) -> None:
@@ -92,9 +99,13 @@ class News:
             del self.alerts[:-KEPT]
         for text in report.notices:
             self.notices.setdefault(text, number)
-        for text in list(self.notices)[:-KEPT] if report.notices else ():
-            del self.notices[text]
+        if len(self.notices) > KEPT:
+            gone = sorted(self.notices, key=is_about_cells, reverse=True)[:-KEPT]
+            own = [self.notices.pop(text) for text in gone].count(number)
+            self.dropped, self._last_dropped = self.dropped + len(gone), (number, own)
 
     def take_back(self, add: int) -> None:
         self.alerts = [entry for entry in self.alerts if entry[0] < add]
         self.notices = {text: at for text, at in self.notices.items() if at < add}
+        if self._last_dropped[0] == add:
+            self.dropped -= self._last_dropped[1]

@@ -59,7 +59,7 @@ from hilad.session.memory import Memory
 from hilad.session.receipts import Receipts
 from hilad.session.receiving import Read, Terms
 from hilad.session.remaining import Remaining
-from hilad.session.reports import Report
+from hilad.session.reports import Report, is_about_cells
 from hilad.session.revision import revised
 from hilad.session.scanner import Scanner
 from hilad.session.settings import Settings, column_names, whole_number
@@ -509,7 +509,8 @@ class Session:
         same = self.copies(row, labelled=True)
         if blind:
             return self.team.copies(row, second=True), same
-        return [other for other in same if other not in self._state.labels.verdicts], same
+        answered = self._state.labels.verdicts, set(self.skipped if same else ())
+        return [other for other in same if not any(other in each for each in answered)], same
 
     def _episode_cover(self, row: int) -> tuple[list[int], list[int]]:
         memory, covered = self._memory, self.episode(row)
@@ -822,7 +823,14 @@ class Session:
     @property
     def notices(self) -> list[str]:
         """The latest plain remarks on the rows, such as cells that did not fit their column."""
-        return [*self._state.current().news.notices, *self.scanner.notices]
+        return sorted(
+            [*self._state.current().news.notices, *self.scanner.notices], key=is_about_cells
+        )
+
+    @property
+    def notices_dropped(self) -> int:
+        """How many more there were. Those on whole rows are the last to give way."""
+        return self._state.current().news.dropped
 
     @property
     def untold(self) -> list[Report]:

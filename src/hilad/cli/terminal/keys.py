@@ -25,6 +25,7 @@ COMMANDS = {
     ".": "end later",
     "o": "only",
     "b": "bounds",
+    "f": "flush",
     "v": "view",
     "w": "which",
     "g": "go",

@@ -70,6 +70,7 @@ class _Review:
             "end later": partial(self._nudge, 0, 1),
             "only": self._toggle_alone,
             "bounds": self._bounds,
+            "flush": self._flush,
             "view": lambda: self._screen.whole_row(self._on_show),
             "which": self._which,
             "go": self._go,
@@ -113,7 +114,10 @@ class _Review:
     def _show(self, row: int | None = None, draft: Answer | None = None) -> None:
         self._unsaved[self._draft.id] = self._draft
         card = self._card = self._desk.card(row)
-        if card is None:
+        if card is None and self._session.waiting and row is None:
+            rows = counted(self._session.waiting, "row")
+            self._screen.say(f"The window being filled has {rows}; f reviews them now.", "bold")
+        elif card is None:
             stream = self._session.settings.window is not None
             left = (
                 f"No rows left where {self._desk.where}." if self._desk.where else "No rows left."
@@ -141,6 +145,11 @@ class _Review:
         self._screen.progress(self._desk.progress())
         self._screen.say(PROMPT, "cyan")
         self._source.glance()
+
+    def _flush(self) -> None:
+        if self._card is None:
+            self._desk.bring_more()
+            self._show()
 
     def _tell_draft(self) -> None:
         draft, copies = self._draft, self._on_show.copies.count

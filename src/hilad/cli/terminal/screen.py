@@ -31,7 +31,7 @@ m write a note   t tag the kind of anomaly   c answer for exact copies too, or n
 [ ] move an episode's start   , . move its end   b set both   o this reading only, or not
 v view the whole row   w list the rows that a reason was counted from
 g go to a row by its id, as to change its verdict
-h history   r rules   e export   q quit"""
+h history   r rules   e export   f review a partly filled window   q quit"""
 
 
 def _cell(text: str | None, style: str = "") -> Text:
@@ -148,7 +148,7 @@ class Screen:
             self.say("Labelled rows most like it", "bold")
             self.rows([cell.name for cell in card.columns], card.similar)
         if (entity := card.entity) and entity.total > 1:
-            self.say(f"Same {entity.column} {entity.value}: {counted(entity.total, 'row')}", "bold")
+            self.say(f"Same {entity.column} {entity.value}: {entity.extent}", "bold")
             self.rows(entity.columns, entity.rows, card.id)
 
     def _reason(self, number: int, reason: Reason) -> None:

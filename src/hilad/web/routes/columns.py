@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
 
-from hilad.review.notices import notices
 from hilad.web.routing import AtDesk, Fields, body, reply, view
 
 router = APIRouter()
@@ -20,9 +19,10 @@ class Revision(Fields):
 @router.get("/columns")
 def columns(desk: AtDesk) -> Response:
     with desk.turn:
-        remarks, described = notices(desk.session), desk.session.table.describe()
-    counts = {"notice_count": remarks.total, "notices_lost": remarks.at_least}
-    return reply({"columns": described, "notices": remarks.shown, **counts})
+        session = desk.session
+        notices, described = session.notices, session.table.describe()
+        count = len(notices) + session.notices_dropped
+    return reply({"columns": described, "notices": notices, "notice_count": count})
 
 
 @router.post("/columns")

@@ -41,7 +41,7 @@ function openColumns() {
   const body = h("div.paged");
   openSheet("How each column was read", "wide", body);
   attempt("The columns could not be listed:", async () => {
-    const { columns, notices, notice_count, notices_lost } = await get("columns");
+    const { columns, notices, notice_count } = await get("columns");
     const [changes, amounts] = [new Map(), columns.filter(({ kind }) => kind === "number")];
     const value = h("select", options([["", "score"], ...amounts.map(({ name }) => [name, `probability × ${name}`])], state.progress.value));
     const more = notice_count - notices.length;
@@ -49,7 +49,6 @@ function openColumns() {
       notices.length > 0 && h("ul.banner.caution.notices", { tabindex: 0, "aria-label": "Notices" },
         notices.map((notice) => h("li.sentence", notice))),
       more > 0 && h("p", `${counted(more, "more notice")} not shown. The table counts each column’s stray cells.`),
-      notices_lost && h("p", "These are the latest notices. Earlier ones are no longer kept."),
       table("Columns", ["Column", "Kind", "Learned from", "Gaps", "Strays", "Why"], columns.map(line(changes))),
       h("div.actions", h("label", "Rank by ", value), h("p.quiet.small", "Every label is kept."),
         h("button.outlined", { onclick: () => revise(changes, value.value), "data-records": "" }, "Apply changes")));
