@@ -59,3 +59,10 @@ def generated(seed: int) -> Labelled:
         x[family[:, None], moved] += rng.uniform(3.5, 8) * rng.choice([-1, 1], len(moved))
         truth[family] = True
     return labelled(f"generated {seed}", x, truth, None, ReadOptions())
+
+
+def thinned(data: Labelled, anomalies: int, nominals: int) -> Labelled:
+    rng = np.random.default_rng(anomalies)
+    odd, plain = (rng.permutation(np.flatnonzero(kind)) for kind in (data.truth, ~data.truth))
+    rows = np.sort(np.append(odd[:anomalies], plain[:nominals]))
+    return Labelled(data.name, data.rows.take(rows), data.truth[rows], data.reading)

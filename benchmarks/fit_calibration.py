@@ -11,23 +11,24 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpus import answer, every_table, generated, halves
+from benchmarks.corpus import EVENTS, answer, every_table, generated, halves, thinned
 from benchmarks.discovery import CHECK
 from hilad import Session
 from hilad.model.calibration import logistic
 
 MARKS = (0, 5, 10, 20, 35, 50, 75, 100, 150, 200, 250)  # answers
 AHEAD = 50
-RUNS = [("bayes", seed) for seed in range(100, 106)] + [
+RUNS = [("bayes", seed) for seed in range(100, 104)] + [
     ("hilad", 100),
     ("hilad", 104),
     ("online", 101),
 ]
+SCARCE = [(("bayes", 101), 1), (("bayes", 104), 15), (("hilad", 101), 3)]
 MOST_ROWS = 80_000
 HEAD = 200  # ranks that weigh in full; below them each doubling of the rank weighs alike
 
 
-def thinned(standing, scores, truth, rng):
+def down_the_ranking(standing, scores, truth, rng):
     """The terms, truth and weights of ever fewer rows down the ranking."""
     order = np.argsort(-scores)
     shares = np.minimum(1, 60 / np.arange(1, len(order) + 1))
@@ -50,11 +51,13 @@ def observe(data, method, seed, rows, queues):
         learner, left = memory.learner, np.setdiff1d(np.arange(len(ours)), asked)
         outlook = memory.ranking.outlook(learner)
         rows[learner.probit].append(
-            thinned(outlook.standing, learner.scores()[left], truth[left], rng)
+            down_the_ranking(outlook.standing, learner.scores()[left], truth[left], rng)
         )
         if len(others) and mark % 50 == 0:
             scores = session.score(data.rows.take(others))
-            rows[learner.probit].append(thinned(outlook.standing, scores, data.truth[others], rng))
+            rows[learner.probit].append(
+                down_the_ranking(outlook.standing, scores, data.truth[others], rng)
+            )
         queue = outlook.queue_scores(memory.ranking.ahead(learner, AHEAD))
         terms[mark] = outlook.standing.queue_terms(*queue)
     asked += answer(session, truth, AHEAD)
@@ -89,6 +92,10 @@ def main(folder):
     for data in chain(every_table(folder), map(generated, range(100, 108))):
         for method, seed in RUNS if data.name not in CHECK else ():
             observe(data, method, seed, rows, queues)
+        # Every public table has anomalies to find. Users' tables may have few, or none.
+        if data.name not in (*CHECK, *EVENTS):
+            for (method, seed), anomalies in SCARCE:
+                observe(thinned(data, anomalies, 5000), method, seed, rows, queues)
     for probit, seen in queues.items():
         fitted = fit_rows(*map(np.concatenate, zip(*rows[probit], strict=True)))
         print("ROW_WEIGHTS", probit, fitted.round(2).tolist())

@@ -16,12 +16,12 @@ from hilad.compute import Bools, Floats
 
 # Each for scores that are probits, as the default learner's, and for any others.
 ROW_WEIGHTS = {
-    True: (-3.59, 0.7, 0.95, -0.26, 0.07, 0.14, 0.58),
-    False: (-3.41, 0.6, 0.3, -0.2, 0.03, 0.31, 0.53),
+    True: (-3.92, 0.7, 1.79, -0.12, 0.02, -0.44, 0.4),
+    False: (-3.59, 0.62, 0.56, -0.13, 0.05, -0.33, 0.54),
 }
 QUEUE_WEIGHTS = {
-    True: (-3.73, 0.43, 5.03, -3.02, 8.64, 0.28),
-    False: (-1.76, 0.96, 1.63, -0.77, 3.98, 0.0),
+    True: (-3.27, 0.25, 4.5, -2.23, 5.84, -1.49, 0.39),
+    False: (-2.03, 0.8, 2.54, -1.08, 4.09, -2.47, 0.0),
 }
 
 LOWEST, HIGHEST = -2.0, 8.0  # standard scores, beyond which a score says no more
@@ -46,6 +46,7 @@ class Standing(NamedTuple):
     finds: int
     answers: int  # to rows from the queue
     hit_log_odds: float  # among the latest of those
+    drought: int  # how many have missed since the last find
     probit: bool
 
     @classmethod
@@ -56,7 +57,8 @@ class Standing(NamedTuple):
         weights = MEMORY ** np.arange(len(hits))[::-1]
         odds = (weights @ hits + FIRST_HITS) / (weights @ ~hits + FIRST_MISSES)
         height = max(height, LEAST_HEIGHT * spread)
-        return cls(usual, spread, height, len(found), len(hits), float(np.log(odds)), probit)
+        lately = float(np.log(odds)), int(np.argmax(np.append(hits[::-1], True)))
+        return cls(usual, spread, height, len(found), len(hits), *lately, probit)
 
     def _likeness(self, scores: Floats) -> Floats:
         """0 at the usual score, and 1 at that of the finds."""
@@ -65,18 +67,19 @@ class Standing(NamedTuple):
     def row_terms(self, scores: Floats) -> Floats:
         """Shape (rows, terms), for `ROW_WEIGHTS`."""
         standard = np.clip((scores - self.usual) / self.spread, LOWEST, HIGHEST)
-        like, lately = self._likeness(scores), self.hit_log_odds
-        asked, found = np.log1p([self.answers, self.finds])
-        return _columns(1.0, standard, like, asked, lately, like * lately, like * found)
+        like = self._likeness(scores)
+        asked, found, dry = np.log1p([self.answers, self.finds, self.drought])
+        return _columns(1.0, standard, like, asked, self.hit_log_odds, dry, like * found)
 
     def queue_terms(self, scores: Floats, lead: float) -> Floats:
         """For `QUEUE_WEIGHTS`: of the answer that will take each of these places in the queue.
 
         It will be another row's, as the learner goes on learning, and most of all while it is
-        young and has few finds. `lead` is the mean of the ten best scores.
+        young and has few finds, unless those stay away. `lead` is the mean of the ten best scores.
         """
         young, few = np.exp(-self.answers / 40), 1 / (1 + self.finds / 5)
-        return _columns(1.0, self.hit_log_odds, self._likeness(scores), young, few, lead)
+        like, barren = self._likeness(scores), few * np.log1p(self.drought)
+        return _columns(1.0, self.hit_log_odds, like, young, few, barren, lead)
 
     def forecast(self, scores: Floats, lead: float) -> Floats:
         """The chance of a find in each of the next answers."""
