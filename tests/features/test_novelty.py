@@ -52,6 +52,14 @@ def test_quantities_are_no_codes():
     assert derived(quantities) == []
 
 
+@pytest.mark.parametrize(("singles", "ranked"), [(3, True), (40, False)])
+def test_a_stream_counts_codes_only_if_its_first_window_has_seen_their_list(singles, ranked):
+    rng = np.random.default_rng(0)
+    ports = np.append(rng.choice([22, 80, 443], 1000 - singles), 5000 + 7 * np.arange(singles))
+    session = Session(pd.DataFrame({"p": rng.permutation(ports)}), window=1000)
+    assert ("rarity of p" in session.derived_table.schema) == ranked
+
+
 def test_postings_on_a_sunday_come_early():
     rng = np.random.default_rng(0)
     days = np.sort(rng.choice(pd.bdate_range("2024-07-01", periods=250), ROWS))

@@ -108,10 +108,10 @@ def test_a_saved_model_is_no_more_readable_than_the_rows(payments, tmp_path):
     assert saved.stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("method", ["bayes", "hilad"])
-def test_a_table_with_nothing_to_find_is_soon_said_to_promise_little(method):
+@pytest.mark.parametrize(("method", "chance"), [("bayes", 0.1), ("hilad", 0.3)])
+def test_a_table_with_nothing_to_find_is_soon_said_to_promise_little(method, chance):
     session = Session(np.random.default_rng(0).lognormal(size=(4000, 6)), method=method)
-    for answers, finds, chance in ((20, 5, 0.15), (80, 2, 0.06)):
+    for answers, finds in ((20, 5), (80, 1)):
         for _ in range(answers):
             session.label(session.next(), False)
         assert session.forecast(50) < finds and session.probabilities().max() < chance

@@ -20,6 +20,7 @@ from hilad.table.schema import Derivation
 GLANCE = 1024  # rows that show, at little cost, that most columns are no codes
 MOST_COLUMNS = 8
 COMMON, REPEATING = 5, 0.7  # so many rows have a value that this share of the rows need
+FEW_SINGLES, SINGLE_SHARE = 3, 0.01  # values seen once, which foretell as many new ones
 UNEVEN = 0.5  # of the common values are unlike their neighbours
 HOLE, MOST_WITH_HOLES = 20, 1000  # or one is so much rarer than both, among at most so many
 
@@ -52,7 +53,7 @@ def plan_codes(table: Table, context: Context, stream: bool) -> Iterator[Rarity]
         if column.kind is Kind.NUMBER and column.name not in taken and _may_be_codes(table, column):
             numbers = table.numbers(column.name)
             values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-            if _are_codes(values, counts):
+            if _are_codes(values, counts) and not (stream and _still_growing(counts)):
                 found.append(Rarity(column.name, values, counts))
     yield from sorted(found, key=lambda each: (len(each.values), each.source))[:MOST_COLUMNS]
 
@@ -81,6 +82,11 @@ def _are_codes(values: NDArray[Any], counts: Ints) -> bool:
     peaks = common & (counts > 2 * beside.max(axis=0) + COMMON - 1)
     dips = common & (2 * counts + COMMON < beside.min(axis=0))
     return bool(peaks.sum() >= 2 and (peaks | dips).sum() >= UNEVEN * common.sum())
+
+
+def _still_growing(counts: Ints) -> bool:
+    """A stream keeps its first counts, by which too many later values would be as rare as any."""
+    return bool(np.count_nonzero(counts == 1) > max(FEW_SINGLES, SINGLE_SHARE * counts.sum()))
 
 
 def _counts_of(numbers: NDArray[Any], values: NDArray[Any], counts: Ints) -> Ints:
