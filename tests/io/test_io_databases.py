@@ -312,7 +312,8 @@ def test_a_password_enters_no_file_and_no_message(hilad, guarded, way, tmp_path,
     with Session.open("held.hilad") as session, pytest.raises(HiladError, match="needs a") as error:
         session.add(shlex.split(url(""))[0])
     said.append(str(error.value))
-    assert "not checked" in (tmp_path / "report.html").read_text()
+    report = (tmp_path / "report.html").read_text()
+    assert "not checked" in report and "Each CRC-32" not in report
     assert not [text for text in said if "s3cr3t" in text]
     assert not [path for path in tmp_path.iterdir() if b"s3cr3t" in path.read_bytes()]
 

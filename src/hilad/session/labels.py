@@ -53,6 +53,7 @@ class Tally(NamedTuple):
     row: int | None  # the row that was judged, unless many were in bulk
     rows: int
     finds: int
+    where: str | None  # the condition that chose its rows
 
 
 Telling = Callable[[list[int], How], list[int]]
@@ -240,7 +241,8 @@ class Labels:
     def _tallied(self, lesson: int) -> list[Tally]:
         action = self._action(lesson)
         groups = self._by_answer(action, self._own(lesson))
-        return [Tally(lesson, action.how, row, len(g), sum(g)) for row, g in groups.items()]
+        where = action.condition.text if action.condition else None
+        return [Tally(lesson, action.how, row, len(g), sum(g), where) for row, g in groups.items()]
 
     def _action(self, number: int) -> Labelled:
         action = self.actions[number]

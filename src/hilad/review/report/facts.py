@@ -53,8 +53,7 @@ class Facts:
         while True:  # again, if another program writes meanwhile
             version, _ = session.version, session.schema  # which says if there are no rows yet
             verdicts, now = session.labels, status(session)
-            actions = session._state.labels.conditions
-            conditions = {n: each.condition.text for n, each in actions.items() if each.condition}
+            conditions = {each.action: each.where for each in session.answers if each.where}
             closed = np.union1d(session.replaced, [verdict.id for verdict in verdicts])
             if version == session.version:
                 return cls(session, now, verdicts, conditions, now.rows - len(closed))

@@ -118,7 +118,7 @@ def scope(facts: Facts) -> Iterator[Html]:
     if notices := [*now.notices, *map(str, now.alerts)]:
         yield tag("h3", "Notices on the data")
         yield tag("ul", *(tag("li", statement(n)) for n in notices[:MOST_NOTICES]))
-        yield _cut(len(notices) - MOST_NOTICES, "later notice")
+        yield _cut(now.notice_count + len(now.alerts) - len(notices[:MOST_NOTICES]), "more notice")
 
 
 def _some(names: Sequence[str]) -> Html:
@@ -139,6 +139,9 @@ def sources(facts: Facts) -> Iterator[Html]:
         if len(every) > len(some):
             more = f"{counted(len(every) - len(some), 'more file')}, with {counted(rest, 'row')}"
             yield tag("p.quiet", f"Not listed: {more}.")
+    if not all(source.is_file for source in some):
+        yield tag("p.quiet", "A database or a store has no checksum here.")
+    if any(source.is_file for source in some):
         yield tag(
             "p.quiet",
             "Each CRC-32 (that of zlib, zip and gzip) was recorded when the file was read. It is "
