@@ -88,10 +88,6 @@ class Labels:
     def last_lesson(self) -> int:
         return self._lessons[-1] if self._lessons else 0
 
-    @property
-    def lately_imported(self) -> bool:
-        return bool(self._lessons) and self._action(self.last_lesson).how is How.IMPORTED
-
     def apply(self, number: int, decision: Decision) -> int | None:
         """Returns the first earlier lesson that changed or went, if any."""
         if isinstance(decision, Drawn):

@@ -116,11 +116,6 @@ class Column:
         return bool(self.derivation and self.derivation.scaling)
 
     @property
-    def in_sql(self) -> bool:
-        """Whether a database has this column, or can compute it."""
-        return self.derivation is None or bool(self.derivation.sql)
-
-    @property
     def whole(self) -> str:
         """The name of the column that this is a part of, or else its own."""
         return self.derivation.sources[0] if self.derivation and self.derivation.part else self.name
