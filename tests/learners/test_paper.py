@@ -56,7 +56,7 @@ def test_descent_ends_near_the_least_loss(rows):
         return hinge_loss(problem, weights) + problem.strength * np.sum((weights - uniform) ** 2)
 
     least = minimize(loss, uniform, method="BFGS").fun
-    reached = loss(descend(problem, np.arange(rows), uniform.astype(np.float32)))
+    reached = loss(descend(problem, uniform.astype(np.float32)))
     assert reached - least < 0.1 * (loss(uniform) - least)
 
 
@@ -71,7 +71,7 @@ def test_anchors_are_the_tau_quantile_and_the_row_at_its_rank():
 def test_a_failed_update_keeps_the_last_good_model_and_the_label(monkeypatch):
     session = hilad.Session(np.random.default_rng(0).normal(size=(300, 3)), method="hilad")
     before, [row] = session.scores(), session.next()
-    monkeypatch.setattr(paper, "descend", lambda problem, order, start: start * np.nan)
+    monkeypatch.setattr(paper, "descend", lambda problem, start: start * np.nan)
     session.label(row, False)
     assert (session.scores() == before).all()
     assert [verdict.id for verdict in session.labels] == [row]

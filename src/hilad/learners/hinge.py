@@ -89,19 +89,20 @@ def _step(weights: Singles, gradient: Singles, squares: Singles, strength: float
 
 
 @fast_kernel
-def descend(problem: Problem, order: Ints, start: Singles) -> Singles:
-    """The weights of the epoch with the least loss, visiting the rows in `order`.
+def descend(problem: Problem, start: Singles) -> Singles:
+    """The weights of the epoch with the least loss, taking the rows in mini-batches as they come.
 
     A mini-batch's loss is taken in the pass that finds its gradient, so just before its step.
     """
     weights, best, least = start.copy(), start.copy(), np.inf
     gradient, squares = np.zeros_like(start), np.zeros_like(start)
     losses = np.zeros(MOST_EPOCHS + 1)
-    batches = range(0, len(order), BATCH_ROWS)
+    rows = np.arange(len(problem.anomaly))
+    batches = range(0, len(rows), BATCH_ROWS)
     for epoch in range(MOST_EPOCHS + 1):
         begun = weights.copy()
         for first in batches:
-            losses[epoch] += hinges(problem, order[first : first + BATCH_ROWS], weights, gradient)
+            losses[epoch] += hinges(problem, rows[first : first + BATCH_ROWS], weights, gradient)
             losses[epoch] += _step(weights, gradient, squares, problem.strength)
         loss = losses[epoch] = losses[epoch] / len(batches)
         if epoch and loss < least:  # the start is no candidate

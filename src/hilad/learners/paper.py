@@ -76,11 +76,11 @@ class Hilad(Unsupervised):
         strength = 0.0 if self._start != "prior" else 1 / labels if adaptive else 1.0
         quantile, anchor = self._anchors()
         members, values = self._vectors_of(anchor)
-        problem = Problem(
-            *vectors, self._anomaly, members[0], values[0], quantile, self.ensemble.costs, strength
-        )
+        # Shuffled in memory, so that every epoch reads the rows straight through.
         order = generator(self.pool.seed, "order", labels).permutation(labels)
-        weights = descend(problem, order, self.weights.astype(np.float32)).astype(np.float64)
+        shuffled = vectors[0].take(order, 0), vectors[1].take(order, 0), self._anomaly[order]
+        problem = Problem(*shuffled, members[0], values[0], quantile, self.ensemble.costs, strength)
+        weights = descend(problem, self.weights.astype(np.float32)).astype(np.float64)
         length = np.sqrt(np.sum(weights**2))
         if 0 < length < np.inf:  # otherwise the last good weights stay
             self.set_weights(weights / length)
