@@ -5,8 +5,10 @@ from scipy.signal import lfilter
 from scipy.stats import entropy
 
 from hilad import Session
+from hilad.drift import released
 from hilad.drift.divergence import divergences, leaf_counts
 from hilad.ensembles.growing import grow_isolation
+from hilad.io import read_table
 
 
 def windows(table, size, **options):
@@ -98,6 +100,54 @@ def test_policies_replace_the_oldest_fifth_or_nothing():
         (True, ()),
         (False, ()),
     ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_released_test_flags_the_trees_that_its_formula_does(seed):
+    x = np.random.default_rng(seed).normal(size=(1022, 4))
+    x[511:, 0] += 1
+    session = Session(x[:511], method="unsupervised", window=511, drift="kl-released", seed=seed)
+    forest = session.evidence().pool.forest
+    leaves = forest.route(session.evidence().encoder.encode(read_table(x)).columns)
+
+    def kl(*spans):
+        return [
+            entropy(*(np.bincount(ids[a:b], minlength=size) + 1e-16 / (b - a) for a, b in spans))
+            for size, ids in zip(np.diff(forest.starts), leaves, strict=True)
+        ]
+
+    over = kl((0, 511), (766, 1022)) > np.quantile(kl((0, 255), (255, 511)), 0.95)
+    assert 10 <= over.sum() < 100
+    assert session.add(x[511:]).windows[0].trees == tuple(np.flatnonzero(over))
+
+
+def test_only_the_released_test_flags_a_short_window_and_it_replaces_nothing():
+    x = np.random.default_rng(0).normal(size=(1024 + 100, 6))
+    [ours], [theirs] = (windows(x, 1024, drift=policy) for policy in ("kl", "kl-released"))
+    assert ours.drift.flagged == 0
+    assert (theirs.drift.flagged > 50, theirs.trees, theirs.drifted) == (True, (), False)
+
+
+@pytest.mark.parametrize(("limit", "reaches_back"), [(released.BACKLOG_ROWS, True), (512, False)])
+def test_the_released_policy_grows_trees_on_the_rows_since_the_last_replacement(
+    limit, reaches_back, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(released, "BACKLOG_ROWS", limit)
+    x = np.random.default_rng(0).normal(size=(2048, 2))
+    x[512:768] -= 50  # in a first half, where the test does not look
+    x[1024:] += 50
+    x[1536:] += 50
+    path, options = tmp_path / "s.hilad", {"window": 512, "drift": "kl-released"}
+    Session(x[:1024], method="unsupervised", path=path, **options).close()
+
+    def lowest_cut(rows):
+        [report], forest = session.add(rows).windows, session.evidence().pool.forest
+        cuts = [forest.threshold[forest.starts[t] + 1 : forest.starts[t + 1]] for t in report.trees]
+        return np.concatenate(cuts).min()
+
+    with Session.open(path) as session:
+        assert (lowest_cut(x[1024:1536]) < -10) == reaches_back
+        assert lowest_cut(x[1536:]) > 50  # in units of the first window's spread
 
 
 def test_a_flat_first_window_is_replaced_once_rows_vary():

@@ -26,7 +26,11 @@ _with_terms = gathered(
     flip=_option(float, "--flip", "SHARE", "The share of answers that are wrong, such as 0.05."),
     per_window=_option(int, "--per-window", "Q", "Queries per window. Default: 20.", "Streams"),
     drift=_option(
-        str, "--drift", "POLICY", "The trees to replace: kl (default), fixed or none.", "Streams"
+        str,
+        "--drift",
+        "POLICY",
+        "The trees to replace: kl (default), fixed, none or kl-released.",
+        "Streams",
     ),
 )
 

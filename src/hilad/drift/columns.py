@@ -13,7 +13,7 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Floats
-from hilad.drift.chance import BLOCKS, correlation_time, share_chance
+from hilad.drift.significance import BLOCKS, correlation_time, g_test
 from hilad.drift.watched import Watch
 from hilad.table import Column, Kind, Table, format_value
 from hilad.table.profile import LevelProfile, level_profile
@@ -42,8 +42,8 @@ class Change(NamedTuple):
     """A shift with its p-value, and the one that it would have if rows were independent."""
 
     shift: ColumnShift
-    chance: float
-    chance_if_independent: float
+    p_value: float
+    p_if_independent: float
 
 
 class Usual:
@@ -92,8 +92,8 @@ class Usual:
     ) -> Change:
         """`series` show how much the reference wanders. As much again in later rows is no news."""
         times = max(map(correlation_time, series)), 1
-        chances = (tried * share_chance(*shares, (rows[0] / t, rows[1] / t)) for t in times)
-        return Change(shift, *chances)
+        p_values = (tried * g_test(*shares, (rows[0] / t, rows[1] / t)) for t in times)
+        return Change(shift, *p_values)
 
 
 class _UsualLevels(Usual):
@@ -179,7 +179,7 @@ class _UsualNumbers(Usual):
             shift = replace(shift, change=moved)
         change = self._change(shift, shares, (len(old), len(new)), CUTS, self._ranks)
         leapt = max(middle - old[-1], old[0] - middle) > LEAP * (old[-1] - old[0])
-        yield change._replace(chance=change.chance_if_independent) if leapt else change
+        yield change._replace(p_value=change.p_if_independent) if leapt else change
 
     def _goes_on(self, new: Floats) -> bool:
         rises = self._ranks[-1] > self._ranks[0]

@@ -41,8 +41,17 @@ def threshold(forest: Forest, leaves: Leaves, window_rows: int, rng: np.random.G
         return divergences(forest, everything - part, part)
 
     shuffled = [against_rest(rng.choice(rows, size, False)) for _ in range(CALIBRATION_SPLITS)]
-    ordered = against_rest(np.arange(rows - size, rows))
-    return float(np.quantile([np.mean(shuffled, axis=0), ordered], 1 - ALPHA, axis=1).max())
+    return max(_critical(np.mean(shuffled, axis=0)), ordered_threshold(forest, leaves, rows - size))
+
+
+def ordered_threshold(forest: Forest, leaves: Leaves, split: int) -> float:
+    """The divergence that one tree in twenty reaches from the first `split` rows to the rest."""
+    earlier, later = (leaf_counts(forest, part.copy()) for part in np.hsplit(leaves, [split]))
+    return _critical(divergences(forest, earlier, later))
+
+
+def _critical(per_tree: Floats) -> float:
+    return float(np.quantile(per_tree, 1 - ALPHA))
 
 
 def drifted_trees(per_tree: Floats, limit: float) -> Ints:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hilad.archive import archived
-from hilad.compute import Ints, generator
+from hilad.compute import Ints, Singles, generator
 from hilad.drift.columns import ColumnShift
 from hilad.drift.divergence import divergences, drifted_trees, leaf_counts, threshold
 from hilad.drift.reference import Reference
@@ -27,7 +27,7 @@ def _oldest_fifth(born: Ints) -> Ints:
 
 
 # Which trees to replace, given those that drifted and the window in which each tree was grown.
-POLICIES: dict[str, Callable[[Ints, Ints], Ints]] = {
+TO_REPLACE: dict[str, Callable[[Ints, Ints], Ints]] = {
     "kl": lambda drifted, born: drifted,
     "fixed": lambda drifted, born: _oldest_fifth(born),
     "none": lambda drifted, born: drifted[:0],
@@ -43,6 +43,7 @@ class DriftReport:
     columns: tuple[ColumnShift, ...] = ()  # those that moved, most first
     ids: range = range(0)  # of the window's rows
     times: tuple[str, ...] = ()  # the first and the last, if the rows have a time
+    flagged: int = 0  # the trees that the KL test found changed, whether or not they were replaced
 
     def __str__(self) -> str:
         if not self.drifted:
@@ -103,11 +104,12 @@ class Monitor:
         stale = np.arange(self.forest.trees) if _outgrows(rows, known) else flagged
         trees: list[int] = []
         if _can_replace(rows, known):
-            if trees := POLICIES[self._policy](stale, self._born).tolist():
+            if trees := TO_REPLACE[self._policy](stale, self._born).tolist():
                 self._regrow(trees, features, window)
             if trees or len(stale):
                 self._count_leaves(features, window)
-        return DriftReport(window, columns is not None, tuple(trees), columns or ())
+        drifted = columns is not None
+        return DriftReport(window, drifted, tuple(trees), columns or (), flagged=len(flagged))
 
     def _moved(
         self, table: Table, features: Features, suspect: bool, window: int
@@ -122,9 +124,12 @@ class Monitor:
 
     def _regrow(self, trees: list[int], features: Features, window: int) -> None:
         rng = generator(self._seed, "forest", window)
-        fresh = grow_isolation(features.columns, rng, len(trees))
+        fresh = grow_isolation(self._training_rows(features), rng, len(trees))
         self.forest = self.forest.replaced(trees, fresh)
         self.leaves[trees], self._born[trees] = fresh.route(features.columns), window
+
+    def _training_rows(self, features: Features) -> Singles:
+        return features.columns
 
     def _test(self, features: Features) -> Ints:
         # No tree cuts a feature that was constant, so its change shows in no divergence.

@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 
 from hilad.archive import archived
-from hilad.drift.chance import leaf_chance
 from hilad.drift.columns import Change, ColumnShift, Usual, usual
+from hilad.drift.significance import permutation_test
 from hilad.drift.watched import Watch
 from hilad.ensembles.growing import grow_isolation
 from hilad.features.encoder import Features, Role
@@ -38,15 +38,15 @@ class Reference:
         Only `suspect` rows, which the trees find changed, are tested in all columns at once.
         """
         found = [list(column.changes(table)) for column in self._columns.values()]
-        least = min((change.chance for change in chain(*found)), default=1.0)
+        least = min((change.p_value for change in chain(*found)), default=1.0)
         far = any(map(_is_far, chain(*found)))
         if least * len(found) > FALSE_ALERTS and not (
             suspect and (far or self._differ(features, rng))
         ):
             return None
-        named = [[c for c in changes if c.chance <= NAMED or _is_far(c)] for changes in found]
+        named = [[c for c in changes if c.p_value <= NAMED or _is_far(c)] for changes in found]
         if not any(named):
-            named = [[c for c in changes if c.chance_if_independent <= NAMED] for changes in found]
+            named = [[c for c in changes if c.p_if_independent <= NAMED] for changes in found]
         return tuple(sorted(map(_widest, filter(None, named)), key=lambda shift: -shift.distance))
 
     def _differ(self, features: Features, rng: np.random.Generator) -> bool:
@@ -62,11 +62,13 @@ class Reference:
             return False
         before, after = self.features.columns[steady], features.columns[steady]
         forest = grow_isolation(np.hstack([before, after]), rng)
-        return leaf_chance(forest, forest.route(before), forest.route(after), rng) <= FALSE_ALERTS
+        return (
+            permutation_test(forest, forest.route(before), forest.route(after), rng) <= FALSE_ALERTS
+        )
 
 
 def _is_far(change: Change) -> bool:
-    return change.shift.distance >= FAR and change.chance_if_independent <= NAMED
+    return change.shift.distance >= FAR and change.p_if_independent <= NAMED
 
 
 def _widest(changes: list[Change]) -> ColumnShift:

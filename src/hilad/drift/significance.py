@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from hilad.compute import Floats
-from hilad.ensembles.forest import Forest, Leaves, weigh_leaves
+from hilad.drift.divergence import leaf_counts
+from hilad.ensembles.forest import Forest, Leaves
 
 BLOCKS = 16  # of successive rows, in each of two tables
 SHUFFLES = 2000
 
 
-def share_chance(before: float, after: float, rows: tuple[float, float]) -> float:
+def g_test(before: float, after: float, rows: tuple[float, float]) -> float:
     """The p-value of the G-test for two shares of so many independent rows."""
     pooled = (before * rows[0] + after * rows[1]) / sum(rows)
     half = sum(
@@ -39,14 +40,16 @@ def correlation_time(values: Floats) -> float:
     return time * (1 + 50 * (time - 1) / rows)
 
 
-def leaf_chance(forest: Forest, before: Leaves, after: Leaves, rng: np.random.Generator) -> float:
+def permutation_test(
+    forest: Forest, before: Leaves, after: Leaves, rng: np.random.Generator
+) -> float:
     """The p-value that two tables fill the leaves alike. The forest must be grown on both.
 
     Whole blocks of rows are shuffled between them, as neighbours may be alike anyway.
     """
     blocks = [part for side in (before, after) for part in np.array_split(side, BLOCKS, axis=1)]
     sizes = np.array([block.shape[1] for block in blocks])
-    counts = np.array([weigh_leaves(forest.starts, b.copy(), np.ones(b.shape[1])) for b in blocks])
+    counts = np.array([leaf_counts(forest, block.copy()) for block in blocks])
     expected = np.outer(sizes, counts.sum(axis=0)) / sizes.sum()
     residuals = (counts - expected) / np.sqrt(expected + 1)
     products = np.einsum("il,jl->ij", residuals, residuals)

@@ -4,7 +4,7 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Ints, generator, highest
-from hilad.drift import DriftReport, Monitor
+from hilad.drift import POLICIES, DriftReport
 from hilad.features import Context, Derivers, Encoder, Features
 from hilad.features.clock import find_clock
 from hilad.features.trails import History, Trail
@@ -31,7 +31,7 @@ class Retained:
         self._fences = Fences.around(first, profile).without(planned.unfenced)
         self._encoder = Encoder(profile, planned, timeless=True)
         self._features = self._encoder.encode(self.table)
-        self.monitor = Monitor(self.table, self._features, planned, settings.seed, settings.drift)
+        self.monitor = POLICIES[settings.drift](self.table, self._features, planned, settings.seed)
         self.clock = planned.context.clock or find_clock(first)
         self._latest, self._window = first, settings.window or 0  # the last rows, all in a row
         self._noticed: set[str] = set()
