@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import hilad
-from hilad.evaluation.summary import spread
+from hilad.evaluation.summary import margin_of_error
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_it_prints_a_table_and_writes_curves_and_scores(run, frame, here):
 
 
 def test_the_interval_is_students():
-    assert spread([1, 2, 3]) == pytest.approx(4.303 / 3**0.5, rel=1e-3)
+    assert margin_of_error([1, 2, 3]) == pytest.approx(4.303 / 3**0.5, rel=1e-3)
 
 
 def test_with_no_arguments_it_compares_the_methods_on_the_demo(run):

@@ -11,6 +11,7 @@ from hilad.cli.output import say
 from hilad.errors import SettingsError
 
 SCOPE = "What to run"
+VERDICTS = {True: "yes", False: "NO ", None: "?  "}
 
 
 def reproduce(
@@ -74,5 +75,5 @@ def reproduce(
     sections = reproduction.sections()
     for section in sections:
         for claim, held, evidence in section.findings:
-            say(f"{'yes' if held else 'NO '}  {claim}", f"     {evidence}")
+            say(f"{VERDICTS[held]}  {claim}", f"     {evidence}")
     say("", f"Wrote {report.write_report(out, sections, len(cells), effort.name)}")

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hilad.evaluation.run import ideal_curve
-from hilad.evaluation.summary import Summary, by_dataset, spread
+from hilad.evaluation.summary import Summary, by_dataset, margin_of_error
 
 T = TypeVar("T")
 
@@ -129,7 +129,7 @@ def draw_discovery(
         axes.plot(queries, mean, label=summary.label, zorder=3 - rank / 100, **pen)
         if bands and len(rates) > 1:
             low, high = (
-                np.clip(mean + sign * spread(rates), 0, ideal[queries]) for sign in (-1, 1)
+                np.clip(mean + sign * margin_of_error(rates), 0, ideal[queries]) for sign in (-1, 1)
             )
             axes.fill_between(queries, low, high, color=pen["color"], alpha=0.12, linewidth=0)
     axes.plot(ideal, color=INK, linestyle=":", linewidth=1, label="ideal", zorder=3.5)

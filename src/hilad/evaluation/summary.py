@@ -18,7 +18,7 @@ K = TypeVar("K")
 CHECKPOINTS = (10, 25, 50, 100, 200, 1000, 10_000)
 
 
-def spread(values: ArrayLike) -> Floats:
+def margin_of_error(values: ArrayLike) -> Floats:
     """Half of Student's 95% interval for the mean of two or more seeds, along the first axis."""
     from scipy.special import stdtrit  # slow to import, and a single seed has no use for it
 
@@ -26,9 +26,9 @@ def spread(values: ArrayLike) -> Floats:
     return np.asarray(stdtrit(len(runs) - 1, 0.975) * runs.std(axis=0, ddof=1) / len(runs) ** 0.5)
 
 
-def with_interval(values: Sequence[float]) -> str:
-    mean = f"{np.mean(values):.1f}"
-    return mean if len(values) == 1 else f"{mean} ± {spread(values):4.1f}"
+def with_interval(values: Sequence[float] | Floats, sign: str = "") -> str:
+    mean = f"{np.mean(values):{sign}.1f}"
+    return mean if len(values) == 1 else f"{mean} ± {margin_of_error(values):4.1f}"
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Summary:
     def found(self, queries: int) -> str:
         """The rate with its interval, or nothing if that is beyond the budget."""
         within = queries <= self.first.budget
-        return with_interval(self.rates[:, queries - 1].tolist()) if within else ""
+        return with_interval(self.rates[:, queries - 1]) if within else ""
 
     def drifts(self) -> dict[int, float]:
         """The queries made before each window that drifted, and the share of seeds that saw it.

@@ -7,12 +7,12 @@ import pyarrow as pa
 from matplotlib.axes import Axes
 
 from hilad.evaluation.analyst import simulate
-from hilad.evaluation.facts import published_curves
 from hilad.evaluation.labelled import Labelled
 from hilad.evaluation.outputs import columns_table
 from hilad.evaluation.plots import GREY, INK, RING, Pens, draw_discovery, panels, pens_for
 from hilad.evaluation.protocol import BUDGET, Protocol
-from hilad.evaluation.reproduction.plan import DRIFTING, VARIANTS
+from hilad.evaluation.reproduction import policies
+from hilad.evaluation.reproduction.plan import VARIANTS
 from hilad.evaluation.reproduction.section import (
     FORMATS,
     Experiment,
@@ -20,6 +20,8 @@ from hilad.evaluation.reproduction.section import (
     Measured,
     Results,
     Section,
+    mode_of,
+    published_curve,
     summaries_of,
     tally,
 )
@@ -54,33 +56,21 @@ def stream_sections(results: Results) -> list[Section]:
     summaries = summaries_of(results)
     text = (
         "Twenty queries follow each window, and the leftover budget goes to the rows retained at "
-        "the stream's end. On drift, kl replaces the trees that diverged; fixed replaces the "
-        "oldest fifth in every window; none keeps the first forest."
+        "the stream's end. On drift, kl-released and kl replace the trees that diverged, by the "
+        "authors' test and by this package's; fixed replaces the oldest fifth in every window; "
+        "none keeps the first forest."
     )
-    cases = []
-    for name, group in by_dataset(summaries).items():
-        ends = {s.label: s.rate(s.first.budget) for s in group}
-        if name in DRIFTING and {"hilad kl", "hilad fixed", "hilad none"} <= ends.keys():
-            kl, fixed, none = (ends[f"hilad {policy}"] for policy in ("kl", "fixed", "none"))
-            said = f"{name} (kl {kl:.1f}, fixed {fixed:.1f}, none {none:.1f})"
-            cases.append((kl >= max(fixed, none), said))
-    findings = _matches(summaries) + tally("KL is the best policy on drifting data.", cases)
-    return [_beside_published("stream", "Stream discovery", text, summaries, findings)]
-
-
-def _published(summary: Summary) -> dict[int, float]:
-    run = summary.first
-    experiment = "stream" if run.stream_queries else "batch"
-    return published_curves().get((experiment, run.dataset, summary.label), {})
+    curves = _beside_published("stream", "Stream discovery", text, summaries, _matches(summaries))
+    return [curves, *policies.sections(summaries)]
 
 
 def _matches(summaries: Sequence[Summary]) -> list[Finding]:
     """The baseline should match its published figure; a learner may also do better."""
-    findings, where = [], "stream" if summaries[0].first.stream_queries else "batch"
+    findings, where = [], mode_of(summaries[0])
     for label in dict.fromkeys(summary.label for summary in summaries):
         both_ways, cases = label == "unsupervised", []
         for summary in summaries:
-            if summary.label == label and (published := _published(summary)):
+            if summary.label == label and (published := published_curve(summary)):
                 budget = summary.first.budget
                 ours, theirs = summary.rate(budget), published[budget]
                 gap = abs(theirs - ours) if both_ways else theirs - ours
@@ -119,7 +109,7 @@ def _beside_published(
 ) -> Section:
     records = []
     for summary in summaries:
-        run, published = summary.first, _published(summary)
+        run, published = summary.first, published_curve(summary)
         record = {"data set": run.dataset, "method": summary.label}
         record |= {"seeds": str(len(summary.runs)), "budget": f"{run.budget:,}"}
         if run.stream_queries:
@@ -153,7 +143,7 @@ def _beside_published(
 def _draw_with_published(axes: Axes, summaries: Sequence[Summary], pens: Pens) -> None:
     draw_discovery(axes, summaries, pens)
     for summary in summaries:
-        if published := _published(summary):
+        if published := published_curve(summary):
             colour = pens[summary.label]["color"]
             queries, rates = zip(*published.items(), strict=True)
             axes.plot(queries, rates, color=colour, clip_on=False, zorder=4, **RING)
@@ -197,7 +187,7 @@ _BASELINES = {"HS-Trees": "--", "RS-Forest": "-."}
 def _data(summaries: Sequence[Summary]) -> pa.Table:
     tables = []
     for summary in summaries:
-        queries, published = range(1, summary.first.budget + 1), _published(summary)
+        queries, published = range(1, summary.first.budget + 1), published_curve(summary)
         names = {"dataset": summary.first.dataset, "variant": summary.label}
         curve = {"seeds": len(summary.runs), "query": queries, "mean": summary.rates.mean(axis=0)}
         curve |= {"lowest": summary.rates.min(axis=0), "highest": summary.rates.max(axis=0)}

@@ -1,81 +1,128 @@
-"""Trees replaced in each window, with no labels."""
+"""The trees that each KL test flags, window by window, with no labels."""
 
 import numpy as np
 import pyarrow as pa
 from matplotlib.axes import Axes
 
+from hilad.compute import Ints
 from hilad.evaluation.facts import published_drift
 from hilad.evaluation.labelled import Labelled
 from hilad.evaluation.outputs import columns_table
-from hilad.evaluation.plots import BLUE, INK, RING, panels
+from hilad.evaluation.plots import INK, RING, panels, pens_for
 from hilad.evaluation.protocol import Protocol
-from hilad.evaluation.reproduction.plan import DRIFTING
+from hilad.evaluation.reproduction.plan import DRIFTING, KL_TESTS, RELEASED
 from hilad.evaluation.reproduction.section import (
     FORMATS,
     Experiment,
+    Finding,
     Measured,
     Results,
     Section,
+    by_variant,
     tally,
 )
 from hilad.evaluation.summary import Listing
 from hilad.session import Session
 
 REPEATEDLY = 3  # alarms
+TOLERANCE = 0.1  # of a data set's windows
+
+Flagged = dict[str, Ints]  # by test, the number of trees as (seeds, windows)
 
 
 def measure(data: Labelled, protocol: Protocol) -> Measured:
-    session = Session(method=protocol.method, seed=protocol.seed, window=protocol.window)
+    session = Session(
+        method=protocol.method, seed=protocol.seed, window=protocol.window, drift=protocol.drift
+    )
     tested = (session.add(data.rows).windows + session.flush().windows)[1:]
-    trees = [len(w.trees) for w in tested]
-    # The paper's alarm is its KL test alone, which shows in the trees that it replaces.
-    return {"trees": trees, "drifted": [count > 0 for count in trees]}
+    return {"trees": [window.drift.flagged for window in tested]}
 
 
 def sections(results: Results) -> list[Section]:
-    records, tables, cases, series = [], [], [], {}
-    for cell, measured in results:
-        name, alarms = cell.dataset, sum(measured["drifted"])
-        ours, theirs = series[name] = measured["trees"], published_drift()[name]
-        records.append(
-            {
-                "data set": name,
-                "windows tested": str(len(ours)),
-                "alarms": str(alarms),
-                "published": str(np.count_nonzero(theirs)),
-                "published, without the last window": str(np.count_nonzero(theirs[:-1])),
-            }
-        )
-        windows = {"dataset": name, "window": range(1, len(ours) + 1)}
-        counts = {"drifted": measured["drifted"], "trees": ours, "published_trees": theirs}
-        tables.append(columns_table(windows | counts))
-        held = alarms >= REPEATEDLY if name in DRIFTING else alarms <= len(ours) / 4
-        cases.append((held, f"{name} ({alarms} alarms in {len(ours)} windows)"))
-    claim = (
-        f"Covtype, Electricity and Weather drift {REPEATEDLY} times or more, "
-        "and the others in at most a quarter of their windows."
-    )
+    flagged: dict[str, Flagged] = {}
+    for (name, test), seeds in by_variant(results).items():
+        flagged.setdefault(name, {})[test] = np.array([measured["trees"] for measured in seeds])
+    pens = pens_for(KL_TESTS)
+
+    def draw(axes: Axes, name: str) -> None:
+        published = published_drift()[name]
+        windows = np.arange(1, len(published) + 1)
+        for shift, (test, trees) in zip((-0.2, 0.2), flagged[name].items(), strict=True):
+            colour = pens[test]["color"]
+            axes.bar(windows + shift, trees.mean(axis=0), 0.4, color=colour, label=test)
+        axes.plot(windows, published, color=INK, label="published", clip_on=False, **RING)
+        axes.set(xlim=(0.4, len(windows) + 0.6), ylim=(0, 103))
+
+    names = {name: name for name in flagged}
     return [
         Section(
             name="drift",
             title="Drift",
-            text="Trees replaced by the KL test in each window, in one run with no labels. The "
-            "published test nearly always raises a false alarm on the short last window; ours "
-            "allows for a window's length.",
-            figure=panels(series, _draw, "Window", "Trees replaced, of 100", FORMATS),
-            listing=Listing.of(records),
-            data=pa.concat_tables(tables),
-            findings=tally(claim, cases),
+            text="Ten flagged trees make an alarm. kl-released is the authors' test, which gave "
+            "the published counts in a single run: it sees each window's later half alone, and "
+            "takes a short last window for drift. kl, this package's default, sees every row and "
+            "allows for a window's length. The table gives the mean number of alarms, with the "
+            "range over seeds; the bars are means too.",
+            figure=panels(names, draw, "Window", "Trees flagged, of 100", FORMATS),
+            listing=Listing.of([_record(name, tests) for name, tests in flagged.items()]),
+            data=pa.concat_tables(_data(name, tests) for name, tests in flagged.items()),
+            findings=_findings(flagged),
         )
     ]
 
 
-def _draw(axes: Axes, series: tuple[list[int], list[int]]) -> None:
-    ours, theirs = series
-    windows = np.arange(1, len(ours) + 1)
-    axes.bar(windows, ours, color=BLUE, label="ours")
-    axes.plot(windows, theirs, color=INK, label="published", **RING)
-    axes.set(xlim=(0.4, len(ours) + 0.6), ylim=(0, 103))
+def _alarms(trees: Ints) -> Ints:
+    return np.asarray(np.count_nonzero(trees, axis=-1))
+
+
+def _record(name: str, tests: Flagged) -> dict[str, str]:
+    published = np.array(published_drift()[name])
+    record = {"data set": name, "seeds": str(len(tests[RELEASED]))}
+    record["windows tested"] = str(len(published))
+    for span, windows in {"": slice(None), ", without the last window": slice(-1)}.items():
+        record[f"published{span}"] = str(_alarms(published[windows]))
+        for test, trees in tests.items():
+            alarms = _alarms(trees[:, windows])
+            extent = f" ({alarms.min()} to {alarms.max()})" if np.ptp(alarms) else ""
+            record[f"{test}{span}"] = f"{alarms.mean():.1f}{extent}"
+    return record
+
+
+def _data(name: str, tests: Flagged) -> pa.Table:
+    published = published_drift()[name]
+    windows = {"window": range(1, len(published) + 1), "published_trees": published}
+    return pa.concat_tables(
+        columns_table({"dataset": name, "test": test, "seed": seed, **windows, "trees": trees})
+        for test, seeds in tests.items()
+        for seed, trees in enumerate(seeds)
+    )
+
+
+def _findings(flagged: dict[str, Flagged]) -> list[Finding]:
+    cases = []
+    for name, tests in flagged.items():
+        published = np.array(published_drift()[name])
+        ours, theirs = _alarms(tests[RELEASED]).mean(), _alarms(published)
+        near = abs(ours - theirs) <= max(1, TOLERANCE * len(published))
+        cases.append((bool(near), f"{name} ({ours:.1f} against {theirs})"))
+    findings = tally(
+        f"{RELEASED} raises the published number of alarms, "
+        f"to within one or {TOLERANCE:.0%} of the windows.",
+        cases,
+    )
+    for test in KL_TESTS:
+        claim = (
+            f"By {test}, and without the last window, Covtype, Electricity and Weather drift "
+            f"{REPEATEDLY} times or more, and the others in at most a quarter of their windows."
+        )
+        findings += tally(claim, (_as_often(name, tests[test]) for name, tests in flagged.items()))
+    return findings
+
+
+def _as_often(name: str, trees: Ints) -> tuple[bool, str]:
+    alarms, windows = _alarms(trees[:, :-1]).mean(), trees.shape[1] - 1
+    held = alarms >= REPEATEDLY if name in DRIFTING else alarms <= windows / 4
+    return bool(held), f"{name} ({alarms:.1f} alarms in {windows} windows)"
 
 
 DRIFT = Experiment(measure, sections)

@@ -14,10 +14,13 @@ DRIFTING = ("weather", "electricity", "covtype")
 DIVERSITY_BATCH, DIVERSITY_BATCHES = 3, 100
 RULES_BUDGET = 500
 STRATEGIES = ("diverse", "top", "top-random", "euclidean")
+RELEASED = "kl-released"
+KL_TESTS, RIVAL_POLICIES = (RELEASED, "kl"), ("fixed", "none")
 
 # A main variant has a published curve, or is `bayes`; a slow one is a side variant that costs many
-# times the others; a single one is run once in the paper too.
-Tier = Literal["main", "side", "slow", "single"]
+# times the others; a single one is run once in the paper too. A policy or test for drift keeps its
+# seeds on the large sets, as a stream is quick and the differences are small.
+Tier = Literal["main", "drift", "side", "slow", "single"]
 
 
 class Variant(NamedTuple):
@@ -46,10 +49,10 @@ VARIANTS: dict[str, dict[str, Variant]] = {
     },
     "stream": {
         "bayes": _variant("main", "bayes"),
-        **{f"hilad {p}": _variant("main", "hilad", drift=p) for p in ("kl", "fixed", "none")},
+        **{f"hilad {p}": _variant("drift", "hilad", drift=p) for p in KL_TESTS + RIVAL_POLICIES},
         "hilad fixed, diverse": _threes("hilad", "diverse", drift="fixed"),
     },
-    "drift": {"kl": _variant("single", "unsupervised")},
+    "drift": {test: _variant("drift", "unsupervised", drift=test) for test in KL_TESTS},
     "angles": {"uniform": _variant("single", "unsupervised")},
     "diversity": {
         **{f"{m}: {query}": _threes(m, query) for m in ("hilad", "bayes") for query in STRATEGIES},
@@ -67,9 +70,13 @@ class Effort:
     complete: bool = False  # otherwise side variants stop early and leave the large sets out
 
 
-QUICK = Effort("quick", {"main": 1, "side": 1, "slow": 0, "single": 1}, large_seeds=0)
-STANDARD = Effort("standard", {"main": 10, "side": 3, "slow": 1, "single": 1}, large_seeds=3)
-FULL = Effort("full", {"main": 10, "side": 10, "slow": 10, "single": 1}, 10, complete=True)
+QUICK = Effort("quick", {"main": 1, "drift": 1, "side": 1, "slow": 0, "single": 1}, large_seeds=0)
+STANDARD = Effort(
+    "standard", {"main": 10, "drift": 10, "side": 3, "slow": 1, "single": 1}, large_seeds=3
+)
+FULL = Effort(
+    "full", {"main": 10, "drift": 10, "side": 10, "slow": 10, "single": 1}, 10, complete=True
+)
 
 
 @dataclass(frozen=True)
@@ -119,7 +126,7 @@ def _protocols(
     if budget == BUDGET:  # on the four small sets, even the slow variants are quick
         seeds = max(seeds, 1)
     lesser = variant.tier in ("side", "slow") and not effort.complete
-    if facts.rows > LARGE_ROWS:
+    if facts.rows > LARGE_ROWS and not (variant.tier == "drift" and effort.large_seeds):
         seeds = 0 if lesser else min(seeds, max(effort.large_seeds, named))
         compared = name == "bayes" or (experiment, facts.name, name) in published_curves()
         seeds = seeds if compared or effort.complete else min(seeds, 1)
@@ -131,6 +138,6 @@ def _protocols(
         budget = min(budget, RULES_BUDGET)
     elif experiment == "batch" and lesser:
         budget = BUDGET
-    streamed = experiment in ("stream", "drift") or "drift" in variant.terms
+    streamed = experiment == "stream" or "drift" in variant.terms
     window = facts.window if streamed else None
     return [Protocol(seed=s, budget=budget, window=window, **variant.terms) for s in range(seeds)]

@@ -13,6 +13,12 @@ from hilad.evaluation.reproduction.section import Finding, Section
 from hilad.evaluation.summary import Listing
 from hilad.io.write import write_table
 
+BADGES = {
+    True: '<b class="held">Holds</b>',
+    False: "<b>Does not hold</b>",
+    None: '<b class="undecided">Undecided</b>',
+}
+
 
 def write_report(folder: Path, sections: Sequence[Section], runs: int, effort: str) -> Path:
     for section in sections:
@@ -24,7 +30,7 @@ def write_report(folder: Path, sections: Sequence[Section], runs: int, effort: s
         version=version("hilad"),
         runs=f"{runs:,}",
         effort=effort,
-        held=sum(finding.held for finding in findings),
+        held=sum(finding.held is True for finding in findings),
         claims=len(findings),
         contents="".join(f'<a href="#{s.name}">{escape(s.title)}</a>' for s in sections),
         sections="\n".join(map(_section, sections)),
@@ -45,9 +51,8 @@ def _section(section: Section) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    badge = '<b class="held">Holds</b>' if finding.held else "<b>Does not hold</b>"
     said = f"{escape(finding.claim)} <small>{escape(finding.evidence)}</small>"
-    return f"<li>{badge}<span>{said}</span></li>"
+    return f"<li>{BADGES[finding.held]}<span>{said}</span></li>"
 
 
 def _table(listing: Listing) -> str:

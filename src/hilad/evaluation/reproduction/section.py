@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from hilad.evaluation.facts import published_curves
 from hilad.evaluation.labelled import Labelled
 from hilad.evaluation.protocol import Protocol
 from hilad.evaluation.reproduction.plan import Cell
@@ -20,7 +21,7 @@ Results = Sequence[tuple[Cell, Measured]]
 
 class Finding(NamedTuple):
     claim: str
-    held: bool
+    held: bool | None  # None: the runs cannot tell
     evidence: str
 
 
@@ -54,10 +55,23 @@ def summaries_of(results: Results) -> list[Summary]:
     ]
 
 
-def tally(claim: str, cases: Iterable[tuple[bool, str]]) -> list[Finding]:
-    """A claim holds if it does in every case. With no cases there is no finding."""
-    outcomes = list(cases)
-    misses = [text for held, text in outcomes if not held]
-    evidence = f"Holds in {len(outcomes) - len(misses)} of {len(outcomes)} cases"
-    evidence += f"; not in: {'; '.join(misses)}." if misses else "."
-    return [Finding(claim, not misses, evidence)] if outcomes else []
+def published_curve(summary: Summary) -> dict[int, float]:
+    """The percent found at some budgets, or nothing if the paper has no such curve."""
+    return published_curves().get((mode_of(summary), summary.first.dataset, summary.label), {})
+
+
+def mode_of(summary: Summary) -> str:
+    return "stream" if summary.first.stream_queries else "batch"
+
+
+def tally(claim: str, cases: Iterable[tuple[bool | None, str]]) -> list[Finding]:
+    """A claim holds if it does in every case, and fails with any one. No cases, no finding."""
+    outcomes = grouped(cases, lambda case: case[0])
+    if not outcomes:
+        return []
+    evidence = f"Holds in {len(outcomes.get(True, ()))} of {sum(map(len, outcomes.values()))} cases"
+    for outcome, words in ((False, "not"), (None, "undecided")):
+        if outcome in outcomes:
+            evidence += f"; {words} in: {'; '.join(text for _, text in outcomes[outcome])}"
+    held = next(outcome for outcome in (False, None, True) if outcome in outcomes)
+    return [Finding(claim, held, f"{evidence}.")]
