@@ -10,7 +10,7 @@ import hilad
 PACKAGE = Path(hilad.__file__).parent
 # From the bottom up. A module may import its own layer and those below.
 LAYERS = [
-    {"errors", "compute", "kernel_cache", "verdicts", "archive", "tasks"},
+    {"errors", "compute", "kernel_cache", "lanes", "lowering", "verdicts", "archive", "tasks"},
     {"table"},
     {"io"},
     {"expr"},

@@ -65,6 +65,8 @@ def _numba() -> Any:
     import numba
     from numba.core import event
 
+    import hilad.lowering  # noqa: F401
+
     class CompileNotice(event.Listener):  # type: ignore[misc]
         """Explains the wait. Numba sends this event only for a kernel that is not in its cache."""
 

@@ -43,8 +43,9 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
 def _fingerprint(function: Callable[..., Any]) -> str:
     """Of all that goes into a kernel's machine code, and so of no unrelated edit."""
-    # The options that all kernels are compiled with stand in compute.py.
-    digest = hashlib.sha256(_source(str(Path(__file__).with_name("compute.py"))))
+    digest = hashlib.sha256()
+    for name in ("compute.py", "lowering.py"):  # the options and the vector code of all kernels
+        digest.update(_source(str(Path(__file__).with_name(name))))
     for part in _parts(function, set()):
         digest.update(part)
     return digest.hexdigest()

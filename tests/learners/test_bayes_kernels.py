@@ -9,7 +9,9 @@ from scipy import integrate, stats
 from scipy.spatial.distance import cdist
 
 from hilad import Session
-from hilad.learners.bayes import detectors, linalg, sites
+from hilad.lanes import LANES
+from hilad.learners.bayes import linalg, neighbours, sites
+from hilad.learners.bayes.city_block import distances
 from hilad.learners.bayes.covariance import SHARED, Covariance
 from hilad.learners.bayes.points import Points
 from hilad.learners.bayes.posterior import Posterior
@@ -19,7 +21,7 @@ from hilad.learners.bayes.views import GROUP, Views
 from hilad.learners.bayes.warp import normal_scores
 
 sizes = st.integers(1, 11)
-widths = st.sampled_from([1, 7, linalg.TILE + 3])
+widths = st.sampled_from([1, 7, LANES, linalg.TILE + 3])
 
 
 def normal(*shape, seed=0):
@@ -53,8 +55,16 @@ def fitted(covariance, points, anomaly):
 def test_products_and_distances(rows, inner, width):
     left, right, weights = normal(rows, inner), normal(inner, width, seed=1), normal(inner) ** 2
     assert_allclose(linalg.product(left, right), left @ right, atol=1e-4)
-    gaps = linalg.distances(linalg.transposed(left), right, weights)
-    assert_allclose(gaps, cdist(left, right.T, "cityblock", w=weights), rtol=1e-4)
+    gaps = distances(linalg.transposed(left), right, weights)
+    assert_allclose(gaps, cdist(left, right.T, "cityblock", w=weights), rtol=1e-5, atol=1e-5)
+
+
+@given(sizes, st.sampled_from([1e-6, 1, 1e6]))
+def test_distances_are_symmetric_and_vanish_between_copies_however_far_out(features, scale):
+    points = normal(features, 40) * np.float32(scale) + np.float32(500)
+    gaps = distances(points, points, normal(features) ** 2)
+    assert_array_equal(gaps, gaps.T)
+    assert gaps.min() == gaps.diagonal().max() == 0
 
 
 @given(sizes, widths)
@@ -86,13 +96,19 @@ def test_whitening_undoes_correlations_within_each_group():
     assert_allclose(covariance[half:, half:], np.eye(half), atol=0.03)
 
 
-def test_neighbours_are_the_nearest_of_each_panel_but_the_very_nearest():
-    references, points, radii = normal(40, 5), normal(5, 600), normal(40) ** 2
-    panels = cdist(references, points.T, "cityblock").reshape(-1, detectors.PANELS, 600)
-    distance = np.sort(panels.min(axis=0), axis=0)[1:].mean(axis=0) + detectors.TOUCHING
-    chosen = panels.argmin(axis=0) * detectors.PANELS + np.arange(detectors.PANELS)[:, None]
-    expected = [distance, distance / radii[chosen].mean(axis=0)]
-    assert_allclose(detectors._neighbours(references, radii, points), expected, rtol=1e-4)
+@given(st.sampled_from([1, 2, 7, 9, 40, 203]), widths)
+def test_neighbours_are_the_nearest_of_each_panel_but_the_very_nearest(count, width):
+    references, points, radii = normal(5, count), normal(5, width, seed=1), normal(count) ** 2
+    gaps, panels = cdist(references.T, points.T, "cityblock"), min(count, neighbours.PANELS)
+
+    def nearest(gaps):
+        chosen = np.array([gaps[k::panels].argmin(axis=0) * panels + k for k in range(panels)])
+        others = np.sort(np.take_along_axis(gaps, chosen, 0), axis=0)[1:]
+        return others.sum(axis=0) / max(panels - 1, 1) + neighbours.TOUCHING, chosen
+
+    (distance, chosen), (wide, _) = nearest(gaps), nearest(gaps[: neighbours.WIDE * panels])
+    expected = [distance, distance / radii[chosen].mean(axis=0), wide / distance]
+    assert_allclose(neighbours.Panels.of(references, radii).search(points), expected, rtol=1e-4)
 
 
 def test_the_covariance_equals_its_formula(pool_points, covariance):

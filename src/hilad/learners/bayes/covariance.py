@@ -6,7 +6,9 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Floats, Ints, Singles, fast_kernel, kernel
-from hilad.learners.bayes.linalg import TILE, add_gaps, product, transposed
+from hilad.lanes import LANES, Lanes, load, store
+from hilad.learners.bayes.city_block import AT_ONCE, anchored, distances, fill, gaps, new_tile
+from hilad.learners.bayes.linalg import product, transposed
 from hilad.learners.bayes.space import Space
 
 # Before any evidence. Heights and rates are those of the ranked and the whitened view; slopes are
@@ -30,6 +32,20 @@ class Kernel(NamedTuple):
     view: slice
     height: float
     weights: Singles
+
+
+class Bumps(NamedTuple):
+    """A sum of one kernel about many anchors, each with a height of its own."""
+
+    view: slice
+    weights: Singles
+    anchors: Singles
+    heights: Singles
+
+    def add(self, into: Singles, points: Singles) -> None:
+        """`into` is a matrix of one row."""
+        view, weights, anchors, heights = self
+        _sum_kernels(into, anchors, heights, points[view], weights, new_tile(len(weights)))
 
 
 @archived()
@@ -87,7 +103,7 @@ class Covariance:
     def __call__(self, some: Singles, others: Singles) -> Singles:
         out = product(transposed(some) * self.slopes, others)
         for view, height, weights in self.kernels:
-            _add_kernels(out, transposed(some[view]), others[view], weights, height)
+            _add_kernel(out, distances(some[view], others[view], weights), height)
         for row, height, rate in self.links:
             _add_links(out, some[row : row + 2], others[row : row + 2], height, rate)
         return out
@@ -106,19 +122,21 @@ class Covariance:
         """The covariance without its linear part and its links."""
         out = np.zeros((some.shape[1], others.shape[1]), np.float32)
         for view, height, weights in self.kernels:
-            _add_kernels(out, transposed(some[view]), others[view], weights, height)
+            _add_kernel(out, distances(some[view], others[view], weights), height)
         return out
 
-    def add_local(self, into: Singles, anchors: Singles, amounts: Singles, points: Singles) -> None:
-        """Add `amounts @ self.local(anchors, points)`, without holding that matrix."""
-        for view, height, weights in self.kernels:
-            scaled = amounts * np.float32(height)
-            _sum_kernels(into, transposed(anchors[view]), points[view], weights, scaled)
+    def bumps(self, anchors: Singles, amounts: Singles) -> list[Bumps]:
+        """The terms of `amounts @ self.local(anchors, ...)`."""
+        padded = np.append(amounts, np.zeros(-len(amounts) % AT_ONCE, np.float32))
+        return [
+            Bumps(view, weights, anchored(anchors[view], weights), padded * np.float32(height))
+            for view, height, weights in self.kernels
+        ]
 
     def add_linked(
         self, into: Singles, anchors: Singles, amounts: Singles, points: Singles
     ) -> None:
-        """The same for the links."""
+        """Add the links' part of `amounts @ self(anchors, points)`."""
         for row, height, rate in self.links:
             heights = amounts * np.float32(height)
             _sum_links(into, anchors[row : row + 2], points[row : row + 2], heights, rate)
@@ -126,8 +144,7 @@ class Covariance:
     def gradient(self, points: Singles, pull: Singles) -> Floats:
         """The gradient of `sum(pull * self(points, points))` with respect to `stretch`."""
         heights, rates = zip(
-            *(_kernel_gradient(points[view], w, height, pull) for view, height, w in self.kernels),
-            strict=True,
+            *(_kernel_gradient(each, points, pull) for each in self.kernels), strict=True
         )
         each = (product(points, pull) * points).sum(axis=1) * self.slopes
         slopes = np.add.reduceat(each[self._own], np.cumsum([0, *self._blocks[:-1]]))
@@ -175,48 +192,49 @@ def _link_gradient(link: Singles, height: float, rate: float, pull: Singles) -> 
 
 
 @kernel
-def _add_kernel(into: Singles, gaps: Singles, height: float) -> None:
-    """Also sets `gaps` back to zero."""
-    one, top = np.float32(1), np.float32(height)
-    for j in range(len(into)):
-        square = (one + gaps[j]) * (one + gaps[j])
-        into[j] += top / (square * square)
-        gaps[j] = 0
+def _bump(height: float, gap: Lanes) -> Lanes:
+    square = (gap + 1) * (gap + 1)
+    return height / (square * square)
 
 
 @kernel
-def _add_kernels(
-    out: Singles, anchors: Singles, points: Singles, weights: Singles, height: float
-) -> None:
-    for start in range(0, points.shape[1], TILE):
-        gaps = np.zeros(min(TILE, points.shape[1] - start), np.float32)
-        for i in range(len(anchors)):
-            add_gaps(gaps, anchors[i], weights, points, start)
-            _add_kernel(out[i, start : start + TILE], gaps, height)
+def _add_kernel(out: Singles, apart: Singles, height: float) -> None:
+    for i in range(len(out)):
+        for start in range(0, out.shape[1], LANES):
+            bump = _bump(np.float32(height), load(apart, i, start))
+            store(out, i, start, load(out, i, start) + bump)
 
 
 @kernel
 def _sum_kernels(
-    out: Singles, anchors: Singles, points: Singles, weights: Singles, heights: Singles
+    out: Singles,
+    anchors: Singles,
+    heights: Singles,
+    points: Singles,
+    weights: Singles,
+    tile: Singles,
 ) -> None:
-    for start in range(0, points.shape[1], TILE):
-        into = out[start : start + TILE]
-        gaps = np.zeros(len(into), np.float32)
-        for i in range(len(anchors)):
-            add_gaps(gaps, anchors[i], weights, points, start)
-            _add_kernel(into, gaps, np.float64(heights[i]))
+    for start in range(0, points.shape[1], LANES):
+        sums, total = fill(tile, points, weights, start), load(out, 0, start)
+        for i in range(0, len(anchors), AT_ONCE):
+            a, b, c, d = gaps(tile, sums, anchors, i)
+            first = _bump(heights[i], a) + _bump(heights[i + 1], b)
+            total += first + (_bump(heights[i + 2], c) + _bump(heights[i + 3], d))
+        store(out, 0, start, total)
+
+
+def _kernel_gradient(of: Kernel, points: Singles, pull: Singles) -> tuple[float, Floats]:
+    """With respect to the logarithms of the height and of each weight. `pull` is symmetric."""
+    seen, by_weight = points[of.view], np.zeros(len(of.weights))
+    by_height = _pull_on_gaps(by_weight, seen, distances(seen, seen, of.weights), pull)
+    return of.height * by_height, -8 * of.height * by_weight * of.weights
 
 
 @fast_kernel
-def _kernel_gradient(
-    points: Singles, weights: Singles, height: float, pull: Singles
-) -> tuple[float, Floats]:
-    """With respect to the logarithms of the height and of each weight. `pull` is symmetric."""
-    by_height, by_weight = 0.0, np.zeros(len(points))
-    one = np.float32(1)
+def _pull_on_gaps(by_weight: Floats, points: Singles, apart: Singles, pull: Singles) -> float:
+    by_height, one = 0.0, np.float32(1)
     for i in range(points.shape[1]):
-        row, pulls, total = np.zeros(i, np.float32), pull[i], np.float32(0)
-        add_gaps(row, points[:, i].copy(), weights, points, 0)
+        row, pulls, total = apart[i], pull[i], np.float32(0)
         for j in range(i):
             inverse = one / (one + row[j])
             term = pulls[j] * (inverse * inverse) * (inverse * inverse)
@@ -227,5 +245,5 @@ def _kernel_gradient(
             values, own, total = points[k], points[k, i], np.float32(0)
             for j in range(i):
                 total += row[j] * abs(values[j] - own)
-            by_weight[k] -= 8 * total * weights[k]
-    return height * by_height, height * by_weight
+            by_weight[k] += total
+    return by_height

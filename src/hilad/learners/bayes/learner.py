@@ -207,9 +207,8 @@ class BayesScorer:
         scores = np.empty(len(features))
 
         def fill(block: slice) -> None:
-            columns = features.columns[:, block]
-            oddness, side = self.space.oddness(columns), side_of(features, block)
-            scores[block] = self.mean(self.space.points(columns, oddness, side))
+            points = self.space.points(features.columns[:, block], None, side_of(features, block))
+            scores[block] = self.mean(points)
 
         in_blocks(fill, len(features))
         return scores

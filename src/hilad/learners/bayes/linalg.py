@@ -28,40 +28,12 @@ def add_rows(into: Singles, weights: Singles, rows: Singles, start: int) -> None
 
 
 @kernel
-def add_gaps(into: Singles, point: Singles, weights: Singles, points: Singles, start: int) -> None:
-    """Add to `into` the weighted city-block distances to the points from column `start` on."""
-    stop, bulk = start + len(into), len(weights) // 4 * 4
-    for k in range(0, bulk, 4):
-        a, b = points[k, start:stop], points[k + 1, start:stop]
-        c, d = points[k + 2, start:stop], points[k + 3, start:stop]
-        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        pa, pb, pc, pd = point[k], point[k + 1], point[k + 2], point[k + 3]
-        for j in range(len(into)):
-            first = wa * abs(a[j] - pa) + wb * abs(b[j] - pb)
-            into[j] += first + (wc * abs(c[j] - pc) + wd * abs(d[j] - pd))
-    for k in range(bulk, len(weights)):
-        a, wa, pa = points[k, start:stop], weights[k], point[k]
-        for j in range(len(into)):
-            into[j] += wa * abs(a[j] - pa)
-
-
-@kernel
 def product(left: Singles, right: Singles) -> Singles:
     """`left @ right`. Rows of `right` beyond the width of `left` are left out."""
     out = np.zeros((len(left), right.shape[1]), np.float32)
     for start in range(0, right.shape[1], TILE):
         for i in range(len(left)):
             add_rows(out[i, start : start + TILE], left[i], right, start)
-    return out
-
-
-@kernel
-def distances(some: Singles, others: Singles, weights: Singles) -> Singles:
-    """Weighted city-block distances from each column of `some` to each column of `others`."""
-    out = np.zeros((some.shape[1], others.shape[1]), np.float32)
-    for start in range(0, others.shape[1], TILE):
-        for i in range(len(out)):
-            add_gaps(out[i, start : start + TILE], some[:, i].copy(), weights, others, start)
     return out
 
 

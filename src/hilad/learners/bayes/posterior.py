@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints, Singles, kernel
 from hilad.learners.bayes import sites
-from hilad.learners.bayes.covariance import Covariance
+from hilad.learners.bayes.covariance import Bumps, Covariance
 from hilad.learners.bayes.linalg import add_rows, product, solve, solve_transposed
 from hilad.learners.bayes.sites import Factor, chance, inverse_root, site
 from hilad.learners.bayes.space import prior_mean
@@ -26,11 +27,17 @@ class Mean:
     linked: bool = True
 
     def __call__(self, points: Singles) -> Singles:
-        out = prior_mean(points) + product(self.trend, points).ravel()
-        self.covariance.add_local(out, self.anchors, self.amounts, points)
+        out = product(self.trend, points)
+        out += prior_mean(points)
+        for bumps in self._bumps:
+            bumps.add(out, points)
         if self.linked:
-            self.covariance.add_linked(out, self.anchors, self.amounts, points)
-        return out
+            self.covariance.add_linked(out[0], self.anchors, self.amounts, points)
+        return out.ravel()
+
+    @cached_property
+    def _bumps(self) -> list[Bumps]:
+        return self.covariance.bumps(self.anchors, self.amounts)
 
     def sketch(self, most: int) -> "Mean":
         """The closest mean without links that greedy choice finds with at most so many anchors."""

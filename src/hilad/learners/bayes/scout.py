@@ -3,7 +3,7 @@
 import numpy as np
 
 from hilad.compute import Bools, Ints, Singles, generator, highest, top
-from hilad.learners.bayes.linalg import distances
+from hilad.learners.bayes.city_block import distances
 from hilad.learners.bayes.points import Points
 
 FAVOURITES = 96  # of each detector

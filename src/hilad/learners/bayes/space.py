@@ -1,16 +1,17 @@
 """Turn rows into the points that the Gaussian process compares."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from hilad.archive import archived
-from hilad.compute import Singles, generator, in_parallel
+from hilad.compute import Ints, Singles, generator, in_parallel, kernel
 from hilad.ensembles.forest import THREAD_ROWS
 from hilad.features import Features
 from hilad.learners.base import Pool
 from hilad.learners.bayes.detectors import COUNT, Detectors
-from hilad.learners.bayes.views import Views
+from hilad.learners.bayes.views import Seen, Views
 
 SAMPLE_ROWS = 4096
 BLOCK_ROWS = THREAD_ROWS  # so few that routing them starts no threads of its own
@@ -45,28 +46,53 @@ class Space:
         out = np.empty((COUNT, columns.shape[1]), np.float32)
 
         def fill(block: slice) -> None:
-            out[:, block] = self._detectors(columns[:, block].copy())
+            some = np.ascontiguousarray(columns[:, block])
+            out[:, block] = self._oddness(some, self._views(some))
 
         in_blocks(fill, columns.shape[1])
-        if share := self._alarms.max():
-            alarm = columns[self._alarms > 0].max(axis=0).clip(-LOUDEST, LOUDEST)
+        return out
+
+    def points(self, columns: Singles, oddness: Singles | None, side: Singles | None) -> Singles:
+        """Of one block of rows. Their oddness is worked out here unless it is given."""
+        columns = np.ascontiguousarray(columns)
+        seen, out = self._views(columns), np.empty((self.size, columns.shape[1]), np.float32)
+        oddness = self._oddness(columns, seen) if oddness is None else np.ascontiguousarray(oddness)
+        _assemble(out, seen.ranked, seen.white, oddness)
+        if side is not None:
+            out[self.side] = side
+        return out
+
+    def _oddness(self, columns: Singles, seen: Seen) -> Singles:
+        out = self._detectors(columns, seen)
+        if len(self._alarming):
+            share = self._alarms.max()
+            alarm = columns[self._alarming].max(axis=0).clip(-LOUDEST, LOUDEST)
             out[-1] = (1 - share) * out[-1] + share * alarm
         return out
 
-    def points(self, columns: Singles, oddness: Singles, side: Singles | None = None) -> Singles:
-        columns, width = np.ascontiguousarray(columns), self.width
-        out = np.empty((self.size, columns.shape[1]), np.float32)
-        out[:width] = self._views.ranked(columns)
-        white = self._views.whiten_standard(self._views.standard(columns))
-        np.divide(white, 1 + np.abs(white) / FARTHEST_WHITE, out=out[width : 2 * width])
-        np.subtract(np.abs(out[:width]), USUAL_SIZE, out=out[2 * width : 3 * width])
-        if side is not None:
-            out[self.side] = side
-        out[self.side.stop : -2] = oddness[:-1]
+    @cached_property
+    def _alarming(self) -> Ints:
+        return np.flatnonzero(self._alarms > 0)
+
+
+@kernel
+def _assemble(out: Singles, ranked: Singles, white: Singles, oddness: Singles) -> None:
+    """All blocks of the points but their side."""
+    width, rows = ranked.shape
+    one, farthest, usual = np.float32(1), np.float32(FARTHEST_WHITE), np.float32(USUAL_SIZE)
+    for k in range(width):
+        for j in range(rows):
+            out[k, j] = ranked[k, j]
+            out[width + k, j] = white[k, j] / (one + abs(white[k, j]) / farthest)
+            out[2 * width + k, j] = abs(ranked[k, j]) - usual
+    first, half = len(out) - 1 - len(oddness), np.float32(0.5)
+    for k in range(len(oddness) - 1):
+        for j in range(rows):
+            out[first + k, j] = oddness[k, j]
+    for j in range(rows):
         # A smooth max(vote, 0): of two ordinary rows, the duller is no less likely an anomaly.
-        out[-2] = (oddness[-1] + np.sqrt(np.square(oddness[-1]) + 0.5)) / 2
-        out[-1] = 1
-        return out
+        vote = oddness[-1, j]
+        out[-2, j], out[-1, j] = (vote + np.sqrt(vote * vote + half)) * half, one
 
 
 def side_of(features: Features, rows: slice) -> Singles | None:

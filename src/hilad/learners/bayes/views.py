@@ -1,5 +1,7 @@
 """Ways of looking at a row: by rank, by standard score, and with correlations undone."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hilad.archive import archived
@@ -16,6 +18,14 @@ RANK_SHARE = 0.72
 TAIL_SHARE = 0.43
 RIDGE = 4e-3
 GROUP = 64  # features are whitened in groups of at most this many, so that cost stays linear
+
+
+class Seen(NamedTuple):
+    """Some rows in each view."""
+
+    ranked: Singles
+    standard: Singles
+    white: Singles
 
 
 @archived()
@@ -40,6 +50,10 @@ class Views:
         self.whiten_standard = Whitener(self.standard(sample), ridges)
         self.whiten_ranked = Whitener(self.ranked(sample), ridges)
 
+    def __call__(self, columns: Singles) -> Seen:
+        standard = self.standard(columns)
+        return Seen(self.ranked(columns), standard, self.whiten_standard(standard))
+
 
 @archived()
 class Whitener:
@@ -50,7 +64,8 @@ class Whitener:
         self._matrices = list(map(_inverse_root, _groups(sample - self._mean), _groups(ridges)))
 
     def __call__(self, values: Singles) -> Singles:
-        return np.concatenate(list(map(product, self._matrices, _groups(values - self._mean))))
+        parts = list(map(product, self._matrices, _groups(values - self._mean)))
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
 
 def _groups(values: Singles) -> list[Singles]:

@@ -218,9 +218,9 @@ class Stream(Memory):
             )
         keep = ranking.verdicts != UNLABELLED
         keep[highest(merit, self._intake.window, ~keep)] = True
-        for row, cells in self._offers.items():
-            if cells is None and not keep[position := self.positions([row])]:
-                self._offers[row] = self.table.take(position)
+        held = self.positions([row for row, cells in self._offers.items() if cells is None])
+        for position in held[~keep[held]]:
+            self._offers[int(self.ids[position])] = self.table.take(position[None])
         return np.flatnonzero(keep)
 
     def _hold(self, ids: list[int]) -> None:

@@ -1,0 +1,49 @@
+"""One float32 for each of a few rows, which a kernel can hold in vector registers.
+
+Numba vectorises only an innermost loop, so a sum over features goes through memory at each step.
+Lanes keep it in registers. They take `+ - * /` with each other and with numbers. Each lane is
+worked on alone, in IEEE arithmetic, so results are the same on any processor.
+
+The functions here say in NumPy what `lowering.py` has the compiler emit.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Lanes = NDArray[np.float32]
+
+LANES = 32
+TILE_WIDTH = LANES + 16  # with room to start at a cache line
+
+
+def spread(number: float) -> Lanes:
+    return np.full(LANES, number, np.float32)
+
+
+def load(array: NDArray[np.float32], row: int, start: int) -> Lanes:
+    """From a C-contiguous matrix. Lanes beyond the row's end are 0."""
+    values = array[row, start : start + LANES]
+    return np.pad(values, (0, LANES - len(values)))
+
+
+def store(array: NDArray[np.float32], row: int, start: int, lanes: Lanes) -> None:
+    """Lanes beyond the row's end are dropped."""
+    array[row, start : start + LANES] = lanes[: array.shape[1] - start]
+
+
+def put(tile: NDArray[np.float32], row: int, lanes: Lanes) -> None:
+    """A tile is a scratch matrix of `TILE_WIDTH` columns, for lanes that are read many times."""
+    tile[row, :LANES] = lanes
+
+
+def get(tile: NDArray[np.float32], row: int) -> Lanes:
+    return tile[row, :LANES].copy()
+
+
+def if_less(a: Lanes | float, b: Lanes | float, then: Lanes | float, other: Lanes | float) -> Lanes:
+    return np.where(np.less(a, b), then, other).astype(np.float32)
+
+
+def add_twice(total: Lanes, lanes: Lanes) -> Lanes:
+    """One instruction where there is a fused multiply-add. Doubling is exact either way."""
+    return total + 2 * lanes

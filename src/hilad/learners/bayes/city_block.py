@@ -1,0 +1,88 @@
+"""Weighted city-block distances from a few anchors to many points: most of the cost of a score.
+
+As |a - b| = 2 max(a, b) - a - b, a feature takes two instructions once both sides are weighted and
+summed. All three sums run in one order, so a distance is symmetric, never negative, and exactly 0
+between copies.
+"""
+
+import numpy as np
+
+from hilad.compute import Singles, kernel
+from hilad.lanes import LANES, TILE_WIDTH, Lanes, add_twice, get, if_less, load, put, spread, store
+
+AT_ONCE = 4  # anchors
+
+
+def anchored(points: Singles, weights: Singles, multiple: int = AT_ONCE) -> Singles:
+    """A row for each point: its weighted features, and then their sum.
+
+    Anchors that are infinitely far from everything make the rows up to a multiple.
+    """
+    count = points.shape[1]
+    anchors = np.zeros((count + -count % multiple, len(weights) + 1), np.float32)
+    _anchor(anchors, points, weights)
+    return anchors
+
+
+def distances(some: Singles, others: Singles, weights: Singles) -> Singles:
+    """From each column of `some` to each column of `others`."""
+    anchors = anchored(some, weights)
+    out = np.empty((len(anchors), others.shape[1]), np.float32)
+    _distances(out, anchors, others, weights, new_tile(len(weights)))
+    return out[: some.shape[1]]
+
+
+def new_tile(features: int) -> Singles:
+    return np.empty((features, TILE_WIDTH), np.float32)
+
+
+@kernel
+def fill(tile: Singles, points: Singles, weights: Singles, start: int) -> Lanes:
+    """Put the weighted points from column `start` on in the tile. Returns their sums."""
+    sums = spread(0)
+    for k in range(len(tile)):
+        values = load(points, k, start) * weights[k]
+        put(tile, k, values)
+        sums += values
+    return sums
+
+
+@kernel
+def gaps(tile: Singles, sums: Lanes, anchors: Singles, i: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The distances to the tile's points from anchor `i`, and from the next three."""
+    a = b = c = d = spread(0)
+    last = len(tile)
+    for k in range(last):
+        x, p, q = get(tile, k), anchors[i, k], anchors[i + 1, k]
+        r, s = anchors[i + 2, k], anchors[i + 3, k]
+        a, b = add_twice(a, if_less(p, x, x, p)), add_twice(b, if_less(q, x, x, q))
+        c, d = add_twice(c, if_less(r, x, x, r)), add_twice(d, if_less(s, x, x, s))
+    a, b = a - (sums + anchors[i, last]), b - (sums + anchors[i + 1, last])
+    return a, b, c - (sums + anchors[i + 2, last]), d - (sums + anchors[i + 3, last])
+
+
+@kernel
+def _anchor(anchors: Singles, points: Singles, weights: Singles) -> None:
+    last = len(weights)
+    for i in range(points.shape[1]):
+        total = np.float32(0)
+        for k in range(last):
+            anchors[i, k] = points[k, i] * weights[k]
+            total += anchors[i, k]
+        anchors[i, last] = total
+    for i in range(points.shape[1], len(anchors)):
+        anchors[i, last] = -np.inf
+
+
+@kernel
+def _distances(
+    out: Singles, anchors: Singles, points: Singles, weights: Singles, tile: Singles
+) -> None:
+    for start in range(0, points.shape[1], LANES):
+        sums = fill(tile, points, weights, start)
+        for i in range(0, len(anchors), AT_ONCE):
+            a, b, c, d = gaps(tile, sums, anchors, i)
+            store(out, i, start, a)
+            store(out, i + 1, start, b)
+            store(out, i + 2, start, c)
+            store(out, i + 3, start, d)
