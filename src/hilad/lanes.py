@@ -7,10 +7,12 @@ worked on alone, in IEEE arithmetic, so results are the same on any processor.
 The functions here say in NumPy what `lowering.py` has the compiler emit.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-Lanes = NDArray[np.float32]
+Lanes = NDArray[np.floating[Any]]  # always float32
 
 LANES = 32
 TILE_WIDTH = LANES + 16  # with room to start at a cache line

@@ -201,7 +201,7 @@ def _bump(height: float, gap: Lanes) -> Lanes:
 def _add_kernel(out: Singles, apart: Singles, height: float) -> None:
     for i in range(len(out)):
         for start in range(0, out.shape[1], LANES):
-            bump = _bump(np.float32(height), load(apart, i, start))
+            bump = _bump(height, load(apart, i, start))
             store(out, i, start, load(out, i, start) + bump)
 
 
