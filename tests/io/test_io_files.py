@@ -60,6 +60,7 @@ RECORDS = [dict(zip(VALUES, row, strict=True)) for row in zip(*VALUES.values(), 
         (f"{HEADER}\n---,---,---,---\n{BODY}", "ruled line"),
         (CLEAN + ",,1227.75,\n", "'1227.75'"),
         (CLEAN + "\nExported by the claims desk\n", "footer"),
+        (CLEAN + "\nAnfangssaldo,100.00\nClosing balance,1327.75\n", "'Anfangssaldo'"),
         (CLEAN + "\nAll claims\nBefore tax\n", "'All claims'"),
         (CLEAN + "Source: claims desk,,,\nExported by Jo,2024-04-01,,\n", "'Source: claims desk'"),
         ("".join(json.dumps(record) + "\n\n" for record in RECORDS), None),
@@ -77,6 +78,8 @@ def test_rows_that_only_look_like_furniture_are_kept(read):
         table = read(CLEAN + last)
         assert len(table) == 4
         assert "may be a total or footer" in table.notes[0]
+    assert len(read(CLEAN + "Balance,,80,")) == 4
+    assert len(read(CLEAN + "\nBalance transfer,2024-04-01,80,2")) == 4
     assert len(read("a,b\nw,1\nx,2\ny,3\nz,6\n")) == 4
     assert len(read(f"{HEADER}\n?,?,?,?\n{BODY}")) == 4
 

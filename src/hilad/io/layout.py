@@ -51,6 +51,8 @@ _FOOTER = re.compile(
     r"(report |file )?(generated|exported|printed|downloaded|copyright)[ :]",
     re.I,
 )
+# A bank statement ends with these, as in `Closing balance` or `Anfangssaldo`.
+_BALANCE = re.compile(r"\b(balance|solde|kontostand)\b|saldo\b", re.I)
 # Of a total as it is shown, which may be rounded.
 _TOLERANCE = 1e-4
 
@@ -500,7 +502,7 @@ def _is_footer(record: Record, out_of_place: bool) -> bool:
     first = record[0]
     if is_gap(first) or is_value(first):
         return False
-    if _FOOTER.match(first):
+    if _FOOTER.match(first) or (out_of_place and _BALANCE.search(first)):
         return filled(record) * 2 <= len(record)
     prose = len(first.split()) > (1 if out_of_place else 5)
     return filled(record) == 1 and (prose or _is_labelled(record))
