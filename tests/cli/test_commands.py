@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import sqlite3
 from pathlib import Path
 
@@ -238,3 +239,9 @@ def test_a_card_names_telling_words_and_cuts_an_embedding_short(hilad, tmp_path)
     hilad("start notes.parquet")
     shown = hilad("explain notes.hilad 299")
     assert "Telling words in note: bribe" in shown and len(shown.splitlines()[-1]) < 220
+
+
+def test_start_names_the_command_that_leaves_a_column_out(hilad, claims):
+    [advice] = re.findall(r"hilad (columns .*)", hilad("start claims.csv"))
+    columns = hilad.json(advice.replace("COLUMN", "region"))["columns"]
+    assert not next(column["learned"] for column in columns if column["name"] == "region")

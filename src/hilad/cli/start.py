@@ -119,8 +119,8 @@ def tell_started(session: "Session", path: Path) -> None:
     _tell_context(context_of(session))
     say("", *(f"Note: {notice}" for notice in session.notices))
     say(
-        "To read a column otherwise, start a new session with --ignore COLUMN or",
-        "--type COLUMN=KIND (number, category, boolean, time, id, text or vector).",
+        f"To leave a column out:  {command('columns', path)} --ignore COLUMN",
+        "--type COLUMN=KIND reads one as number, category, boolean, time, id, text or vector.",
     )
 
 
@@ -148,4 +148,4 @@ def _tell_context(found: dict[str, Any]) -> None:
     if found["derived"]:
         say("", "Derived and learned from:", *(f"  {name}" for name in found["derived"]))
     if found["entities"] or series is not None:
-        say("--entity and --time choose other columns, and --no-context judges each row alone.")
+        say("A new session takes others from --entity and --time, or none with --no-context.")
