@@ -6,6 +6,7 @@ Each takes rows in order of entity and time, with entity e at `starts[e]:starts[
 
 import cmath
 import math
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,15 @@ NEIGHBOURS = 7  # on each side of a row
 POOLED_ROWS = 4  # how many rows the spread of all entities counts for in that of one
 BURST_ROWS = 4
 MOST_FAMILIAR = 31
+
+
+@kernel
+def _most_rows(starts: Ints) -> int:
+    """Of any one entity. A loop, as `np.diff` takes Numba seconds to compile."""
+    most = 0
+    for entity in range(len(starts) - 1):
+        most = max(most, starts[entity + 1] - starts[entity])
+    return most
 
 
 @kernel
@@ -54,7 +64,7 @@ def _median(values: Floats, count: int) -> float:
 @kernel
 def _usual(values: Floats, pooled: float, room: Floats) -> tuple[float, float]:
     """The centre, and what to divide by: the median itself, or a spread if `pooled` is one."""
-    count = 0
+    count: Any = np.int64(0)  # for a literal, Numba would compile `_median` once more
     for value in values:
         room[count] = value
         count += value == value
@@ -74,7 +84,7 @@ def against_usual(
     values: Floats, pooled: float, starts: Ints, causal: bool, wanted: Bools, out: Floats
 ) -> None:
     """A value over its entity's median or, given the `pooled` spread, its spreads from that."""
-    room = np.empty(np.diff(starts).max() + 1)
+    room = np.empty(_most_rows(starts) + 1)
     for entity in range(len(starts) - 1):
         start, stop = starts[entity], starts[entity + 1]
         if not causal:
@@ -110,7 +120,7 @@ def nearby_mean(values: Floats, starts: Ints, causal: bool, out: Floats) -> None
 @kernel
 def hours_off(times: Floats, starts: Ints, causal: bool, out: Floats) -> None:
     """From -12 to 12: the time of day less the entity's mean one, which may be midnight."""
-    hands = np.empty(np.diff(starts).max(), np.complex128)
+    hands = np.empty(_most_rows(starts), np.complex128)
     for entity in range(len(starts) - 1):
         start, rows, total = starts[entity], starts[entity + 1] - starts[entity], 0j
         for row in range(rows):
@@ -118,7 +128,9 @@ def hours_off(times: Floats, starts: Ints, causal: bool, out: Floats) -> None:
             total += hands[row]
         for row in range(rows):
             if causal:
-                total = hands[max(0, row + 1 - RECENT_ROWS) : row + 1].sum()
+                total = 0j
+                for recent in range(max(0, row + 1 - RECENT_ROWS), row + 1):
+                    total += hands[recent]
             out[start + row] = cmath.phase(hands[row] * total.conjugate()) * (24 / math.tau)
 
 
@@ -167,8 +179,11 @@ def rarity(
     A level is as familiar as the number of the entity's rows that have it at least `apart` in time
     away, so a spree does not vouch for itself. `codes` number the levels, with -1 for a gap.
     """
-    counts = np.zeros(codes.max() + 2, np.int32)  # the last is for gaps
-    familiar = np.empty(np.diff(starts).max(), np.int64)
+    last_level = -1
+    for code in codes:
+        last_level = max(last_level, code)
+    counts = np.zeros(last_level + 2, np.int32)  # the last is for gaps
+    familiar, at_most = np.empty(_most_rows(starts), np.int32), np.empty(MOST_FAMILIAR + 1)
     for entity in range(len(starts) - 1):
         start, stop = starts[entity], starts[entity + 1]
         before, after = start, start  # rows up to the first, and from the second on, count
@@ -186,14 +201,18 @@ def rarity(
             familiar[row - start] = min(counts[codes[row]], MOST_FAMILIAR)
         for row in range(start, stop):
             counts[codes[row]] = 0
-        at_most, rows = np.zeros(MOST_FAMILIAR + 1), 0
+        rows = 0
+        for times_seen in range(MOST_FAMILIAR + 1):
+            at_most[times_seen] = 0
         for row in range(start, start if causal else stop):
             at_most[familiar[row - start]] += codes[row] >= 0
             rows += codes[row] >= 0
-        at_most = np.cumsum(at_most)
+        for times_seen in range(MOST_FAMILIAR):
+            at_most[times_seen + 1] += at_most[times_seen]
         for row in range(start, stop):
             if causal and codes[row] >= 0:
-                at_most[familiar[row - start] :] += 1
+                for times_seen in range(familiar[row - start], MOST_FAMILIAR + 1):
+                    at_most[times_seen] += 1
                 rows += 1
             known = codes[row] >= 0 and rows >= FEWEST_ROWS
             out[row] = rows / at_most[familiar[row - start]] if known else np.nan

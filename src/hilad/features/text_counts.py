@@ -52,7 +52,8 @@ class Counts:
         return self.keys.searchsorted(np.arange(1 << 16, dtype=np.uint64) << np.uint64(48))
 
     def __getitem__(self, keys: Hashes) -> Floats:
-        return _look_up(self.keys, self._starts, self.counts, keys)
+        _look_up(self.keys, self._starts, self.counts, keys, found := np.zeros(len(keys)))
+        return found
 
     def rarity(self, counts: Floats) -> Floats:
         """In bits: 0 for what every row holds, and 1 more each time that half as many do."""
@@ -65,12 +66,11 @@ def _summed(keys: Hashes, counts: Floats) -> tuple[Hashes, Singles]:
 
 
 @kernel
-def _look_up(keys: Hashes, starts: Ints, counts: Singles, wanted: Hashes) -> Floats:
-    found = np.zeros(len(wanted))
-    for place, key in enumerate(wanted):
+def _look_up(keys: Hashes, starts: Ints, counts: Singles, wanted: Hashes, found: Floats) -> None:
+    for place in range(len(wanted)):
+        key = wanted[place]
         at = starts[key >> np.uint64(48)]
         while at < len(keys) and keys[at] < key:
             at += 1
         if at < len(keys) and keys[at] == key:
             found[place] = counts[at]
-    return found

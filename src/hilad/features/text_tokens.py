@@ -95,17 +95,27 @@ def _alphabet_of(data: Bytes) -> Places:
 def tokenise(texts: arrow.Cells) -> Tokens:
     data, edges = arrow.utf8(texts)
     alphabet = _alphabet_of(data)
-    return Tokens(*_tokenise(data, edges, alphabet), data, alphabet)
+    hashes, spans = np.empty(len(data), np.uint64), np.empty((len(data), 2), np.int32)
+    ends, characters = np.zeros(len(edges), np.int64), np.zeros((len(edges) - 1, 7), np.int32)
+    count = _tokenise(data, edges, alphabet, hashes, spans, ends, characters)
+    return Tokens(hashes[:count], spans[:count], ends, characters, data, alphabet)
 
 
 def bags(tokens: Tokens) -> Bags:
-    places, edges, firsts = _distinct(*group(tokens.hashes), tokens.edges)
-    return Bags(places, edges, tokens.hashes[firsts], firsts)
+    codes, count = group(tokens.hashes)
+    places, edges = np.empty(len(codes), np.int32), np.zeros_like(tokens.edges)
+    firsts, latest = np.empty(count, np.int64), np.full(count, -1, np.int32)
+    size = _distinct(codes, tokens.edges, latest, places, edges, firsts)
+    return Bags(places[:size], edges, tokens.hashes[firsts], firsts)
 
 
 def grams(tokens: Tokens, chosen: Ints) -> tuple[Places, Ints]:
     """For some tokens, numbers for the word itself and then for its letter triples, with edges."""
-    return _grams(tokens.data, tokens.alphabet, tokens.hashes[chosen], tokens.spans[chosen])
+    hashes, spans = tokens.hashes[chosen], tokens.spans[chosen]
+    out = np.empty(len(hashes) * (LONGEST_SPELLED + 1), np.int32)
+    ends = np.zeros(len(hashes) + 1, np.int64)
+    _grams(tokens.data, tokens.alphabet, hashes, spans, out, ends)
+    return out[: ends[-1]], ends
 
 
 @kernel
@@ -134,9 +144,15 @@ def _finished(state: np.uint64) -> np.uint64:
 
 
 @kernel
-def _tokenise(data: Bytes, edges: Ints, alphabet: Places) -> tuple[Hashes, Places, Ints, Places]:
-    hashes, spans = np.empty(len(data), np.uint64), np.empty((len(data), 2), np.int32)
-    ends, characters = np.zeros(len(edges), np.int64), np.zeros((len(edges) - 1, 7), np.int32)
+def _tokenise(
+    data: Bytes,
+    edges: Ints,
+    alphabet: Places,
+    hashes: Hashes,
+    spans: Places,
+    ends: Ints,
+    characters: Places,
+) -> int:
     count = 0
     for text in range(len(edges) - 1):
         at, end, run = edges[text], edges[text + 1], SPACE
@@ -181,13 +197,15 @@ def _tokenise(data: Bytes, edges: Ints, alphabet: Places) -> tuple[Hashes, Place
             hashes[count], spans[count, 0], spans[count, 1] = state, start, stop
             count += 1
         ends[text + 1] = count
-    return hashes[:count], spans[:count], ends, characters
+    return count
 
 
 @kernel
-def _distinct(codes: Ints, count: int, edges: Ints) -> tuple[Places, Ints, Ints]:
-    places, ends = np.empty(len(codes), np.int32), np.zeros(len(edges), np.int64)
-    firsts, latest, size = np.empty(count, np.int64), np.full(count, -1, np.int32), 0
+def _distinct(
+    codes: Ints, edges: Ints, latest: Places, places: Places, ends: Ints, firsts: Ints
+) -> int:
+    """`latest` is, for each word, the last text so far to have it."""
+    size = 0
     for text in range(len(edges) - 1):
         for token in range(edges[text], edges[text + 1]):
             word = codes[token]
@@ -197,13 +215,14 @@ def _distinct(codes: Ints, count: int, edges: Ints) -> tuple[Places, Ints, Ints]
                 latest[word], places[size] = text, word
                 size += 1
         ends[text + 1] = size
-    return places[:size], ends, firsts
+    return size
 
 
 @kernel
-def _grams(data: Bytes, alphabet: Places, hashes: Hashes, spans: Places) -> tuple[Places, Ints]:
-    out = np.empty(len(hashes) * (LONGEST_SPELLED + 1), np.int32)
-    ends, count, shift = np.zeros(len(hashes) + 1, np.int64), 0, np.uint64(64 - GRAM_BITS)
+def _grams(
+    data: Bytes, alphabet: Places, hashes: Hashes, spans: Places, out: Places, ends: Ints
+) -> None:
+    count, shift = 0, np.uint64(64 - GRAM_BITS)
     for word in range(len(hashes)):
         out[count] = hashes[word] >> shift
         count += 1
@@ -220,4 +239,3 @@ def _grams(data: Bytes, alphabet: Places, hashes: Hashes, spans: Places) -> tupl
             out[count] = _finished(state) >> shift
             before, own, count = own, following, count + 1
         ends[word + 1] = count
-    return out[:count], ends
