@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -68,11 +69,29 @@ def test_a_kernel_is_compiled_again_just_if_what_it_uses_changes_or_its_cache_br
     assert outer_kernel(tmp_path) == "13 False"
     write_inner(tmp_path, 3, 20)
     assert outer_kernel(tmp_path) == "23 False"
-    for file in [*tmp_path.rglob("outer*.nbc"), *tmp_path.rglob("inner*.nbi")]:
+    for file in tmp_path.rglob("*.nbc"):
         file.write_bytes(b"")
     assert outer_kernel(tmp_path) == "23 False"
     write_inner(tmp_path, 3, "20  # the same value")
     assert outer_kernel(tmp_path) == "23 True"
+
+
+def test_writers_of_different_signatures_keep_out_of_each_others_way(tmp_path):
+    """Each sees an empty cache, as when they write at the same moment."""
+    write_inner(tmp_path, 2, 10)
+
+    def inner(cache, *values):
+        script = (
+            f"import gc; from inner import inner; print(*map(inner, {values}), gc.isenabled(),"
+            "len(inner.dispatcher.stats.cache_hits), end='')"
+        )
+        env = os.environ | {"NUMBA_CACHE_DIR": cache}
+        command = [sys.executable, "-B", "-c", script]
+        return subprocess.check_output(command, env=env, cwd=tmp_path, text=True)
+
+    assert (inner("one", 3), inner("other", 0.25)) == ("6 True 0", "0.5 True 0")
+    shutil.copytree(tmp_path / "other", tmp_path / "one", dirs_exist_ok=True)
+    assert inner("one", 3, 0.25) == "6 0.5 True 2"
 
 
 def test_kernels_run_without_a_cache_folder(tmp_path):

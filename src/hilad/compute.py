@@ -4,6 +4,7 @@ Kernels release the GIL and run on an ordinary thread pool. Numba's own `paralle
 its portable backend aborts when two threads enter it, as a web server's or Dask worker's do.
 """
 
+import gc
 import logging
 import os
 import zlib
@@ -35,7 +36,7 @@ class _Kernel:
     def dispatcher(self) -> Any:
         from hilad.kernel_cache import KernelCache
 
-        options = {"nogil": True, "error_model": "numpy"}
+        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         dispatcher = _numba().njit(self._function, fastmath=self._fastmath or False, **options)
         with suppress(RuntimeError):
             dispatcher._cache = KernelCache(self._function)  # as `cache=True` sets Numba's own
@@ -67,18 +68,27 @@ def _numba() -> Any:
 
     import hilad.lowering  # noqa: F401
 
-    class CompileNotice(event.Listener):  # type: ignore[misc]
-        """Explains the wait. Numba sends this event only for a kernel that is not in its cache."""
+    class Compiling(event.Listener):  # type: ignore[misc]
+        """Explains the wait, and spares it the garbage collector, which would add a tenth.
+
+        Numba sends this event under its compiler lock, and only for a kernel not in its cache.
+        """
+
+        paused_for: Any = None
 
         def on_start(self, started: Any) -> None:
             dispatcher = started.data["dispatcher"]
             if str(dispatcher.__module__).startswith("hilad."):
                 _say_compiling(kept=dispatcher.stats.cache_path is not None)
+                if gc.isenabled():
+                    gc.disable()
+                    self.paused_for = started.data
 
         def on_end(self, ended: Any) -> None:
-            pass
+            if ended.data is self.paused_for:
+                gc.enable()
 
-    event.register("numba:compile", CompileNotice())
+    event.register("numba:compile", Compiling())
     return numba
 
 

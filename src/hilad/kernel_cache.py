@@ -1,4 +1,4 @@
-"""Numba's disk cache, made safe to upgrade, damage or do without. Importing this imports Numba."""
+"""Numba's disk cache, made safe to upgrade, damage, share or do without. This imports Numba."""
 
 import hashlib
 import inspect
@@ -10,8 +10,29 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+Key = tuple[str, object]  # which entry, and what it must have been compiled from
+
+
+class _Entries(IndexDataCacheFile):  # type: ignore[misc]
+    """One file for each signature and processor, replaced in one step, and no index.
+
+    Numba numbers its files and lists one before writing it. So two writers can take one number for
+    different signatures, and a reader can get the code that an older version left there.
+    """
+
+    def save(self, key: Key, data: Any) -> None:
+        self._save_data(self._name(key), (key, data))
+
+    def load(self, key: Key) -> Any:
+        stored, data = self._load_data(self._name(key))
+        return data if stored == key else None
+
+    def _name(self, key: Key) -> Any:
+        return self._data_name(int.from_bytes(hashlib.sha256(key[0].encode()).digest()[:5]))
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -23,17 +44,17 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._function = function
+        self._function, self._stamp = function, self._impl.locator.get_source_stamp()
+        self._cache_file = _Entries(self.cache_path, self._impl.filename_base, self._stamp)
 
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return super()._index_key(sig, codegen), _fingerprint(self._function)
+    def _index_key(self, sig: Any, codegen: Any) -> Key:
+        origin = numba.__version__, self._stamp, _fingerprint(self._function)
+        return repr((sig, codegen.magic_tuple())), (super()._index_key(sig, codegen), origin)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             return super().load_overload(sig, target_context)
-        except Exception:  # a damaged pickle can raise anything
-            with suppress(OSError):
-                self.flush()
+        except Exception:  # the file is missing, or damaged, and then can raise anything
             return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
