@@ -9,7 +9,7 @@ from hilad.compute import thread_count
 
 TOPICS = sorted(
     {path.stem for path in Path(__file__).parent.glob("[a-z]*.py")}
-    - {"corpus", "fit_calibration", "harness", "logins", "payments"}
+    - {"corpus", "fit_calibration", "harness", "list_kernels", "logins", "payments"}
 )
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from hilad.table import ReadOptions, read_table
 
+os.environ["HILAD_WARM_UP"] = "0"  # the tests use both cores, and its own turn it on
 settings.register_profile("hilad", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("hilad")
 

@@ -11,6 +11,7 @@ PACKAGE = Path(hilad.__file__).parent
 # From the bottom up. A module may import its own layer and those below.
 LAYERS = [
     {"errors", "compute", "kernel_cache", "lanes", "lowering", "verdicts", "archive", "tasks"},
+    {"warm_up"},
     {"table"},
     {"io"},
     {"expr"},

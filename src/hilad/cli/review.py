@@ -13,7 +13,7 @@ from hilad.cli.grids import Scheduler, workers
 from hilad.cli.options import Given, Who, with_data, with_reading, with_settings
 from hilad.cli.output import command, counted, say
 from hilad.cli.rescan import offer_files
-from hilad.cli.start import tell_started
+from hilad.cli.start import compile_ahead, tell_started
 from hilad.cli.steering import WhereText
 from hilad.errors import InputError, SettingsError
 
@@ -78,6 +78,7 @@ def review(
 
     Example: hilad review claims.csv --entity policy_id
     """
+    compile_ahead(settings)
     from hilad.review import opening
 
     entity = next(iter(settings.get("entity", ())), None)

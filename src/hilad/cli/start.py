@@ -61,6 +61,7 @@ def start(
 
     Example: hilad start postgresql://ana@db.example.com/shop --table payments
     """
+    compile_ahead(settings)
     from hilad.exchange.labels import LabelColumns
     from hilad.review import opening
 
@@ -93,6 +94,13 @@ def start(
             say(import_summary(imported))
         say("", f"Review it with:  {command('review', path)}")
         say(f"Or row by row:   {command('next', path)}")
+
+
+def compile_ahead(settings: Given) -> None:
+    """A session does so too, but only after the imports and the reading that this overlaps."""
+    from hilad.warm_up import METHOD, warm_up
+
+    warm_up(settings.get("method", METHOD))
 
 
 def tell_started(session: "Session", path: Path) -> None:

@@ -70,6 +70,7 @@ from hilad.session.team import Team
 from hilad.session.telling import Seen
 from hilad.table import Kind, ReadOptions, Schema, Table
 from hilad.table.schema import counted
+from hilad.warm_up import warm_up
 
 if TYPE_CHECKING:
     from hilad.explain import Explanation
@@ -137,6 +138,7 @@ class Session:
         factory = learner_factory(method, ensemble)
         for option in reading:
             choose("option", option, ReadOptions.__dataclass_fields__)
+        warm_up(method_name(method))
         source = to_scan(table, scan, candidates, window)
         settings = Settings(
             method=method_name(method),
@@ -289,6 +291,7 @@ class Session:
         """
         count, query = whole_number("the count", count, least=0), query or self.settings.query
         choose("query strategy", query, STRATEGIES)
+        warm_up(self.settings.method)  # not in `open`, as a verdict alone needs no kernel
         if not len((memory := self._memory).ids):
             return []
         if where is not None and memory.dataset:
