@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import circmean
 
 from hilad.features import habits
-from hilad.features.trails import among, arrange
+from hilad.features.trails import _EntityIndex, among, arrange
 
 RNG = np.random.default_rng(0)
 STARTS = np.cumsum([0, 1, 3, 4, 9, 16, 17, 150])
@@ -123,3 +123,5 @@ def test_arranging_is_a_stable_sort_by_entity_and_time_without_the_rows_of_none(
     assert sorted(map(list, np.split(order, starts[1:-1]))) == sorted(expected.values())
     some = entities[:900]
     assert np.array_equal(among(entities, some), np.isin(entities, some) & (entities != 0))
+    rows = _EntityIndex(entities).rows_of(np.append(some, np.uint64([1, 2**64 - 1])))
+    assert np.array_equal(rows, np.flatnonzero(among(entities, some)))

@@ -1,6 +1,7 @@
 """Letter case and lost leading zeros make no new level, and cells stay as they were typed."""
 
 import base64
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -86,3 +87,12 @@ def test_a_level_depends_on_its_cell_alone_and_is_its_own_level(first, later):
     one_by_one = [words.level(text, column) for text in first + later]
     assert words.levels(arrow.from_texts(first + later), column).to_pylist() == one_by_one
     assert [words.level(level, column) for level in one_by_one] == one_by_one
+
+
+@given(st.lists(st.none() | st.text("aAN/07 \t\x1f\xa0.,?é", max_size=4), min_size=1, max_size=12))
+def test_a_few_cells_give_the_levels_that_they_give_among_many(texts):
+    schema = read_table({"c": texts}, AS_CATEGORY).schema
+    for column in (schema["c"], replace(schema["c"], numbered=True, digits=3, case="title")):
+        codes, levels = words.read_levels(arrow.from_texts(texts), column)
+        many = words.read_levels(arrow.from_texts(texts * (words.FEW_CELLS + 1)), column)
+        assert (codes.tolist(), levels) == (many[0][: len(texts)].tolist(), many[1])

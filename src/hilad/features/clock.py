@@ -150,6 +150,8 @@ class _Sample:
         self._whole = table
         self._rows = np.linspace(0, len(table) - 1, min(len(table), SAMPLE_ROWS)).astype(np.int64)
         self._columns = [column for column in table.schema.columns if not column.ignored]
+        if table.rows.positional:  # only a name can show that a number is a time
+            self._columns = [c for c in self._columns if c.kind is not Kind.NUMBER]
 
     def _values(self, column: Column) -> Floats:
         if column.kind.numeric:
@@ -193,7 +195,7 @@ class _Sample:
             if np.mean((days > SERIALS[0]) & (days < SERIALS[1]) | np.isnan(days)) >= MOSTLY:
                 return None if np.isnan(days).all() else "serial"
         first = self._whole.numbers(column.name)[self._rows[:8]] if column.kind.numeric else [1e9]
-        if (self._whole.rows.positional and not named) or not np.any(np.asarray(first) > 1.9e7):
+        if not np.any(np.asarray(first) > 1.9e7):
             return None
         values = self._values(column)
         values = values[~np.isnan(values)]

@@ -6,6 +6,7 @@ are not, whatever the column is called.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -49,8 +50,10 @@ def plan_codes(table: Table, context: Context, stream: bool) -> Iterator[Rarity]
     if context.series is not None:
         return
     taken, found = {*context.timed, *context.entities}, []
-    for column in table.schema.learned:
-        if column.kind is Kind.NUMBER and column.name not in taken and _may_be_codes(table, column):
+    first = table.block[:, 0]  # it rules out most columns at once
+    whole = ~np.isfinite(first) | (first == np.floor(np.abs(first)))
+    for name in compress(table.schema.numeric, whole.tolist()):
+        if name not in taken and _may_be_codes(table, column := table.schema[name]):
             numbers = table.numbers(column.name)
             values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
             if _are_codes(values, counts) and not (stream and _still_growing(counts)):
@@ -59,7 +62,7 @@ def plan_codes(table: Table, context: Context, stream: bool) -> Iterator[Rarity]
 
 
 def _may_be_codes(table: Table, column: Column) -> bool:
-    if column.unit or column.duration:
+    if not column.learned or column.kind is not Kind.NUMBER or column.unit or column.duration:
         return False
     some = table.numbers(column.name)[:: 1 + len(table) // GLANCE]
     some = some[np.isfinite(some)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
 from typing import Protocol, Self
 
@@ -83,7 +84,7 @@ class Derivers:
         """The given columns that are read."""
         return {name for columns in self.columns for c in columns for name in c.derived_from}
 
-    @property
+    @cached_property
     def derived(self) -> list[Column]:
         """The derived columns, vectors included."""
         return [column for columns in self.columns for column in columns]
@@ -106,7 +107,7 @@ class Derivers:
             else ()
         )
 
-    @property
+    @cached_property
     def histories(self) -> list[History]:
         return [m for m in self.members if isinstance(m, History) and m.columns]
 
@@ -125,8 +126,19 @@ class Derivers:
 
     def schema(self, given: Schema) -> Schema:
         """The schema of the tables that `derive` gives."""
+        if not self.members:
+            return given
+        for known, schema in self._latest_schema:
+            if known is given:
+                return schema
         shown = (c for c in self.derived if not (c.derivation and c.derivation.dimensions))
-        return Schema((*given.columns, *shown)) if self.members else given
+        self._latest_schema[:] = [(given, schema := Schema((*given.columns, *shown)))]
+        return schema
+
+    @cached_property
+    def _latest_schema(self) -> list[tuple[Schema, Schema]]:
+        """A given schema and what it became, as a new one would have to index its columns."""
+        return []
 
     def derive(self, table: Table) -> tuple[Table, "Derivers"]:
         """The table with the derived columns after its own, and the derivers after its rows."""
@@ -141,6 +153,8 @@ class Derivers:
 
         `history` has the values of the `histories`' columns, if those were worked out elsewhere.
         """
+        if not self.members:
+            return table.given
         if table is not table.given and table.schema == self.schema(table.given.schema):
             return table
         known, given = iter(() if history is None else history), table.given

@@ -1,9 +1,10 @@
 """Encode a typed table as the numbers that ensembles and learners see."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
 from hilad.features.derivers import Derivers
 from hilad.features.habits import FEWEST_ROWS
 from hilad.features.side import Side, SidePlan
-from hilad.table.profile import LevelProfile, NumberProfile, Profile, as_floats
+from hilad.table.centred import Centred
+from hilad.table.profile import LevelProfile, NumberProfile, Profile
 from hilad.table.schema import Derivation, Kind
 from hilad.table.table import Table
 from hilad.table.times import are_periods
@@ -33,6 +35,7 @@ SCALINGS: dict[str, Callable[..., Any]] = {
 }
 FARTHEST_SCALED = 100.0
 LEAST_LOG = 1.0  # a hundredth of the usual is no stranger than a half
+THREAD_CELLS = 500_000
 
 
 @archived()
@@ -108,15 +111,27 @@ class Encoder:
         self._starts = np.cumsum([0, *(len(plan.layout) for plan in self._plans)]).tolist()
         self._side = SidePlan.of(derivers, timeless)
 
+    @cached_property
+    def _numbers(self) -> "_NumberPlans":
+        placed = zip(self._plans, self._starts, strict=False)
+        return _NumberPlans([(plan, at) for plan, at in placed if isinstance(plan, _NumberPlan)])
+
+    @cached_property
+    def _others(self) -> "list[tuple[_LevelPlan | _PlacePlan | _ScaledPlan, slice]]":
+        spans = zip(self._plans, map(slice, self._starts, self._starts[1:]), strict=True)
+        return [(plan, span) for plan, span in spans if not isinstance(plan, _NumberPlan)]
+
     def encode(self, table: Table) -> Features:
-        columns = np.empty((len(self.layout), len(table)), np.float32)
+        columns = np.empty((len(self.layout), rows := len(table)), np.float32)
+        thread_columns = 1 + THREAD_CELLS // max(rows, 1)
 
         def fill(first: int, last: int) -> None:
-            for index in range(first, last):
-                start, stop = self._starts[index : index + 2]
-                self._plans[index].fill(table, columns[start:stop])
+            for plan, span in self._others[first:last]:
+                plan.fill(table, columns[span])
 
-        in_parallel(fill, len(self._plans), 1 + 500_000 // max(len(table), 1))
+        self._numbers.fill(table, columns, thread_columns)
+        if self._others:
+            in_parallel(fill, len(self._others), thread_columns)
         return Features(columns, self.layout, self._side.encode(table) if self._side else None)
 
     def unfamiliar(self, table: Table) -> dict[str, str]:
@@ -155,16 +170,29 @@ class _NumberPlan:
         self._bottom = -min(profile.below / scale + 1, FARTHEST)
         self._gap = 0.0 if profile.gaps >= COMMON_GAPS * profile.rows else self._bottom
 
-    def fill(self, table: Table, out: Singles) -> None:
-        values = table.numbers(self._name)
-        for feature, into in zip(self.layout, out, strict=True):
-            if feature.role is Role.VALUE:
-                numbers, centre = as_floats(values, self._centre)
-                _standardise(
-                    numbers, centre, feature.scale, self._gap, self._bottom, self._top, into
-                )
-            else:
-                into[:] = np.isnan(values)
+
+class _NumberPlans:
+    """All the plain numbers, each with the place of its first feature, to be filled at once."""
+
+    def __init__(self, placed: Sequence[tuple[_NumberPlan, int]]) -> None:
+        self._numbers = Centred([p._name for p, _ in placed], [p._centre for p, _ in placed])
+        features, terms = list[int](), list[float]()
+        for plan, place in placed:
+            value, flag, scale = -1, -1, 1.0
+            for at, feature in enumerate(plan.layout, place):
+                if feature.role is Role.VALUE:
+                    value, scale = at, feature.scale
+                else:
+                    flag = at
+            features += value, flag
+            terms += scale, plan._gap, plan._bottom, plan._top
+        self._features = np.array(features, np.int64).reshape(-1, 2)
+        self._terms = np.array(terms, np.float64).reshape(-1, 4)
+
+    def fill(self, table: Table, out: Singles, thread_columns: int) -> None:
+        for block in self._numbers.blocks(table):
+            work = partial(_standardise, *block, self._terms, self._features, out)
+            in_parallel(work, len(self._terms), thread_columns)
 
 
 @archived()
@@ -237,22 +265,32 @@ class _LevelPlan:
         if len(levels) > MOST_FLAGGED_LEVELS:
             self.layout.append(Feature(name, Role.TAG))
 
+    @cached_property
+    def _periodic(self) -> bool:
+        return are_periods(self.profile.counts)
+
+    @cached_property
+    def _flags(self) -> dict[str | None, int]:
+        return {level: place for place, level in enumerate(self._flagged)}
+
     def fill(self, table: Table, out: Singles) -> None:
         codes, names = table.categories(self._name)
         levels: list[str | None] = [*names, None]  # a gap's code is -1
-        if are_periods(counts := self.profile.counts):  # next month is as usual as this one
+        counts, flags = self.profile.counts, self._flags
+        if self._periodic:  # next month is as usual as this one
             usual = next(iter(counts))
             levels = [usual if n not in counts and are_periods([n]) else n for n in levels]
-        for feature, into in zip(self.layout, out, strict=True):
-            into[:] = self._per_level(feature, levels).astype(np.float32)[codes]
-
-    def _per_level(self, feature: Feature, levels: list[str | None]) -> NDArray[Any]:
-        if feature.role is Role.LEVEL:
-            return np.array([level == feature.level for level in levels])
-        if feature.role is Role.RARITY:
-            counts = np.array([self.profile.counts.get(level, self._unseen) for level in levels])
-            return _rarity(counts, self._most)
-        return np.array([0.0 if level in self._known else _tag(level) for level in levels])
+        by_level = np.zeros((len(out), len(levels)), np.float32)
+        for code, level in enumerate(levels):
+            if level in flags:
+                by_level[flags[level], code] = 1
+        for place, feature in enumerate(self.layout[len(flags) :], len(flags)):
+            if feature.role is Role.RARITY:
+                seen = np.array([counts.get(level, self._unseen) for level in levels], np.float64)
+                by_level[place] = _rarity(seen, self._most)
+            else:
+                by_level[place] = [0 if level in self._known else _tag(level) for level in levels]
+        by_level.take(codes, axis=1, out=out, mode="wrap")
 
 
 def _rarity(counts: NDArray[Any], most: int) -> Floats:
@@ -265,11 +303,31 @@ def _tag(level: str | None) -> float:
 
 @kernel
 def _standardise(
-    values: Floats, centre: float, scale: float, gap: float, bottom: float, top: float, out: Singles
+    block: Floats,
+    places: Ints,
+    centres: Floats,
+    terms: Floats,
+    features: Ints,
+    out: Singles,
+    first: int,
+    last: int,
 ) -> None:
-    for row in range(len(values)):
-        value = values[row]
-        scaled = min(max((value - centre) / scale, -FARTHEST), FARTHEST)
-        scaled = top if value == np.inf else scaled
-        scaled = bottom if value == -np.inf else scaled
-        out[row] = scaled if value == value else gap
+    """`features` has each column's rows of `out`: its value's and its gap flag's, or -1."""
+    for column in range(first, last):
+        if places[column] < 0:
+            continue
+        values, centre = block[places[column]], centres[column]
+        scale, gap = terms[column, 0], terms[column, 1]
+        bottom, top = terms[column, 2], terms[column, 3]
+        if features[column, 0] >= 0:
+            into = out[features[column, 0]]
+            for row in range(len(values)):
+                value = values[row]
+                scaled = min(max((value - centre) / scale, -FARTHEST), FARTHEST)
+                scaled = top if value == np.inf else scaled
+                scaled = bottom if value == -np.inf else scaled
+                into[row] = scaled if value == value else gap
+        if features[column, 1] >= 0:
+            into = out[features[column, 1]]
+            for row in range(len(values)):
+                into[row] = values[row] != values[row]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +71,7 @@ class EntityHistory(History):
     def _daily(self) -> bool:
         return self.clock is not None and self.clock.dated and self.tick >= DAY
 
-    @property
+    @cached_property
     def columns(self) -> tuple[Column, ...]:
         whose = f"this {_noun(self.key[0])}" if self.key else "the table"
         near = f"{'lately' if self.causal else 'around then'}"
@@ -191,6 +191,7 @@ class _Study:
         self._depth = float(np.median(self._sizes[self._entities])) if len(order) else 0.0
         self._blind = stream and self._depth < 4 * habits.FEWEST_ROWS
 
+    @np.errstate(over="ignore", invalid="ignore")  # numbers too large to sum show no habit
     def plan(self) -> EntityHistory:
         context, deep = self._context, self._depth >= habits.FEWEST_ROWS or self._blind
         numbers = sorted(self._numbers(), reverse=True)[:MOST_NUMBERS] if deep and self._key else []

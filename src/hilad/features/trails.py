@@ -7,6 +7,7 @@ model, and divided by entity where a table is larger than memory.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -119,10 +120,15 @@ class History(ABC):
         quiet = np.flatnonzero(~near)[::-1][: max(0, STREAM_ROWS - len(latest))][::-1]
         return list(values), replace(self, past=Trail.concat([past.take(quiet), both.take(latest)]))
 
+    @cached_property
+    def _past_index(self) -> "_EntityIndex":
+        assert self.past
+        return _EntityIndex(self.past.entity)
+
     def applied(self, new: Trail) -> Floats:
         """The values of rows that are only scored. One that the past has is that row itself."""
         both, rows = new, np.arange(new.rows)
-        if self.past and len(near := np.flatnonzero(among(self.past.entity, new.entity))):
+        if self.past and len(near := self._past_index.rows_of(new.entity)):
             past = self.past.take(near)
             rows = twins(new.fingerprints()[None], past.fingerprints()[None])
             fresh = np.flatnonzero(rows < 0)
@@ -146,6 +152,28 @@ class History(ABC):
 
         in_parallel(gather, len(values), 1 + 200_000 // max(len(rows), 1))
         return values
+
+
+class _EntityIndex:
+    """Finds some entities' rows without reading all the others."""
+
+    def __init__(self, entities: Hashes) -> None:
+        self._rows, self._starts = _counting_sort(*group(entities), np.arange(len(entities)))
+        keys = entities[self._rows[self._starts[:-1]]]
+        self._order = np.argsort(keys)
+        self._keys = keys[self._order]
+
+    def rows_of(self, entities: Hashes) -> Ints:
+        """Ascending."""
+        if not len(self._keys):
+            return self._rows
+        wanted = np.unique(entities)
+        places = np.minimum(self._keys.searchsorted(wanted), len(self._keys) - 1)
+        found = self._order[places[self._keys[places] == wanted]]
+        starts = self._starts[found]
+        sizes = self._starts[found + 1] - starts
+        shifts = (starts - sizes.cumsum() + sizes).repeat(sizes)
+        return np.sort(self._rows[shifts + np.arange(len(shifts))])
 
 
 def among(hashes: Hashes, others: Hashes) -> Bools:

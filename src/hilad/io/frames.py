@@ -1,7 +1,8 @@
 """Snapshots of arrays and data frames, which later changes to those cannot touch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from hilad.compute import in_parallel
 from hilad.errors import InputError
-from hilad.io.values import distinct_names, from_values, named_columns
+from hilad.io.values import distinct_names, from_records, from_values, named_columns
 from hilad.table import arrow, limits
 from hilad.table.arrow import Cells
 from hilad.table.lists import LONG
@@ -21,8 +22,13 @@ from hilad.table.schema import Kind
 from hilad.table.times import seconds_in
 
 # A transposing copy goes in tiles that stay in the cache.
-_TILE_CELLS = 16_384
+_TILE_ROWS, _TILE_CELLS = 256, 16_384
 _CELLS_PER_THREAD = 262_144
+_PLAIN_NAMES = (
+    "null bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 string "
+    "date32 date64 time32[s] time64[us] timestamp[s]"
+)
+_PLAIN_TYPES = {pa.decimal128(1).id, *(pa.type_for_alias(n).id for n in _PLAIN_NAMES.split())}
 
 
 @lru_cache(maxsize=8)
@@ -49,6 +55,16 @@ def from_array(array: NDArray[Any]) -> Rows:
     return from_cells(names, [_from_vector(column) for column in array.T], positional=True)
 
 
+def _from_floats(names: Iterable[str], array: NDArray[Any], positional: bool = False) -> Rows:
+    limits.check_shape(*array.shape)
+    distinct, notes = distinct_names(names)
+    return Rows(tuple(distinct), _transposed(array), positional, tuple(notes))
+
+
+def _are_floats(lists: Iterable[Iterable[Any]]) -> bool:
+    return set(map(type, chain.from_iterable(lists))) == {float}
+
+
 def _fits_floats(array: NDArray[Any]) -> bool:
     if array.itemsize < 8 or not array.size:
         return True
@@ -60,7 +76,7 @@ def _transposed(array: NDArray[Any]) -> NDArray[np.float64]:
         return np.array(array.T, np.float64, order="C")
     rows, columns = array.shape
     block = np.empty((columns, rows))
-    tile = rows if array.flags.f_contiguous else max(64, _TILE_CELLS // columns)
+    tile = rows if array.flags.f_contiguous else max(_TILE_ROWS, _TILE_CELLS // columns)
 
     def copy(start: int, stop: int) -> None:
         for first in range(start, stop, tile):
@@ -87,7 +103,7 @@ def _from_vector(vector: Any) -> Cells:
     elif isinstance(vector, np.ndarray) and vector.ndim == 2 and not np.ma.isMaskedArray(vector):
         return from_values(list(vector))
     elif _is_pandas(vector):
-        if isinstance(vector.dtype, np.dtype) and vector.dtype != object:
+        if isinstance(dtype := vector.dtype, np.dtype) and dtype.kind != "O":
             return _from_vector(vector.to_numpy())
         try:
             cells = pa.array(vector, from_pandas=True)
@@ -116,7 +132,21 @@ def from_columns(columns: Mapping[Any, Any]) -> Rows:
         vectors = [[vector.get(label) for label in labels] for vector in vectors]
     if len(set(map(len, vectors))) > 1 or any(isinstance(vector, Mapping) for vector in vectors):
         raise InputError("the columns differ in length or type; fill the short ones with None")
+    lists = all(type(vector) is list for vector in vectors)
+    if lists and _are_floats(vector[:1] for vector in vectors) and _are_floats(vectors):
+        return _from_floats(map(str, columns), np.array(vectors).T)
     return _from_vectors(list(map(str, columns)), vectors)
+
+
+def from_dicts(records: Sequence[dict[Any, Any]]) -> Rows:
+    """A column for each key of any record."""
+    keys = list(records[0])
+    if _are_floats(map(dict.values, records[:1])) and all(list(r) == keys for r in records):
+        values = [list(record.values()) for record in records]
+        if _are_floats(values):
+            return _from_floats(map(str, keys), np.array(values))
+    table = from_records(records)
+    return from_cells(table.schema.names, table.columns)
 
 
 def _from_vectors(names: list[str], vectors: list[Any], positional: bool = False) -> Rows:
@@ -126,7 +156,7 @@ def _from_vectors(names: list[str], vectors: list[Any], positional: bool = False
         dtype = getattr(vector, "dtype", None)
         if getattr(dtype, "ordered", None) is False:
             categorical.append(len(columns))
-        if isinstance(vector, list | tuple) or getattr(dtype, "name", "") == "object":
+        if isinstance(vector, list | tuple) or getattr(dtype, "type", None) is np.object_:
             columns += named_columns(name, list(vector))
         else:
             columns.append((name, _from_vector(vector)))
@@ -135,7 +165,7 @@ def _from_vectors(names: list[str], vectors: list[Any], positional: bool = False
 
 def from_frame(frame: Any) -> Rows | None:
     """A pandas, Polars or Arrow frame or series; None for anything else."""
-    if hasattr(frame, "iloc") and hasattr(frame, "npartitions"):  # Dask
+    if hasattr(type(frame), "iloc") and hasattr(type(frame), "npartitions"):  # Dask
         frame = frame.compute()
     if _is_pandas(frame):
         return _from_pandas(frame.to_frame() if frame.ndim == 1 else frame)
@@ -160,8 +190,9 @@ def from_frame(frame: Any) -> Rows | None:
 
 def _holds_objects(frame: Any) -> bool:
     """Polars gives Arrow the addresses of Python objects in place of their values."""
-    kinds = getattr(frame, "dtypes", [getattr(frame, "dtype", None)])
-    return type(frame).__module__.startswith("polars.") and "Object" in map(str, kinds)
+    if not type(frame).__module__.startswith("polars."):
+        return False
+    return "Object" in map(str, getattr(frame, "dtypes", [getattr(frame, "dtype", None)]))
 
 
 def _from_polars(series: list[Any]) -> Rows:
@@ -177,12 +208,13 @@ def _from_polars(series: list[Any]) -> Rows:
 
 def _from_pandas(frame: Any) -> Rows:
     limits.check_shape(*frame.shape)
-    positional = list(frame.columns) == list(range(frame.shape[1]))
-    levels = (name if isinstance(name, tuple) else (name,) for name in frame.columns)
-    names = [".".join(filter(None, map(str, parts))) for parts in levels]
-    if all(dtype == np.float64 for dtype in frame.dtypes):
-        names, notes = distinct_names(names)
-        rows = Rows(tuple(names), _transposed(frame.to_numpy()), positional, tuple(notes))
+    labels = frame.columns.tolist()
+    positional = labels == list(range(len(labels)))
+    names = [
+        ".".join(filter(None, map(str, n))) if isinstance(n, tuple) else str(n) for n in labels
+    ]
+    if all(dtype == np.float64 for dtype in frame.dtypes.tolist()):
+        rows = _from_floats(names, frame.to_numpy(), positional)
     else:
         rows = _from_vectors(names, [series for _, series in frame.items()], positional)
     if frame.index.dtype.kind not in "iu" or frame.index.name is not None:
@@ -201,7 +233,7 @@ def from_arrow(table: pa.Table, shared: bool = False) -> Rows:
         columns = list(map(_own, columns))
     kinds = enumerate(table.schema.types)
     categorical = [at for at, kind in kinds if pa.types.is_dictionary(kind) and not kind.ordered]
-    return from_cells(table.column_names, columns, categorical=categorical, index=index)
+    return from_cells(table.schema.names, columns, categorical=categorical, index=index)
 
 
 def _index_names(schema: pa.Schema) -> list[Any]:
@@ -239,6 +271,8 @@ def _own(cells: Cells) -> Cells:
 def plain(cells: Cells) -> Cells:
     """Cells in one of the few Arrow types that every release will read."""
     kind, types = cells.type, pa.types
+    if kind.id in _PLAIN_TYPES:
+        return arrow.valid(cells)
     if types.is_dictionary(kind):
         parts = [plain(part.dictionary).take(part.indices) for part in arrow.chunks(cells)]
         return pa.chunked_array(parts) if parts else pa.nulls(0)
@@ -248,10 +282,6 @@ def plain(cells: Cells) -> Cells:
         return pc.cast(cells, pa.float32())
     if types.is_duration(kind):
         return arrow.from_numpy(seconds_in(cells))
-    simple = (types.is_integer, types.is_floating, types.is_boolean, types.is_string, types.is_null)
-    dated = (types.is_timestamp, types.is_date, types.is_time, types.is_decimal128)
-    if any(test(kind) for test in simple + dated):
-        return arrow.valid(cells)
     if (numbers := _number_lists(cells)) is not None:
         return numbers
     if (texts := _times_as_text(kind)) != kind:

@@ -18,7 +18,7 @@ from hilad.io.datasets import Dataset
 from hilad.io.delta_dataset import is_delta
 from hilad.io.file_feed import read_file
 from hilad.io.registry import place_of, read_all, whole_feed
-from hilad.io.values import from_records, from_values
+from hilad.io.values import from_values
 from hilad.table import limits
 from hilad.table.convert import apply_schema
 from hilad.table.infer import infer_schema
@@ -88,6 +88,8 @@ def read_rows(
 
 
 def _from_object(source: Any) -> Rows:
+    if type(source) is list:
+        return _from_list(source)
     if isinstance(source, Dataset):
         return source.whole()
     if isinstance(source, Database):
@@ -140,7 +142,7 @@ def _fetched(cursor: Any, count: int) -> Any:
 
 def _from_list(items: list[Any]) -> Rows:
     if items and all(hasattr(item, "keys") for item in items):  # dicts, series or database rows
-        return frames.from_arrow(from_records([i if type(i) is dict else dict(i) for i in items]))
+        return frames.from_dicts([item if type(item) is dict else dict(item) for item in items])
     widths = {len(i) if hasattr(i, "__len__") and not isinstance(i, str) else -1 for i in items}
     if len(widths) > 1 or any(isinstance(item, Mapping) for item in items):
         raise InputError("the rows differ in length or type; fill the short ones with None")

@@ -9,16 +9,19 @@ above the rows held, and even there below far-out numbers. Elsewhere the learner
 rarity.
 """
 
-from collections.abc import Collection, Iterable
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from hilad.archive import archived
-from hilad.compute import Bools, Floats
+from hilad.compute import Bools, Floats, Ints, in_parallel, kernel
 from hilad.features.encoder import MOST_FLAGGED_LEVELS
 from hilad.table import Table
-from hilad.table.profile import LARGEST, LevelProfile, NumberProfile, Profile, as_floats
+from hilad.table.centred import Centred, as_floats
+from hilad.table.profile import LARGEST, LevelProfile, NumberProfile, Profile
 from hilad.table.times import are_periods
 
 MARGIN = 30.0  # a fence stands this many times farther from the centre than any tame value
@@ -26,6 +29,7 @@ RARE_NOVELTY = 0.01  # in a settled list, at most this share of the rows brought
 NEW_LEVEL = 0.15  # its excess, where that of a wild number is at least 1
 OUTLYING = 5.0  # a number so many times farther out than any tame one outranks any level
 COMMON_SHARE, COMMON_LEAST, COMMON_TOTAL = 0.25, 10, 100
+THREAD_CELLS = 500_000
 
 
 @archived()
@@ -45,18 +49,7 @@ class _NumberFence:
             )
 
     def excess(self, table: Table) -> Floats:
-        distances = self._distances(table)
-        excess = np.zeros(len(table)) if self.gaps_tame else np.isnan(distances).astype(np.float64)
-        far = distances > MARGIN * self.reach
-        excess[far] = np.log10(distances[far]) - np.log10(self.reach) if self.reach else 1.0
-        return excess
-
-    def outlying(self, table: Table) -> Floats:
-        """An excess between that of a new level and that of a wild number, or 0."""
-        distances, excess = self._distances(table), np.zeros(len(table))
-        far = (distances > OUTLYING * self.reach) & (distances <= MARGIN * self.reach)
-        excess[far] = distances[far] / (MARGIN * self.reach)
-        return excess
+        return _Enclosure([self], MARGIN).excess(table)
 
     def accepting(self, table: Table, rows: Bools) -> "_NumberFence":
         distances = self._distances(table)[rows]
@@ -98,14 +91,70 @@ class _LevelFence:
         if self.known is None:
             return np.zeros(len(table))
         codes, levels = table.categories(self.name)
-        new = [level not in self.known for level in [*levels, None]]
-        return np.where(new, NEW_LEVEL, 0.0).take(codes)
+        return np.array([NEW_LEVEL * (n not in self.known) for n in [*levels, None]]).take(codes)
 
     def passing(self, table: Table) -> "_LevelFence | None":
         return None if self.excess(table).any() else self
 
     def accepting(self, table: Table, rows: Bools) -> "_LevelFence":
         return replace(self, known=None) if self.excess(table)[rows].any() else self
+
+
+class _Enclosure:
+    """Several fences, made ready to be tested together.
+
+    A number more than `tolerated` times farther out than any tame one has an excess. Short of
+    `MARGIN`, that lies between a new level's and a wild number's.
+    """
+
+    def __init__(self, fences: Sequence[_NumberFence | _LevelFence], tolerated: float) -> None:
+        numbers = [f for f in fences if isinstance(f, _NumberFence)]
+        self._levels = [f for f in fences if isinstance(f, _LevelFence) and f.known is not None]
+        self._numbers = Centred([f.name for f in numbers], [f.centre for f in numbers])
+        reaches = np.array([f.reach for f in numbers], np.float64)
+        self._terms = reaches, np.array([not f.gaps_tame for f in numbers], np.float64), tolerated
+        self._thread_rows = 1 + THREAD_CELLS // max(len(numbers), 1)
+
+    def excess(self, table: Table) -> Floats:
+        """Each row's largest."""
+        largest = np.zeros(rows := len(table))
+        for block in self._numbers.blocks(table):
+            work = partial(_raise_to_excess, *block, *self._terms, largest)
+            in_parallel(work, rows, self._thread_rows)
+        for fence in self._levels:
+            np.maximum(largest, fence.excess(table), out=largest)
+        return largest
+
+
+@kernel
+def _raise_to_excess(
+    block: Floats,
+    places: Ints,
+    centres: Floats,
+    reaches: Floats,
+    gap_excesses: Floats,
+    tolerated: float,
+    largest: Floats,
+    first: int,
+    last: int,
+) -> None:
+    for fence in range(len(places)):
+        if places[fence] < 0:
+            continue
+        values, centre, reach = block[places[fence], first:last], centres[fence], reaches[fence]
+        near = min(tolerated * reach, LARGEST)
+        for row in range(len(values)):
+            distance = abs(values[row] - centre)
+            if distance <= near:
+                continue
+            distance, excess = min(distance, LARGEST), 0.0
+            if not abs(values[row]) <= LARGEST:
+                excess = gap_excesses[fence]
+            elif distance > MARGIN * reach:
+                excess = math.log10(distance) - math.log10(reach) if reach else 1.0
+            elif distance > near:
+                excess = distance / (MARGIN * reach)
+            largest[first + row] = max(largest[first + row], excess)
 
 
 @archived()
@@ -126,15 +175,16 @@ class Fences:
 
     def excess(self, table: Table) -> Floats:
         """Per row: 0 if it is tame. A wild number has 1 or more, and 1 more for each tenfold."""
-        excess = _largest_excess(self.fences, table)
-        if any(isinstance(fence, _LevelFence) for fence in self.fences):
-            for fence in (each for each in self.fences if isinstance(each, _NumberFence)):
-                np.maximum(excess, fence.outlying(table), out=excess)
-        return excess
+        return self._all.excess(table)
 
     def held_excess(self, table: Table) -> Floats:
         """`excess`, quicker, for rows that went through `around` or `after`."""
-        return _largest_excess((fence for fence in self.fences if fence.breaches), table)
+        return _Enclosure([fence for fence in self.fences if fence.breaches], MARGIN).excess(table)
+
+    @cached_property
+    def _all(self) -> _Enclosure:
+        has_levels = any(isinstance(fence, _LevelFence) for fence in self.fences)
+        return _Enclosure(self.fences, OUTLYING if has_levels else MARGIN)
 
     def after(self, table: Table) -> "Fences":
         """Move out past new rows that are tame, and past wild ones that have become common."""
@@ -167,13 +217,6 @@ def _first_fence(
     levels = frozenset(profile.counts)
     settled = len(levels) <= min(MOST_FLAGGED_LEVELS, 1 + RARE_NOVELTY * profile.rows)
     return _LevelFence(name, levels if settled and not are_periods(profile.counts) else None)
-
-
-def _largest_excess(fences: Iterable[_NumberFence | _LevelFence], table: Table) -> Floats:
-    largest = np.zeros(len(table))
-    for fence in fences:
-        np.maximum(largest, fence.excess(table), out=largest)
-    return largest
 
 
 def _middle(values: Floats) -> float:

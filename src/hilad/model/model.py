@@ -13,7 +13,8 @@ from hilad.archive import ArchiveError, archived
 from hilad.compute import Floats, Ints
 from hilad.features import Derivers, Encoder, Features
 from hilad.features.spill import Spill
-from hilad.io import Source, read_table
+from hilad.io import Database, Source, read_table
+from hilad.io.addresses import Address
 from hilad.io.datasets import Dataset
 from hilad.io.file_feed import FileFeed
 from hilad.io.paths import expanded
@@ -28,6 +29,7 @@ from hilad.model.score_range import ScoreRange
 from hilad.table import ReadOptions, Schema, Table, apply_schema
 
 WHOLE_BYTES = 16 << 20
+_PLACES = (str, os.PathLike, Address, Database, Dataset)  # that may be too large to read whole
 
 
 class Scored(NamedTuple):
@@ -67,19 +69,21 @@ class Model:
     def __call__(self, table: Table) -> Floats:
         """The scores of rows that are typed by `schema`."""
         scores, excess = self.merits(table)
-        if excess.any():
-            scores = self.score_range.raised(scores, excess, self.calibration.new_level)
-        return np.array(scores)
+        if np.count_nonzero(excess):
+            return self.score_range.raised(scores, excess, self.calibration.new_level)
+        return scores
 
-    def merits(self, table: Table) -> Floats:
-        """Shape (2, rows): the learner's score, and how far the row lies beyond the fences."""
+    def merits(self, table: Table) -> tuple[Floats, Floats]:
+        """The learner's score of each row, and how far the row lies beyond the fences."""
         if not len(table):
-            return np.empty((2, 0))
+            return np.empty(0), np.empty(0)
         features = self.encoder.encode(self.derivers.applied(table))
-        return np.array([self.scorer(features), self.fences.excess(table)], float)
+        return np.array(self.scorer(features), np.float64), self.fences.excess(table)
 
     def score(self, table: Source, *, executor: Executor | None = None) -> Floats:
         """One score per row, with columns matched by name. Higher is more anomalous."""
+        if not isinstance(table, _PLACES):
+            return self(self._table(table, self.reading))
         batches = self.batches(partitioned(table) or table, executor)
         return np.concatenate([np.empty(0), *(batch.scores for batch in batches)])
 
@@ -115,12 +119,15 @@ class Model:
         for table in self._tables(source, reading or self.reading):
             yield Scored(np.arange(first, first := first + len(table)), table.given, self(table))
 
+    def _table(self, source: Source, reading: ReadOptions) -> Table:
+        if isinstance(source, Table) and source.given.schema == self.schema:
+            return source
+        return read_table(source, reading, self.schema)
+
     def _tables(self, source: Source, reading: ReadOptions) -> Iterator[Table]:
         histories = self.derivers.histories
-        if isinstance(source, Table) and source.given.schema == self.schema:
-            yield source
-        elif not isinstance(source, str | os.PathLike) or (histories and not _is_large(source)):
-            yield read_table(source, reading, self.schema)
+        if not isinstance(source, str | os.PathLike) or (histories and not _is_large(source)):
+            yield self._table(source, reading)
         elif not histories:
             yield from self._read(source, reading)
         else:  # a row's history may lie anywhere in the file, so that is read twice

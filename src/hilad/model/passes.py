@@ -30,7 +30,7 @@ TIED_SHARE = 1 / 8
 class Found(NamedTuple):
     ids: Ints  # ascending
     rows: Rows
-    merits: Floats  # as `Model.merits` gives them
+    merits: Floats  # (2, rows), from `Model.merits`
 
     def take(self, positions: Ints) -> "Found":
         return Found(self.ids[positions], self.rows.take(positions), self.merits[:, positions])
@@ -149,7 +149,7 @@ def _search(
         end, allowed = int(ids[-1]) + 1, wanted.allows(ids, table := model.derivers.applied(table))
         if 2 * np.count_nonzero(allowed) < len(ids):
             ids, table, allowed = ids[allowed], table.take(allowed), allowed[allowed]
-        merits = model.merits(table)
+        merits = np.array(model.merits(table))
         chosen = _choice(merits, count, allowed)
         best = _best([*best, Found(ids, table.rows, merits).take(chosen)], count)
         if progress:

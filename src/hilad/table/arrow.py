@@ -1,6 +1,8 @@
 """Between Arrow and NumPy by buffers. Arrow's own converters import pandas, which is slow."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,9 @@ from numpy.typing import NDArray
 Cells = Any  # an Arrow array, chunked or not
 
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # in a second
+_BATCH_CELLS = 1 << 20
+
+_type_of = cache(pa.from_numpy_dtype)
 
 
 def _bits(flags: NDArray[np.bool_]) -> pa.Buffer:
@@ -20,11 +25,11 @@ def _bits(flags: NDArray[np.bool_]) -> pa.Buffer:
 def from_numpy(values: NDArray[Any], gaps: NDArray[np.bool_] | None = None) -> Cells:
     """Numbers, booleans or times as an Arrow array that shares their memory where it can."""
     valid = _bits(~gaps) if gaps is not None and gaps.any() else None
-    if values.dtype == np.bool_:
+    if values.dtype.kind == "b":
         data = _bits(values)
     else:
         data = pa.py_buffer(np.ascontiguousarray(values).view(np.uint8))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
+    return pa.Array.from_buffers(_type_of(values.dtype), len(values), [valid, data])
 
 
 def from_texts(texts: Sequence[str | None]) -> Cells:
@@ -35,10 +40,11 @@ def from_texts(texts: Sequence[str | None]) -> Cells:
     joined = "".join(parts)
     if not joined.isascii():
         parts = [part.encode(errors="replace") for part in parts]
-    offsets = np.zeros(len(parts) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=offsets[1:])
-    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
-    return pa.Array.from_buffers(pa.large_string(), len(parts), buffers).cast(pa.string())
+    if len(data := joined.encode(errors="replace")) >= 2**31:
+        raise pa.ArrowInvalid("the texts of one column are too large")
+    sizes = np.fromiter(chain([0], map(len, parts)), np.int32, len(parts) + 1)
+    offsets = pa.py_buffer(np.add.accumulate(sizes, out=sizes))
+    return pa.Array.from_buffers(pa.string(), len(parts), [valid, offsets, pa.py_buffer(data)])
 
 
 def text_scalar(text: str) -> pa.Scalar:
@@ -146,6 +152,11 @@ def mentions(cells: Cells, pieces: bytes | tuple[bytes, ...]) -> bool:
     return any(piece in text for text in texts for piece in pieces)
 
 
+def without_empty(texts: Cells) -> Cells:
+    """Null in place of each empty text."""
+    return only(texts, to_numpy(pc.binary_length(texts), np.int32, 1) > 0)
+
+
 def matches(cells: Cells, pattern: str) -> NDArray[np.bool_]:
     return flags(pc.match_substring_regex(cells, pattern))
 
@@ -168,6 +179,16 @@ def rewritten(cells: Cells, pattern: str, rewrite: Callable[[str], str]) -> Cell
 def floats(cells: Cells) -> NDArray[np.float64]:
     """Numbers or plainly written numbers, with NaN for null."""
     return to_numpy(pc.cast(cells, pa.float64(), safe=False), np.float64, np.nan)
+
+
+def float_block(table: pa.Table) -> NDArray[np.float64]:
+    """(columns, rows) of a table of float64 and int64, with NaN for null, in one call a chunk."""
+    block, start = np.empty((table.num_columns, table.num_rows)), 0
+    for batch in table.to_batches(1 + _BATCH_CELLS // table.num_columns):
+        if rows := batch.num_rows:
+            tensor = batch.to_tensor(null_to_nan=True, row_major=False)
+            block[:, start : (start := start + rows)] = tensor.to_numpy().T
+    return block
 
 
 def as_text(cells: Cells) -> Cells:

@@ -8,13 +8,15 @@ import pyarrow as pa
 from hilad.compute import Floats, in_parallel
 from hilad.table import arrow, words
 from hilad.table.arrow import Cells
-from hilad.table.numbers import exact_integers, read_numbers
+from hilad.table.numbers import LARGEST_EXACT, exact_integers, read_numbers
 from hilad.table.rows import SPELLINGS, Codes, Rows
 from hilad.table.schema import Column, Kind, Schema
 from hilad.table.table import Table
 from hilad.table.times import read_times, seconds_in
 
 _CELLS_PER_THREAD = 200_000
+_FEW_ROWS = 1024  # of so many, a column costs more to reach than to copy
+_STORED_NUMBERS = (pa.float64().id, pa.int64().id)
 
 
 def apply_schema(schema: Schema, rows: Rows) -> Table:
@@ -23,15 +25,15 @@ def apply_schema(schema: Schema, rows: Rows) -> Table:
     A value depends on its own cell, its column and the spelling that its row carries, if any.
     """
     rows = rows.conform(schema)
-    if rows.block is not None and schema.all_numbers:
-        return Table(schema, rows, rows.block, {})
-    columns = [schema[name] for name in schema.numeric]
-    block = np.empty((len(columns), len(rows)))
-    exact = {}
+    if schema.all_numbers and (numbers := rows.block) is not None:
+        return Table(schema, rows, numbers, {})
+    block, exact = np.empty((len(schema.numeric), len(rows))), {}
+    done = _copy_stored_numbers(schema, rows, block) if len(rows) <= _FEW_ROWS else set()
+    left = [(name, place) for name, place in schema.numeric.items() if place not in done]
 
     def fill(start: int, stop: int) -> None:
-        for column, values in zip(columns[start:stop], block[start:stop], strict=True):
-            cells = rows.cells(schema.position(column.name))
+        for name, place in left[start:stop]:
+            column, cells, values = schema[name], rows.cells(schema.position(name)), block[place]
             if (spellings := rows.spellings.get(column.name)) is None:
                 _read(cells, column, values)
             else:
@@ -40,8 +42,27 @@ def apply_schema(schema: Schema, rows: Rows) -> Table:
                 exact[column.name] = whole
 
     if len(rows):
-        in_parallel(fill, len(columns), 1 + _CELLS_PER_THREAD // len(rows))
+        in_parallel(fill, len(left), 1 + _CELLS_PER_THREAD // len(rows))
     return Table(schema, rows, block, exact)
+
+
+def _copy_stored_numbers(schema: Schema, rows: Rows, block: Floats) -> set[int]:
+    """Fill the columns that need no parsing, all in one call. Returns their places."""
+    pairs = schema.number_positions
+    if rows.block is None:
+        types = rows.data.schema.types
+        pairs = tuple(pair for pair in pairs if types[pair[1]].id in _STORED_NUMBERS)
+    if not pairs:
+        return set()
+    places, positions = map(list, zip(*pairs, strict=True))
+    if rows.block is None:
+        numbers = arrow.float_block(rows.data.select(positions))
+    else:
+        numbers = rows.block[positions]
+    block[places] = numbers
+    if np.count_nonzero(long := np.abs(numbers) >= LARGEST_EXACT):  # they may have been rounded
+        return {place for place, some in zip(places, long, strict=True) if not some.any()}
+    return set(places)
 
 
 def _read(cells: Cells, column: Column, out: Floats) -> None:

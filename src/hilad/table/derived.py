@@ -31,7 +31,7 @@ class DerivedTable(Table):
     """Shares the given table's arrays, so `rows` and `block` hold the given columns only."""
 
     def __init__(self, given: Table, schema: Schema, derived: dict[str, Values]) -> None:
-        super().__init__(schema, given.rows, given.block, given._exact)
+        super().__init__(schema, given.rows, given.block, given.exact)
         self._given, self._derived = given, derived
 
     @property

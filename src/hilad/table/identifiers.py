@@ -5,6 +5,7 @@ doubt, a column is a measurement.
 """
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +48,7 @@ def says(pattern: re.Pattern[str], name: str) -> bool:
     return bool(pattern.search(name_words(name)))
 
 
+@lru_cache(maxsize=4096)
 def name_words(name: str) -> str:
     return " ".join(_NAME_WORDS.findall(name)).lower()
 

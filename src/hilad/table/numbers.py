@@ -102,8 +102,7 @@ def marks(texts: Iterable[str | None]) -> Marks:
 def plain_numbers(texts: Cells) -> Floats | None:
     """The values, if every cell is empty or written as a program would."""
     try:
-        lengths = arrow.to_numpy(pc.binary_length(texts), np.int32, 1)
-        return arrow.floats(arrow.only(texts, lengths > 0))
+        return arrow.floats(arrow.without_empty(texts))
     except pa.ArrowInvalid:
         return None
 

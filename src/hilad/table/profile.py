@@ -1,14 +1,15 @@
 """What is usual in each column: the little that encoding and the fences need to know."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hilad.archive import archived
-from hilad.compute import Floats, generator, in_parallel
+from hilad.compute import Floats, Ints, generator, in_parallel
+from hilad.table.centred import as_floats
 from hilad.table.schema import Column, Kind, quoted
 from hilad.table.table import Table
 from hilad.table.times import are_periods
@@ -16,6 +17,7 @@ from hilad.table.times import are_periods
 SAMPLE_ROWS = 1024
 FEWEST_NEW = 10
 TURNOVER = 0.2  # of the later half of the rows have a level that the earlier half lacks
+_BLOCK_CELLS = 250_000  # that are read several times, so they should stay in the cache
 LARGEST = float(np.finfo(np.float64).max)
 
 
@@ -26,9 +28,7 @@ class NumberProfile:
     rows: int
     gaps: int
     finite: int
-    centre: (
-        float  # a median that occurs; an int where the column holds integers too long for floats
-    )
+    centre: float  # a median that occurs; an int among integers too long for floats
     below: float  # how far the finite values reach under the centre
     above: float
     sample: NDArray[Any]  # finite values, in row order
@@ -48,10 +48,6 @@ class NumberProfile:
     def rising(self) -> bool:
         """Whether the column mostly grows from row to row, as a clock does."""
         return bool(np.sum(self.sample[1:] < self.sample[:-1]) <= len(self.sample) / 4)
-
-    def as_floats(self, values: NDArray[Any]) -> tuple[Floats, float]:
-        """Floats and their centre. Long integers are centred first, to keep their last digits."""
-        return as_floats(values, self.centre)
 
 
 @archived()
@@ -80,22 +76,32 @@ class LevelProfile:
 Profile = dict[str, NumberProfile | LevelProfile]
 
 
-def profile_of(table: Table, only: Sequence[Column] | None = None) -> Profile:
-    """Profile the encoded columns, or `only` some, of a table that has at least one row."""
-    columns = table.schema.encoded if only is None else only
+def profile_of(table: Table) -> Profile:
+    """Profile the encoded columns of a table that has at least one row."""
     picks = generator(0, "profile").choice(len(table), min(len(table), SAMPLE_ROWS), replace=False)
     picks.sort()
+    given, step = table.given.schema, 1 + _BLOCK_CELLS // len(table)
+    in_block = [column for column in given.columns if column.kind.numeric]
+    apart = [
+        c for c in table.schema.encoded if c.name not in given.numeric or c.name in table.exact
+    ]
     found: Profile = {}
 
-    def profile(first: int, last: int) -> None:
-        for column in columns[first:last]:
+    def profile_block(first: int, last: int) -> None:
+        for start in range(first, last, step):
+            some = slice(start, start + step)
+            found.update(_number_profiles(in_block[some], table.block[some], picks))
+
+    def profile_apart(first: int, last: int) -> None:
+        for column in apart[first:last]:
             if column.kind is Kind.CATEGORY:
                 found[column.name] = level_profile(table, column.name)
             else:
-                found[column.name] = _number_profile(column, table.numbers(column.name), picks)
+                found.update(_number_profiles([column], table.numbers(column.name)[None], picks))
 
-    in_parallel(profile, len(columns), 1 + 500_000 // len(table))
-    return {column.name: found[column.name] for column in columns}
+    in_parallel(profile_block, len(in_block), step)
+    in_parallel(profile_apart, len(apart), step)
+    return {column.name: found[column.name] for column in table.schema.encoded}
 
 
 def level_profile(table: Table, name: str) -> LevelProfile:
@@ -110,31 +116,37 @@ def level_profile(table: Table, name: str) -> LevelProfile:
     return LevelProfile(table.schema[name], len(table), dict(present), turns_over)
 
 
-def _number_profile(column: Column, values: NDArray[Any], picks: NDArray[Any]) -> NumberProfile:
-    rows = finite = len(values)
-    gaps = 0
-    low, high = values.min(), values.max()
-    if not (np.isfinite(low) and np.isfinite(high)):
-        gaps = int(np.isnan(values).sum())
-        values = values[np.isfinite(values)]
-        finite = len(values)
-        values = values if finite else np.zeros(1)
-        low, high = values.min(), values.max()
-        picks = np.unique(picks * len(values) // rows)
-    sample = values[picks]
-    centre = np.sort(sample)[(len(sample) - 1) // 2].item()
-    numbers, origin = as_floats(sample, centre)
-    with np.errstate(over="ignore"):
-        distances = np.minimum(np.sort(np.abs(numbers - origin)), LARGEST)
-    below, above = min(centre - low.item(), LARGEST), min(high.item() - centre, LARGEST)
-    return NumberProfile(
-        column, rows, gaps, finite, centre, float(below), float(above), sample, distances
-    )
+def _number_profiles(
+    columns: Sequence[Column], block: NDArray[Any], picks: Ints
+) -> dict[str, NumberProfile]:
+    """`block` is (columns, rows) of floats, or one column of integers."""
+    rows, lows, highs = block.shape[1], block.min(axis=1), block.max(axis=1)
+    samples = block.take(picks, axis=1)
+    middle = (len(picks) - 1) // 2
+    centres = np.partition(samples, middle)[:, middle]
+    with np.errstate(over="ignore", invalid="ignore"):
+        if block.dtype.kind == "i":
+            distances = as_floats(samples, centres.item())[0]
+        else:
+            distances = np.subtract(samples, centres[:, None], dtype=np.float64)
+    np.minimum(np.abs(distances, out=distances), LARGEST, out=distances).sort()
+    found = {}
+    ranges = zip(lows.tolist(), centres.tolist(), highs.tolist(), strict=True)
+    for at, (column, (low, centre, high)) in enumerate(zip(columns, ranges, strict=True)):
+        if low >= -LARGEST and high <= LARGEST:
+            below, above = float(min(centre - low, LARGEST)), float(min(high - centre, LARGEST))
+            found[column.name] = NumberProfile(
+                column, rows, 0, rows, centre, below, above, samples[at], distances[at]
+            )
+        else:
+            found[column.name] = _profile_of_finite(column, block[at], picks)
+    return found
 
 
-def as_floats(values: NDArray[Any], centre: float) -> tuple[Floats, float]:
-    if values.dtype.kind == "i" and isinstance(centre, int):
-        # Halves cannot overflow when they are subtracted.
-        halves = ((values >> 1) - (centre >> 1)).astype(np.float64)
-        return 2 * halves + ((values & 1) - (centre & 1)), 0.0
-    return values.astype(np.float64, copy=False), float(centre)
+def _profile_of_finite(column: Column, values: Floats, picks: Ints) -> NumberProfile:
+    """For a column with gaps or infinities."""
+    finite = values[np.isfinite(values)]
+    studied = finite if len(finite) else np.zeros(1)
+    picks = np.unique(picks * len(studied) // len(values))
+    profile = _number_profiles([column], studied[None], picks)[column.name]
+    return replace(profile, rows=len(values), gaps=int(np.isnan(values).sum()), finite=len(finite))

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,13 +62,10 @@ class Rows:
     @staticmethod
     def from_arrow(table: pa.Table, positional: bool = False) -> "Rows":
         """Rows over a table that nobody else holds, with types as `frames.plain` leaves them."""
-        names = tuple(table.column_names)
+        names = tuple(table.schema.names)
         if not names or any(kind != pa.float64() for kind in table.schema.types):
             return Rows(names, table, positional)
-        block = np.empty((len(names), table.num_rows))
-        for numbers, cells in zip(block, table.columns, strict=True):
-            numbers[:] = arrow.to_numpy(cells, np.float64, np.nan)
-        return Rows(names, block, positional)
+        return Rows(names, arrow.float_block(table), positional)
 
     @property
     def block(self) -> Floats | None:
@@ -75,7 +73,8 @@ class Rows:
 
     def __len__(self) -> int:
         data = self.data
-        return int(data.shape[1] if isinstance(data, np.ndarray) else data.num_rows)
+        count: int = data.shape[1] if isinstance(data, np.ndarray) else data.num_rows
+        return count
 
     def __repr__(self) -> str:
         return f"<Rows: {len(self):,} of {listing(self.names)}>"
@@ -137,12 +136,14 @@ class Rows:
         notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))[-_KEPT_NOTES:]
         filled = [part for part in parts if len(part)] or [first]
         names = first.names
-        if any(part.names != names for part in parts):
+        if not (alike := all(part.names == names for part in parts)):
             names = tuple(dict.fromkeys(name for part in parts for name in part.names))
             present = sum(len(part) * len(part.names) - part._nulls() for part in parts)
             limits.check_fill(sum(map(len, parts)), len(names), present)
-        if all(part.block is not None and part.names == names for part in filled):
-            data = np.concatenate([part.data for part in filled], axis=1)
+            alike = all(part.names == names for part in filled)
+        blocks = [part.data for part in filled]
+        if alike and set(map(type, blocks)) == {np.ndarray}:
+            data = np.concatenate(blocks, axis=1)
         else:
             data = _stacked([part.to_arrow() for part in filled], names)
         spellings = {
@@ -166,10 +167,8 @@ class Rows:
         if self.names == names:
             return self
         needed = tuple(c.name for c in like.needed) if isinstance(like, Schema) else names
-        own = self._renamed(
-            self._by_position(names, needed) if self.positional else self.names_like(names)
-        )
-        positions = {name: position for position, name in enumerate(own.names)}
+        own = self._by_position(names, needed) if self.positional else self.names_like(names)
+        positions = {name: position for position, name in enumerate(own)}
         missing = [name for name in needed if name not in positions]
         # A log may lose some fields, but one that lacks most is another log.
         if missing and (not self.sparse or (self.delimiter and 2 * len(missing) > len(needed))):
@@ -177,24 +176,24 @@ class Rows:
                 f"these rows lack {counted(len(missing), 'column')} of the first rows: "
                 f"{listing(missing)}; add or rename to match (they have {listing(self.names)})"
             )
-        if own.names == names:
-            return own
-        if own.block is not None and all(name in positions for name in names):
-            data = own.data[[positions[name] for name in names]]
-        else:
-            table = own.to_arrow()
-            data = pa.Table.from_arrays([_column_or_gaps(table, name) for name in names], names)
-        rows, known = replace(own, names=names, data=data), set(names)
+        rows, known = self._arranged(names, [positions.get(name) for name in names]), set(names)
         learned = like.learned if isinstance(like, Schema) and not self.sparse else ()
         if absent := [column.name for column in learned if column.name not in positions]:
             rows = rows.noting(f"these rows lack the text {listing(absent)}; read as gaps")
-        if extra := [name for name in own.names if name not in known]:
+        if extra := [name for name in own if name not in known]:
             return rows.noting(f"left out {listing(extra)}: the first rows had no such column")
         return rows
 
-    def _renamed(self, names: tuple[str, ...]) -> "Rows":
-        data = self.data.rename_columns(names) if self.block is None else self.data
-        return replace(self, names=names, data=data, positional=False)
+    def _arranged(self, names: tuple[str, ...], positions: list[int | None]) -> "Rows":
+        """The columns at these positions under new names, with gaps where there is none."""
+        if None in positions:
+            columns = [pa.nulls(len(self)) if at is None else self.cells(at) for at in positions]
+            data = pa.Table.from_arrays(columns, names)
+        elif self.block is None:
+            data = self.data.select(positions).rename_columns(names)
+        else:
+            data = self.data if positions == [*range(len(self.names))] else self.data[positions]
+        return Rows(names, data, False, self.notes, self.delimiter, self.sparse, self.spellings)
 
     def _by_position(self, names: tuple[str, ...], needed: tuple[str, ...]) -> tuple[str, ...]:
         for choice in (names, needed):
@@ -278,6 +277,7 @@ def _codes(runs: list[tuple[str, int]]) -> Codes:
     return np.repeat(codes, np.array([length for _, length in runs], np.int64))
 
 
+@lru_cache(maxsize=1024)
 def _folded(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 

@@ -160,6 +160,12 @@ class Schema:
         return {name: place for place, name in enumerate(names)}
 
     @cached_property
+    def number_positions(self) -> tuple[tuple[int, int], ...]:
+        """For each column of the kind `NUMBER`, its place among the numeric ones and among all."""
+        numbers = ((c, at) for at, c in enumerate(self.columns) if c.kind is Kind.NUMBER)
+        return tuple((self.numeric[column.name], position) for column, position in numbers)
+
+    @cached_property
     def all_numbers(self) -> bool:
         return all(column.kind is Kind.NUMBER for column in self.columns)
 

@@ -29,13 +29,14 @@ class Table:
     Attributes:
         rows: the cells as they were given.
         block: the numeric columns, of shape (columns, rows), in the order of `schema.numeric`.
+        exact: those of them that are whole numbers too long for floats, as integers.
     """
 
     def __init__(self, schema: Schema, rows: Rows, block: Floats, exact: dict[str, Ints]) -> None:
         self.schema = schema
         self.rows = rows
         self.block = block
-        self._exact = exact
+        self.exact = exact
         # Coded on first use, so levels are only ever those of the rows held.
         self._coded: dict[str, tuple[NDArray[np.int32], list[str]]] = {}
         self._texts: dict[str, tuple[NDArray[np.int32], arrow.Cells]] = {}
@@ -53,7 +54,7 @@ class Table:
         return self
 
     def archive_state(self) -> tuple[Any, ...]:
-        return self.schema, self.rows, self.block is self.rows.data or self.block, self._exact
+        return self.schema, self.rows, self.block is self.rows.data or self.block, self.exact
 
     @staticmethod
     def from_archive_state(state: tuple[Any, ...]) -> "Table":
@@ -67,7 +68,7 @@ class Table:
         """
         if name not in self.schema.numeric:
             raise InputError(f"column {quoted(name)} is a {self.schema[name].kind}, not numbers")
-        return self._exact[name] if name in self._exact else self.block[self.schema.numeric[name]]
+        return self.exact[name] if name in self.exact else self.block[self.schema.numeric[name]]
 
     def categories(self, name: str) -> tuple[NDArray[np.int32], list[str]]:
         """A column as codes, with -1 for gaps, and the levels that occur in this table."""
@@ -105,7 +106,7 @@ class Table:
         """One row's values for display and JSON: None for a gap, and a stray cell's own text."""
         position = range(len(self))[position]
         numbers = dict(zip(self.schema.numeric, self.block[:, position].tolist(), strict=True))
-        numbers |= {name: int(values[position]) for name, values in self._exact.items()}
+        numbers |= {name: int(values[position]) for name, values in self.exact.items()}
         return {c.name: self._shown(c, position, numbers.get(c.name)) for c in self.schema.columns}
 
     def _shown(self, column: Column, position: int, number: float | None) -> Any:
@@ -127,7 +128,7 @@ class Table:
         chosen = as_positions(positions)
         rows = self.rows.take(chosen)
         block = rows.data if self.block is self.rows.data else self.block.take(chosen, axis=1)
-        return Table(self.schema, rows, block, {n: v[chosen] for n, v in self._exact.items()})
+        return Table(self.schema, rows, block, {n: v[chosen] for n, v in self.exact.items()})
 
     @staticmethod
     def concat(parts: Sequence["Table"]) -> "Table":
@@ -140,7 +141,7 @@ class Table:
         if all(part.block is part.rows.data for part in parts):
             return Table(parts[0].schema, rows, rows.data, {})
         exact = {}
-        for name in {name for part in parts for name in part._exact}:
+        for name in {name for part in parts for name in part.exact}:
             columns = [part.numbers(name) for part in parts]
             if all(c.dtype == np.int64 or _whole(c) for c in columns):
                 exact[name] = np.concatenate([c.astype(np.int64) for c in columns])

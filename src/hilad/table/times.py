@@ -27,6 +27,7 @@ _EPOCH = datetime(1970, 1, 1)
 # Of dates in another order, three in five show it. Far fewer may be typing errors.
 _DECISIVE_SHARE = 0.25
 _ORDER_SAMPLE = 4096
+_TRIED = 16
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -139,7 +140,8 @@ def _split(texts: Cells, clock: bool = False) -> dict[str, Cells]:
 def _iso_times(texts: Cells) -> Floats | None:
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:
-            pc.cast(texts[:16], kind)  # a cast that fails is slow
+            if len(texts) > _TRIED:
+                pc.cast(texts[:_TRIED], kind)  # a cast that fails is slow
             return seconds_in(pc.cast(texts, kind))
         except pa.ArrowInvalid:
             continue
@@ -153,7 +155,10 @@ def seconds_in(cells: Cells) -> Floats:
         cells = pc.cast(cells, pa.time64("us"))
     ticks = arrow.TICKS[cells.type.unit]
     whole, rest = np.divmod(arrow.to_numpy(cells, np.int64, 0), ticks)
-    return np.where(arrow.flags(pc.is_null(cells)), np.nan, whole + rest / ticks)
+    seconds: Floats = whole + rest / ticks
+    if cells.null_count:
+        seconds[arrow.flags(pc.is_null(cells))] = np.nan
+    return seconds
 
 
 def from_epoch(counts: Floats) -> Floats:
@@ -193,9 +198,7 @@ def orders(texts: Cells) -> Orders:
 def shown_order(texts: Cells, usual: str | None) -> str | None:
     """The order of a later file's dates: `usual`, unless many need another. None if any will do."""
     if usual is None:
-        best = orders(
-            arrow.only(texts, arrow.to_numpy(pc.binary_length(texts), np.int32, 0) > 0)
-        ).best
+        best = orders(arrow.without_empty(texts)).best
         return best[0] if len(best) == 1 else None
     dates = _split(arrow.sample(texts, _ORDER_SAMPLE))["date"]
     readings = _dates_by_order(dates, usual)
@@ -216,8 +219,7 @@ def read_times(cells: Cells, column: Column) -> Floats:
     """Seconds, with NaN for gaps and for cells that are no time."""
     if pa.types.is_temporal(cells.type) and pa.types.is_time(cells.type) == column.clock:
         return seconds_in(cells)
-    texts = arrow.as_text(cells)
-    texts = arrow.only(texts, arrow.to_numpy(pc.binary_length(texts), np.int32, 0) > 0)
+    texts = arrow.without_empty(arrow.as_text(cells))
     if not column.clock:
         if (seconds := _iso_times(texts)) is not None:
             return seconds

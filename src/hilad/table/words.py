@@ -23,6 +23,7 @@ _NUMERIC_GAPS = _GAPS | {"none", "nil", "nat", "missing", ".", "..", "-", "--", 
 
 _NO_FRACTION = r"^(-?[0-9]+)[.,]00?$"
 
+FEW_CELLS = 32  # so many are read quicker one by one than by a dozen calls to Arrow
 CASES: dict[str, Callable[[str], str]] = {
     "title": str.title,
     "lower": str.lower,
@@ -107,6 +108,11 @@ def levels(texts: Cells, column: Column) -> Cells:
 
 def read_levels(cells: Cells, column: Column) -> tuple[NDArray[np.int32], list[str]]:
     """`level` for each cell, as codes (-1 for a gap) and levels in order of first appearance."""
+    if len(cells) <= FEW_CELLS:
+        places: dict[str | None, int] = {None: -1}
+        each = (level(text, column) for text in arrow.as_text(cells).to_pylist())
+        few = np.array([places.setdefault(one, len(places) - 1) for one in each], np.int32)
+        return few, [one for one in places if one is not None]
     codes, found = read_texts(cells, column)
     return codes, found.to_pylist()
 
