@@ -22,11 +22,12 @@ from pyarrow import parquet
 from hilad.errors import InputError
 from hilad.io import (
     Database,
+    Delivery,
     FileFeed,
-    StreamFeed,
     file_feed,
     formats,
     joined,
+    read_lines,
     read_rows,
     supersedes,
 )
@@ -208,10 +209,10 @@ def test_a_pipe_has_no_cursor(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", LINES)
-def test_a_stream_has_no_cursor(name):
-    feed = StreamFeed(io.BytesIO(FILES[name]), options_for(name))
-    whole = joined(feed.read(feed.resume([])))
-    assert (column(whole.rows), whole.cursor, whole.rows.sparse) == (TEXTS, None, "json" in name)
+def test_a_stream_gives_the_rows_of_the_file(name):
+    chunks = read_lines(io.BytesIO(FILES[name]), options_for(name))
+    whole = joined(Delivery(*chunk, None) for chunk in chunks)
+    assert (column(whole.rows), whole.rows.sparse) == (TEXTS, "json" in name)
 
 
 @given(cuts=st.sets(st.integers(0, 150), max_size=5), restarts=st.booleans())

@@ -11,7 +11,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hilad.io import FileFeed, StreamFeed, delimited, file_feed, joined, layout, read_rows
+from hilad.io import Delivery, FileFeed, delimited, file_feed, joined, read_lines, read_rows, totals
 from hilad.table import Table, apply_schema, infer_schema, read_table
 
 
@@ -25,6 +25,10 @@ class Pieces(io.RawIOBase):
 
 def cells(rows):
     return [list(row.values()) for row in rows.to_arrow().to_pylist()]
+
+
+def streamed(pieces):
+    return (Delivery(*chunk, None) for chunk in read_lines(Pieces(pieces)))
 
 
 def grown(path, pieces, schema=None, bad_lines="report"):
@@ -51,7 +55,7 @@ def test_file_stream_growing_file_and_small_batches_agree(messy_tables, data):
         schema = infer_schema(rows.slice(0, 3))
         expected = apply_schema(schema, rows)
         ways = [
-            list(StreamFeed(Pieces(pieces)).read()),
+            list(streamed(pieces)),
             grown(Path(folder, "growing.csv"), pieces, schema),
         ]
         with (
@@ -86,7 +90,7 @@ def test_broken_lines_read_alike_in_any_batches_and_by_either_parser(lines, data
     with (
         tempfile.TemporaryDirectory() as folder,
         patch.multiple("hilad.io.lines", HEAD_ROWS=4),
-        patch.multiple(layout, _RECENT_ROWS=2),
+        patch.multiple(totals, _RECENT_ROWS=2),
     ):
         (path := Path(folder, "whole.csv")).write_bytes(content)
         expected = outcome(FileFeed(path, bad_lines="report").read())
@@ -95,8 +99,7 @@ def test_broken_lines_read_alike_in_any_batches_and_by_either_parser(lines, data
             assert outcome(FileFeed(path, bad_lines="report").read()) == expected
         with patch.multiple(file_feed, BATCH_BYTES=data.draw(st.integers(1, 30))):
             assert outcome(FileFeed(path, bad_lines="report").read()) == expected
-    streams = (StreamFeed(Pieces(chunks)).read() for chunks in ([content], pieces))
-    assert outcome(next(streams)) == outcome(next(streams))
+    assert outcome(streamed([content])) == outcome(streamed(pieces))
 
 
 def test_a_sentence_that_begins_with_total_is_no_total(tmp_path):

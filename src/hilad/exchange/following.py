@@ -12,7 +12,8 @@ from hilad.exchange.folder import Folder
 from hilad.io.databases.database import UnreachableError
 from hilad.io.databases.feeds import RisingFeed
 from hilad.io.feeds import Cursor, Delivery
-from hilad.io.file_feed import FileFeed, StreamFeed
+from hilad.io.file_feed import FileFeed
+from hilad.io.lines import read_lines
 from hilad.table import Malformed, ReadOptions, Rows, Schema, Table
 from hilad.verdicts import is_output
 
@@ -66,10 +67,10 @@ class Follower(ABC):
     def follow(self, stream: IO[bytes]) -> Iterator[Event]:
         """Take in CSV or JSON Lines until the stream ends."""
         yield from self._opening()
-        for delivery in StreamFeed(stream, self._reading).read():
-            yield from self.malformed(delivery.malformed, "-")
-            if delivery.rows:
-                yield from self._receive(delivery)
+        for rows, malformed in read_lines(stream, self._reading):
+            yield from self.malformed(malformed, "-")
+            if rows:
+                yield from self._receive(Delivery(rows, [], None))
 
     def follow_folder(self, folder: Folder, once: bool = False) -> Iterator[Event]:
         """Take in rows for ever or, with `once`, until nothing is left that could yet finish."""

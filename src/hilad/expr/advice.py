@@ -3,7 +3,7 @@
 import re
 from difflib import get_close_matches
 
-from hilad.expr.dialect import identifier
+from hilad.io.quoting import identifier
 from hilad.table import Schema
 
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")

@@ -11,10 +11,12 @@ import pyarrow as pa
 from sqlglot import exp
 
 from hilad.errors import InputError
+from hilad.expr import dialect
 from hilad.expr.conditions import Value, no_value
-from hilad.expr.dialect import PORTABLE, NoSqlError, identifier
+from hilad.expr.dialect import NoSqlError
 from hilad.expr.syntax import UnreadableError, normal_form, refusal, source
 from hilad.expr.values import fixed_levels, is_ordered, levels_of
+from hilad.io.quoting import identifier
 from hilad.table import Column, Kind, Rows, Schema, Table, apply_schema, arrow
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.schema import listing, quoted, unknown_column
@@ -150,10 +152,10 @@ def _call(column: Column, given: Column) -> str | None:
 
 def _expressions(column: Column, folded: bool) -> Iterator[str]:
     with suppress(NoSqlError):
-        yield PORTABLE.value(column)
+        yield dialect.value(column)
         if column.kind is Kind.TIME:
-            yield PORTABLE.time(column, whole_days=False)
+            yield dialect.time(column, whole_days=False)
         elif column.kind is Kind.BOOLEAN or folded:
-            yield PORTABLE.folded(column)
+            yield dialect.folded(column)
         elif column.kind is not Kind.NUMBER:
-            yield PORTABLE.text(column)
+            yield dialect.text(column)

@@ -11,32 +11,32 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hilad.expr import dialect
 from hilad.expr.conditions import Among, And, Comparison, Condition, Like, Missing, Not, Or
-from hilad.expr.dialect import PORTABLE, Dialect, string
 from hilad.expr.values import exact_text, fixed_levels, is_ordered
+from hilad.io.quoting import string
 from hilad.table import Column, Kind, Table, arrow, words
 from hilad.table.times import DAY
 
 _TICK = 1e-6  # the finest step of a time, in seconds
 
 
-def to_sql(condition: Condition, *tables: Table, dialect: Dialect = PORTABLE) -> str:
+def to_sql(condition: Condition, *tables: Table) -> str:
     """A `WHERE` condition. It lists each level in every spelling that the tables have for it."""
-    return _Writer(dialect, tuple(dict.fromkeys(table.given for table in tables))).write(condition)
+    return _Writer(tuple(dict.fromkeys(table.given for table in tables))).write(condition)
 
 
 @dataclass(frozen=True)
 class _Writer:
-    dialect: Dialect
     tables: tuple[Table, ...]
 
     def write(self, condition: Condition) -> str:
         match condition:
             case Comparison(column, operator, threshold, or_gap):
-                test = self._comparison(column, operator, threshold)
-                return _any([test, self._absent(column)]) if or_gap else test
+                test = _comparison(column, operator, threshold)
+                return _any([test, _absent(column)]) if or_gap else test
             case Missing(column, negated) if is_ordered(column):
-                return self._present(column) if negated else self._absent(column)
+                return _present(column) if negated else _absent(column)
             case Missing(column, negated):
                 return self.write(Among(column, (None,), negated))
             case Among(column, values, negated):
@@ -52,27 +52,6 @@ class _Writer:
                 return _none([self.write(part)])
         raise TypeError(f"{type(condition).__name__} has no SQL form")
 
-    def _present(self, column: Column) -> str:
-        """Both engines put what is no number above infinity: NaN in DuckDB, and text in SQLite."""
-        test = f"<= {self.dialect.infinity}" if column.kind is Kind.NUMBER else "IS NOT NULL"
-        return f"{self.dialect.value(column)} {test}"
-
-    def _absent(self, column: Column) -> str:
-        value = self.dialect.value(column)
-        beyond = [f"{value} > {self.dialect.infinity}"] * (column.kind is Kind.NUMBER)
-        return _any([f"{value} IS NULL", *beyond])
-
-    def _comparison(self, column: Column, operator: str, threshold: float) -> str:
-        if not column.kind.numeric:  # an id that is a number
-            return f"CAST({self.dialect.value(column)} AS DECIMAL(38, 4)) {operator} {threshold}"
-        if column.kind is Kind.NUMBER:
-            test = f"{self.dialect.value(column)} {operator} {_number(column, threshold)}"
-            return f"{test} AND {self._present(column)}" if operator.startswith(">") else test
-        if operator in ("<=", ">"):  # as text, 10:00:00 sorts after 10:00, though it is no later
-            operator, threshold = "<" if operator == "<=" else ">=", threshold + _TICK
-        time = self.dialect.time(column, whole_days=threshold % DAY == 0)
-        return f"{time} {operator} {string(exact_text(column, threshold))}"
-
     def _membership(self, column: Column, values: tuple[Any, ...]) -> list[str]:
         """Tests of which one holds if the column has one of these values."""
         if column.kind is Kind.BOOLEAN:
@@ -82,11 +61,11 @@ class _Writer:
             return self._spelled_tests(column, values)
         known = [value for value in values if value is not None]
         if column.kind is Kind.TIME:
-            ends = ([self._comparison(column, op, time) for op in (">=", "<=")] for time in known)
+            ends = ([_comparison(column, op, time) for op in (">=", "<=")] for time in known)
             tests = list(map(" AND ".join, ends))
         else:
-            tests = _one_of(self.dialect.value(column), (_literal(column, v) for v in known))
-        return tests + [self._absent(column)] * (None in values)
+            tests = _one_of(dialect.value(column), (_literal(column, v) for v in known))
+        return tests + [_absent(column)] * (None in values)
 
     def _cells(self, column: Column) -> Iterator[arrow.Cells]:
         for table in () if column.derivation else self.tables:
@@ -95,8 +74,8 @@ class _Writer:
     def _truths(self, column: Column) -> list[str]:
         """The tests for false and for true."""
         if not any(map(arrow.is_text, self._cells(column))):
-            return [f"{self.dialect.value(column)} = {truth}" for truth in (0, 1)]
-        sides, folded = zip(*words.BOOLEAN_PAIRS, "01", strict=True), self.dialect.folded(column)
+            return [f"{dialect.value(column)} = {truth}" for truth in (0, 1)]
+        sides, folded = zip(*words.BOOLEAN_PAIRS, "01", strict=True), dialect.folded(column)
         return [test for side in sides for test in _one_of(folded, map(string, side))]
 
     def _spellings(self, column: Column) -> Iterator[tuple[arrow.Cells, arrow.Cells, arrow.Cells]]:
@@ -119,9 +98,9 @@ class _Writer:
                     if cells.type in (pa.bool_(), pa.float32()):  # other numbers, in SQLite
                         named.append(repr(cells[place].as_py() * 1))
         # Each engine converts quoted levels to the column's type, so they serve for numbers too.
-        tests = _one_of(self.dialect.value(column), map(string, named))
+        tests = _one_of(dialect.value(column), map(string, named))
         if None in levels:
-            tests += [self._absent(column), *_one_of(self.dialect.text(column), map(string, gaps))]
+            tests += [_absent(column), *_one_of(dialect.text(column), map(string, gaps))]
         return tests
 
     def _like(self, like: Like) -> str:
@@ -133,11 +112,35 @@ class _Writer:
             wrong |= like.fits(pc.ascii_lower(trimmed)) != right
             missed += texts.filter(arrow.from_numpy(wrong & right)).to_pylist()
             mistaken += texts.filter(arrow.from_numpy(wrong & ~right)).to_pylist()
-        test = f"{self.dialect.folded(column)} LIKE {string(like.lowered)}"
+        test = f"{dialect.folded(column)} LIKE {string(like.lowered)}"
         test += " ESCAPE '\\'" * ("\\" in like.pattern)
         if mistaken:
-            test += f" AND {_none(_one_of(self.dialect.text(column), map(string, mistaken)))}"
-        return _any([test, *_one_of(self.dialect.text(column), map(string, missed))])
+            test += f" AND {_none(_one_of(dialect.text(column), map(string, mistaken)))}"
+        return _any([test, *_one_of(dialect.text(column), map(string, missed))])
+
+
+def _present(column: Column) -> str:
+    """Both engines put what is no number above infinity: NaN in DuckDB, and text in SQLite."""
+    test = f"<= {dialect.INFINITY}" if column.kind is Kind.NUMBER else "IS NOT NULL"
+    return f"{dialect.value(column)} {test}"
+
+
+def _absent(column: Column) -> str:
+    value = dialect.value(column)
+    beyond = [f"{value} > {dialect.INFINITY}"] * (column.kind is Kind.NUMBER)
+    return _any([f"{value} IS NULL", *beyond])
+
+
+def _comparison(column: Column, operator: str, threshold: float) -> str:
+    if not column.kind.numeric:  # an id that is a number
+        return f"CAST({dialect.value(column)} AS DECIMAL(38, 4)) {operator} {threshold}"
+    if column.kind is Kind.NUMBER:
+        test = f"{dialect.value(column)} {operator} {_number(column, threshold)}"
+        return f"{test} AND {_present(column)}" if operator.startswith(">") else test
+    if operator in ("<=", ">"):  # as text, 10:00:00 sorts after 10:00, though it is no later
+        operator, threshold = "<" if operator == "<=" else ">=", threshold + _TICK
+    time = dialect.time(column, whole_days=threshold % DAY == 0)
+    return f"{time} {operator} {string(exact_text(column, threshold))}"
 
 
 def _number(column: Column, number: float) -> str:

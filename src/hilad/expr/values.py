@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hilad.compute import Ints
 from hilad.table import Column, Kind, Table, arrow, format_value
 from hilad.table.numbers import LARGEST_EXACT
 from hilad.table.times import format_time
 
 Level = str | None  # None stands for the gaps
 
-_ALL = slice(None)
 _DECIMAL = r"^-?[0-9]+(\.[0-9]+)?$"
 _LONGEST = 1e40
 
@@ -56,15 +54,13 @@ def fixed_levels(column: Column) -> tuple[str, ...]:
     return tuple(column.derivation.scale) if column.derivation else ()
 
 
-def levels_of(
-    column: Column, table: Table, rows: Ints | slice = _ALL
-) -> tuple[NDArray[np.int32], list[Level]]:
+def levels_of(column: Column, table: Table) -> tuple[NDArray[np.int32], list[Level]]:
     """Each row's place in a list of levels, whose first entry is the gap."""
     if column.kind is Kind.BOOLEAN:
-        codes = np.fmax(table.numbers(column.name)[rows] + 1, 0).astype(np.int32)
+        codes = np.fmax(table.numbers(column.name) + 1, 0).astype(np.int32)
         return codes, [None, *fixed_levels(column)]
     codes, names = table.categories(column.name)
-    return codes[rows] + 1, [None, *names]
+    return codes + 1, [None, *names]
 
 
 def exact_text(column: Column, number: float) -> str:

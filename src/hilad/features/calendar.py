@@ -8,9 +8,10 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Floats
-from hilad.expr.dialect import PORTABLE, identifier
+from hilad.expr.dialect import PORTABLE
 from hilad.features.clock import Clock
 from hilad.features.context import Context
+from hilad.io.quoting import identifier
 from hilad.table import Column, Kind, Table
 from hilad.table.derived import Coded
 from hilad.table.schema import Derivation
@@ -26,7 +27,7 @@ def _derivation(clock: Clock, sql: str, **scale: Any) -> Derivation:
     (name, how), *others = clock.parts
     if how != "time" or others:
         return Derivation(clock.sources, **scale)
-    return Derivation((name,), {PORTABLE.name: sql.replace("?", identifier(name))}, True, **scale)
+    return Derivation((name,), {PORTABLE: sql.replace("?", identifier(name))}, True, **scale)
 
 
 @archived()

@@ -2,7 +2,7 @@
 
 from hilad.io.databases import Database
 from hilad.io.feeds import Cursor, Delivery, Feed, joined, supersedes
-from hilad.io.file_feed import FileFeed, StreamFeed
+from hilad.io.file_feed import FileFeed
 from hilad.io.lines import read_lines
 from hilad.io.sources import Source, read_rows, read_table
 from hilad.io.write import write_table
@@ -14,7 +14,6 @@ __all__ = [
     "Feed",
     "FileFeed",
     "Source",
-    "StreamFeed",
     "joined",
     "read_lines",
     "read_rows",

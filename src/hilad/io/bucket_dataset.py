@@ -14,17 +14,16 @@ from hilad.archive import archived
 from hilad.errors import InputError
 from hilad.io import lake_layout as layout
 from hilad.io.addresses import Address
-from hilad.io.datasets import Place
+from hilad.io.datasets import Dataset, Place
 from hilad.io.formats import Format, detect
 from hilad.io.lake_file import LakeFile, measured
-from hilad.io.parts import PartedDataset
 from hilad.io.stores import file_system, reaching
 from hilad.table.schema import counted
 
 
 @archived()
 @dataclass(frozen=True)
-class BucketDataset(PartedDataset):
+class BucketDataset(Dataset):
     kind = "s3"
 
     files: tuple[LakeFile, ...]
@@ -44,9 +43,6 @@ class BucketDataset(PartedDataset):
     @property
     def paths(self) -> list[Path]:
         return []
-
-    def sealed(self, executor: Executor | None = None) -> "BucketDataset":
-        return self
 
     def news_at(self, place: Place) -> str | None:
         count = len({file.key for file in _listed(place)} - {file.key for file in self.files})

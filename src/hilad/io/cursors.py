@@ -26,19 +26,25 @@ _START_BYTES = 1 << 10
 _TAIL_BYTES = 16 << 10
 
 
-class Place(NamedTuple):
+class Prefix(NamedTuple):
     """The first `size` bytes of a file. Their `tail` is the quick test that it has only grown."""
 
     size: int = 0
     crc: int = 0
     tail: bytes = b""
 
-    def after(self, blocks: Iterable[bytes]) -> "Place":
+    @classmethod
+    def of_file(cls, path: str) -> "Prefix":
+        """All its bytes, as they lie on disk."""
+        with Path(path).open("rb") as file:
+            return cls().after(iter(partial(file.read, 1 << 20), b""))
+
+    def after(self, blocks: Iterable[bytes]) -> "Prefix":
         size, crc, tail = self
         for block in blocks:
             size, crc = size + len(block), zlib.crc32(block, crc)
             tail = (tail + block[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-        return Place(size, crc, tail)
+        return Prefix(size, crc, tail)
 
     def is_at(self, cursor: Cursor) -> bool:
         return bool(self.size == cursor["size"] and self.crc == cursor["crc"])
@@ -57,14 +63,14 @@ def start_checksum(content: Content) -> int | None:
 
 
 def longest_prefix(
-    content: Content, known: list[Cursor], path: str, place: Place
-) -> tuple[Cursor, Place] | None:
-    """The cursor that has most of these bytes, in one pass from a `place` in them.
+    content: Content, known: list[Cursor], path: str, prefix: Prefix
+) -> tuple[Cursor, Prefix] | None:
+    """The cursor that has most of these bytes, in one pass from the end of a `prefix`.
 
     Of equal ones, that which read the most rows, and then that of this `path`.
     """
     if content.packed and (found := _of_packed_bytes(content, known)):
-        return found, place.after(content.blocks(place.size))
+        return found, prefix.after(content.blocks(prefix.size))
     best = None
     ranked = sorted(
         known, key=lambda c: (c["size"], c.get("rows", float("inf")), c["path"] == path)
@@ -72,10 +78,10 @@ def longest_prefix(
     for cursor in ranked:
         if not content.packed and cursor["size"] > content.status.st_size:
             break
-        place = place.after(content.blocks(place.size, cursor["size"]))
+        prefix = prefix.after(content.blocks(prefix.size, cursor["size"]))
         exact = cursor.get("exact") or not content.format.has_lines
-        if place.is_at(cursor) and not (exact and content.read(place.size, 1)):
-            best = cursor, place
+        if prefix.is_at(cursor) and not (exact and content.read(prefix.size, 1)):
+            best = cursor, prefix
     return best
 
 
@@ -84,9 +90,7 @@ def _of_packed_bytes(content: Content, known: list[Cursor]) -> Cursor | None:
     alike = [c for c in known if "lineage" not in c and c["size"] == content.status.st_size]
     if not alike:
         return None
-    with Path(content.raw.name).open("rb") as file:
-        place = Place().after(iter(partial(file.read, 1 << 20), b""))
-    return next(filter(place.is_at, alike), None)
+    return next(filter(Prefix.of_file(content.raw.name).is_at, alike), None)
 
 
 def begins(content: Content, source: Cursor, encoding: str | None) -> bool:
@@ -102,6 +106,6 @@ def begins(content: Content, source: Cursor, encoding: str | None) -> bool:
                     return False
                 size += len(block)
             unchanged = source.get("stamp") == stamp(other.status)
-            return unchanged or Place().after(other.blocks(0, source["size"])).is_at(source)
+            return unchanged or Prefix().after(other.blocks(0, source["size"])).is_at(source)
     except InputError:
         return False

@@ -15,8 +15,10 @@ from pyarrow import csv as arrow_csv
 
 from hilad.errors import InputError
 from hilad.io.formats import codec, wrong_encoding
-from hilad.io.layout import FILLED_UP, Earlier, note_on
-from hilad.io.text import LINE_ENDS, LONG_CELL, OPEN_QUOTE, Parsed, Policy
+from hilad.io.layout import note_on_titles
+from hilad.io.sieve import FILLED_UP, note_on
+from hilad.io.text import LINE_ENDS, LONG_CELL, OPEN_QUOTE, Parsed, Policy, has_long_cell
+from hilad.io.totals import Earlier
 from hilad.io.values import distinct_names
 from hilad.table import arrow, limits
 from hilad.table.arrow import Cells
@@ -122,8 +124,7 @@ class Declared:
         if first == 1 and self._titles:
             titles = [self._text(line).strip(' \t,;"') for line in self._titles]
             lines, first = lines[len(titles) :], first + len(titles)
-            if shown := listing(list(filter(None, titles)), 3):
-                notes.append(f"skipped {counted(len(titles), 'row')} above the table: {shown}")
+            notes += note_on_titles(len(titles), list(filter(None, titles)))
         parts: list[Rows] = []
         malformed: list[Malformed] = []
         text, at, done = _with_feeds(lines), 0, 0
@@ -239,8 +240,7 @@ class Declared:
         cells, width = self._header.cells(line.decode(self._codec)), self._width
         if any(cells[width:]) or (len(cells) < width and not self._policy.fills):
             raise ValueError(f"{counted(len(cells), 'cell')}, not {width}")
-        is_long = len(line) > limits.MAX_CELL_BYTES // 4
-        if is_long and any(len(cell.encode()) > limits.MAX_CELL_BYTES for cell in cells):
+        if has_long_cell(cells, len(line)):
             raise ValueError(LONG_CELL)
         return cells
 

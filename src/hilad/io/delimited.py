@@ -22,7 +22,8 @@ from hilad.compute import Ints
 from hilad.errors import InputError
 from hilad.io.formats import codec, wrong_encoding
 from hilad.io.formulas import unguarded
-from hilad.io.layout import Earlier, Record, Sieve, data_has_begun, filled, find_layout, usual_width
+from hilad.io.layout import Record, data_has_begun, filled, find_layout, usual_width
+from hilad.io.sieve import Sieve
 from hilad.io.text import (
     LINE_ENDS,
     LONG_CELL,
@@ -30,10 +31,12 @@ from hilad.io.text import (
     Parsed,
     Policy,
     count_lines,
+    has_long_cell,
     last_lines,
     line_at,
     skip_lines,
 )
+from hilad.io.totals import Earlier
 from hilad.table import arrow, limits
 from hilad.table.options import ReadOptions
 from hilad.table.rows import Malformed
@@ -69,11 +72,8 @@ class Delimited:
     """Parses the lines below a `head`, which gives the delimiter and the layout."""
 
     def __init__(self, head: bytes, options: ReadOptions, policy: Policy) -> None:
-        self._encoding, self._codec, self._policy = (
-            options.encoding,
-            codec(options.encoding),
-            policy,
-        )
+        self._encoding, self._policy = options.encoding, policy
+        self._codec = codec(options.encoding)
         text = head.decode(self._codec, "replace")
         if text.count("\0") * 4 > len(text):  # UTF-16 without a byte-order mark is valid UTF-8
             raise InputError(f"the text is {wrong_encoding(self._encoding)}")
@@ -283,8 +283,7 @@ class Delimited:
         return cells, len(taken), size
 
     def _fitted(self, cells: Record, text: bytes, number: int, found: "_Findings") -> Record:
-        is_long = len(text) * 4 > limits.MAX_CELL_BYTES
-        if is_long and any(len(cell.encode()) > limits.MAX_CELL_BYTES for cell in cells):
+        if has_long_cell(cells, len(text)):
             raise _BadLineError(*_LONG)
         if len(cells) > self._width and filled(cells[self._width :]):
             raise _BadLineError(

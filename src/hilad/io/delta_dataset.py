@@ -19,12 +19,11 @@ from hilad.errors import InputError
 from hilad.io import stores
 from hilad.io.addresses import Address, is_url
 from hilad.io.bucket_dataset import objects_in
-from hilad.io.datasets import Place, local
+from hilad.io.datasets import Dataset, Place, local
 from hilad.io.extras import library
 from hilad.io.lake_file import NONE_DELETED, LakeFile, measured
 from hilad.io.lake_layout import DELTA_LOG, is_glob
 from hilad.io.packing import packed
-from hilad.io.parts import PartedDataset
 from hilad.io.paths import expanded
 from hilad.io.stores import Root
 from hilad.table import arrow
@@ -49,7 +48,7 @@ def is_delta(place: str | os.PathLike[str] | Address) -> bool:
 
 @archived()
 @dataclass(frozen=True)
-class DeltaDataset(PartedDataset):
+class DeltaDataset(Dataset):
     kind = "delta"
 
     root: Root
@@ -84,9 +83,6 @@ class DeltaDataset(PartedDataset):
     @property
     def paths(self) -> list[Path]:
         return [Path(file.key) for file in self.files if isinstance(self.root, str)]
-
-    def sealed(self, executor: Executor | None = None) -> "DeltaDataset":
-        return self
 
     def whereabouts(self, ids: Ints) -> dict[str, arrow.Cells]:
         """None, as a table's files are its own affair."""

@@ -1,4 +1,4 @@
-"""Whatever arrives in order: a file that may grow, a pipe, a table with a rising column."""
+"""Whatever arrives in order: a file that may grow, or a table with a rising column."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from math import inf

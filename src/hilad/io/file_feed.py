@@ -6,17 +6,17 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import IO, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 
 from hilad.errors import InputError, choose
-from hilad.io import cursors, frames, text
-from hilad.io.cursors import Place
+from hilad.io import cursors, frames, parquet_file, text
+from hilad.io.cursors import Prefix
 from hilad.io.feeds import Cursor, Delivery, joined, lineage
 from hilad.io.formats import Content, Format, blamed_on, codec, is_parquet, opened
 from hilad.io.jsonl import read_json_document
-from hilad.io.lines import LineReader, Next, marked, read_lines
+from hilad.io.lines import LineReader, Next, marked
 from hilad.io.paths import expanded
 from hilad.io.workbook import read_workbook
 from hilad.table import limits
@@ -29,11 +29,11 @@ BATCH_BYTES = 16 << 20
 
 
 class _Step(NamedTuple):
-    """A batch, the place after it, and what else its cursor is to hold."""
+    """A batch, the prefix that it ends, and what else its cursor is to hold."""
 
     rows: Rows | None
     malformed: list[Malformed]
-    place: Place
+    prefix: Prefix
     facts: dict[str, Any]
     ended: bool  # nothing is left to read while the file stays as it is
     mends_last: bool = False
@@ -71,9 +71,9 @@ class FileFeed:
             self.path = expanded(path)
             self._resumable = resumable and (self.path.is_file() or not self.path.exists())
             self._key = str(self.path.resolve())
-        self._place = Place()  # these bytes were there when the file was last seen
+        self._prefix = Prefix()  # these bytes were there when the file was last seen
         self._seen: os.stat_result | None = None
-        self._reader: LineReader | None = None  # stands at that place
+        self._reader: LineReader | None = None  # stands at their end
         self._unlike: set[tuple[str, int]] = set()  # sources that do not begin with those bytes
 
     @property
@@ -101,7 +101,7 @@ class FileFeed:
             with opened(self.path, self._options.encoding) as content:
                 found = self._find(content, known)
                 if content.format.has_lines and self._begins_another(content, known):
-                    whole = self._place.after(content.blocks(self._place.size))
+                    whole = self._prefix.after(content.blocks(self._prefix.size))
                     return self._cursor(content, whole, None) | {"exact": True}
                 return found
 
@@ -111,7 +111,7 @@ class FileFeed:
                 return
             with opened(self.path, self._options.encoding) as content:
                 if cursor is None:
-                    self._move(Place())
+                    self._move(Prefix())
                 elif not self._find(content, [cursor]):
                     if not self.settled:
                         return
@@ -124,9 +124,9 @@ class FileFeed:
         fitting = (c for c in same if c["sheet"] == self._options.sheet)
         return max(fitting, key=lambda cursor: cursor["size"], default=None)
 
-    def _move(self, place: Place) -> None:
-        if place != self._place:
-            self._place, self._reader = place, None
+    def _move(self, prefix: Prefix) -> None:
+        if prefix != self._prefix:
+            self._prefix, self._reader = prefix, None
 
     def _find(self, content: Content, known: list[Cursor]) -> Cursor | None:
         """The known cursor that has most of the content. The feed then stands there."""
@@ -134,30 +134,30 @@ class FileFeed:
             known = [cursor for cursor in known if cursor["sheet"] == self._options.sheet]
         found = None
         if self._has_only_grown(content):
-            found = cursors.longest_prefix(content, known, self._key, self._place)
+            found = cursors.longest_prefix(content, known, self._key, self._prefix)
         else:
             self._unlike.clear()
-            self._move(Place())
-        found = found or cursors.longest_prefix(content, known, self._key, Place())
+            self._move(Prefix())
+        found = found or cursors.longest_prefix(content, known, self._key, Prefix())
         self._seen = content.status
-        self._move(found[1] if found else Place())
+        self._move(found[1] if found else Prefix())
         return found[0] if found else None
 
     def _has_only_grown(self, content: Content) -> bool:
         before, now = self._seen, content.status
-        if before is None or not self._place.size or not os.path.samestat(before, now):
+        if before is None or not self._prefix.size or not os.path.samestat(before, now):
             return False
         if cursors.stamp(before) == cursors.stamp(now):
             return True
         appended = content.format.has_lines and not content.packed and now.st_size > before.st_size
-        return appended and self._place.ends_as(content)
+        return appended and self._prefix.ends_as(content)
 
     def _begins_another(self, content: Content, known: list[Cursor]) -> bool:
         """Whether the file is a copy in progress or an older backup, and so has no new rows."""
-        if not content.read(self._place.size, 1):
+        if not content.read(self._prefix.size, 1):
             return False
         start = cursors.start_checksum(content)
-        least = self._place.size + 1 if content.packed else content.status.st_size
+        least = self._prefix.size + 1 if content.packed else content.status.st_size
         for source in known:
             key = source["path"], source["crc"]
             if source["size"] < least or source.get("exact") or key in self._unlike:
@@ -168,13 +168,13 @@ class FileFeed:
             self._unlike.add(key)
         return False
 
-    def _cursor(self, content: Content, place: Place, parent: Cursor | None) -> dict[str, Any]:
+    def _cursor(self, content: Content, prefix: Prefix, parent: Cursor | None) -> dict[str, Any]:
         if parent and (parent["path"], parent["sheet"]) == (self._key, self._options.sheet):
             line = lineage(parent)
         else:
-            line = [place.size, place.crc, content.status.st_mtime_ns]
+            line = [prefix.size, prefix.crc, content.status.st_mtime_ns]
         where = {"path": self._key, "sheet": self._options.sheet, "lineage": line}
-        return where | {"size": place.size, "crc": place.crc, "cut": None}
+        return where | {"size": prefix.size, "crc": prefix.crc, "cut": None}
 
     def _deliveries(self, content: Content, cursor: Cursor | None) -> Iterator[Delivery]:
         self._seen = content.status
@@ -187,88 +187,90 @@ class FileFeed:
         ):
             exact = bool(cursor.get("exact"))
             own = exact and content.format.has_lines
-            steps = iter([_Step(None, [], self._place, {"exact": exact}, self.settled or not own)])
+            steps = iter([_Step(None, [], self._prefix, {"exact": exact}, self.settled or not own)])
         elif content.format.has_lines:
             steps = self._lines(content, cursor)
         else:
             steps = self._whole(content, cursor.get("rows", 0) if cursor else 0)
-        for rows, malformed, place, facts, ended, mends_last in steps:
+        for rows, malformed, prefix, facts, ended, mends_last in steps:
             if rows and self.schema:
                 spellings = file_spellings(rows, self.schema, self._options, spellings)
                 rows = spelled(rows, self.schema, spellings)
                 if ended and not cursor:
                     rows = _noting_absent_keys(rows, self.schema)
-            if rows is None and not (malformed or ended or place.size > self._place.size):
+            if rows is None and not (malformed or ended or prefix.size > self._prefix.size):
                 continue
-            made = self._cursor(content, place, cursor) | facts | {"start": start}
+            made = self._cursor(content, prefix, cursor) | facts | {"start": start}
             made |= {"spellings": spellings} if spellings else {}
             made |= {"stamp": cursors.stamp(content.status)} if ended else {}
-            cursor, self._place = made, place
+            cursor, self._prefix = made, prefix
             yield Delivery(rows, malformed, made if self._resumable else None, mends_last)
 
-    def _after(self, place: Place, blocks: Iterable[bytes]) -> Place:
-        return place.after(blocks) if self._resumable else Place(place.size + sum(map(len, blocks)))
+    def _after(self, prefix: Prefix, blocks: Iterable[bytes]) -> Prefix:
+        return (
+            prefix.after(blocks) if self._resumable else Prefix(prefix.size + sum(map(len, blocks)))
+        )
 
     def _whole(self, content: Content, done: int) -> Iterator[_Step]:
-        place = self._place
-        if self._resumable and not place.size:
-            place = place.after(content.blocks())
+        prefix = self._prefix
+        if self._resumable and not prefix.size:
+            prefix = prefix.after(content.blocks())
         if content.format is Format.PARQUET:
             for rows, left in _parquet_batches(content, done, self.batch_bytes):
                 done += len(rows)
                 facts = {"exact": True} | ({"rows": done} if left else {})
-                yield _Step(rows, [], place, facts, not left)
+                yield _Step(rows, [], prefix, facts, not left)
             return
         data = io.BytesIO()
         for block in content.blocks():
             data.write(block)
             limits.check_bytes(data.tell(), limits.MAX_TEXT_BYTES)
         if content.format is Format.WORKBOOK:
-            yield _Step(read_workbook(data, self._options), [], place, {"exact": True}, True)
+            yield _Step(read_workbook(data, self._options), [], prefix, {"exact": True}, True)
         else:  # one object may turn out to be the first of JSON Lines
             rows = read_json_document(data.getvalue().decode(codec(self._options.encoding)))
-            yield _Step(rows, [], place, {}, True)
+            yield _Step(rows, [], prefix, {}, True)
 
     def _lines(self, content: Content, cursor: Cursor | None) -> Iterator[_Step]:
         if content.gzipped and not self.settled:
             sum(map(len, content.blocks()))  # raises while it is incomplete
-        place, cut = self._place, cursor["cut"] if cursor else None
+        prefix, cut = self._prefix, cursor["cut"] if cursor else None
         reader, at = self._reader_at(content, cursor)
-        self._reader = None  # until it stands at a place again
+        self._reader = None  # until it stands at a prefix's end again
         after = Next.END if self.settled or content.gzipped else Next.UNKNOWN
-        mending = at < place.size
+        mending = at < prefix.size
         for block, following in marked(content.blocks(at, size=self.batch_bytes), after):
             found = reader.push(block, following, partial(content.blocks, 0, at, self.batch_bytes))
-            new = found.used[place.size - at :]
+            new = found.used[prefix.size - at :]
             if new:
-                place, cut = (
-                    self._after(place, [new]),
+                prefix, cut = (
+                    self._after(prefix, [new]),
                     None if found.cut is None else at + found.cut,
                 )
             at += len(found.used)
             facts: dict[str, Any] = {"cut": cut, "lines": reader.lines, "head": len(reader.head)}
             facts |= {"header": reader.changed_header} if reader.changed_header else {}
-            if at < place.size:  # the cut line goes on, and is not finished
-                facts["lines"] = reader.lines + text.count_lines(content.read(at, place.size - at))
+            if at < prefix.size:  # the cut line goes on, and is not finished
+                facts["lines"] = reader.lines + text.count_lines(content.read(at, prefix.size - at))
             ended = following is Next.END
-            if not place.size and ended:
+            if not prefix.size and ended:
                 if found.rows is None and self._policy.refuses:
                     raise InputError("the file is empty; give one with a header and rows")
                 # With no row, a header says nothing about the files that begin with it.
-                whole = self._after(place, content.blocks())
+                whole = self._after(prefix, content.blocks())
                 yield _Step(found.rows, found.malformed, whole, {"exact": True}, True)
                 return
             ended |= following is Next.UNKNOWN and at > 0 and not content.read(at, 1)
-            yield _Step(found.rows, found.malformed, place, facts, ended, mending and bool(new))
+            yield _Step(found.rows, found.malformed, prefix, facts, ended, mending and bool(new))
             mending &= not new
-        self._reader = reader if at == place.size else None
+        self._reader = reader if at == prefix.size else None
 
     def _reader_at(self, content: Content, cursor: Cursor | None) -> tuple[LineReader, int]:
         """A reader and its offset: the cursor's, or that of a cut row whose line has gone on."""
         reader = LineReader(self.path.name, self._options, self._policy)
         if cursor is None:
             return reader, 0
-        at, previous = self._place.size, self._place.tail[-1:]
+        at, previous = self._prefix.size, self._prefix.tail[-1:]
         lines, header = cursor.get("lines"), cursor.get("header", "")
         if lines is None:
             ends = sum(block.count(b"\n") for block in content.blocks(0, at))
@@ -286,7 +288,7 @@ class FileFeed:
         if "head" in cursor:
             head = content.read(0, cursor["head"])
         else:
-            head = reader.head_of(content.read(0, min(self._place.size, limits.MAX_LINE_BYTES)))[0]
+            head = reader.head_of(content.read(0, min(self._prefix.size, limits.MAX_LINE_BYTES)))[0]
         reader.resume(head, lines, previous, header)
         return reader, at if lines else 0
 
@@ -299,12 +301,10 @@ def _noting_absent_keys(rows: Rows, schema: Schema) -> Rows:
 
 def _parquet_batches(content: Content, done: int, batch_bytes: int) -> Iterator[tuple[Rows, int]]:
     """The rows after the first `done`, each batch with the number that follow it."""
-    from pyarrow import parquet
-
     with pa.OSFile(os.fsencode(content.file.name)) as stream:
         if not os.path.sameopenfile(stream.fileno(), content.file.fileno()):
             raise InputError("it was replaced while it was read; try again")
-        file = parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
+        file = parquet_file.reader(stream)
         about = file.metadata
         limits.check_shape(0, about.num_columns)
         if not about.num_rows:
@@ -323,20 +323,6 @@ def _parquet_batches(content: Content, done: int, batch_bytes: int) -> Iterator[
             wanted, at = batch[max(0, done - at) :], at + len(batch)
             if len(wanted):
                 yield frames.from_arrow(pa.Table.from_batches([wanted])), about.num_rows - at
-
-
-class StreamFeed:
-    """Lines that cannot be read twice, such as standard input. Bad ones are reported."""
-
-    def __init__(self, stream: IO[bytes], options: ReadOptions = DEFAULTS, name: str = "-") -> None:
-        self._stream, self._options, self.name = stream, options, name
-
-    def resume(self, known: Iterable[Cursor]) -> None:
-        return None
-
-    def read(self, cursor: Cursor | None = None) -> Iterator[Delivery]:
-        for rows, malformed in read_lines(self._stream, self._options):
-            yield Delivery(rows, malformed, None)
 
 
 def read_file(path: str | os.PathLike[str], options: ReadOptions, schema: Schema | None) -> Rows:

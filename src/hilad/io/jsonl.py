@@ -10,8 +10,8 @@ from pyarrow import json as arrow_json
 from hilad.errors import InputError
 from hilad.io import frames
 from hilad.io.formats import codec, wrong_encoding
-from hilad.io.layout import Earlier
 from hilad.io.text import LINE_ENDS, LONG_CELL, Parsed, Policy
+from hilad.io.totals import Earlier
 from hilad.io.values import from_records
 from hilad.table import limits
 from hilad.table.options import ReadOptions
@@ -27,11 +27,8 @@ class JsonLines:
     """Parses lines that each hold an object. Blank lines are passed over."""
 
     def __init__(self, options: ReadOptions, policy: Policy) -> None:
-        self._encoding, self._codec, self._policy = (
-            options.encoding,
-            codec(options.encoding),
-            policy,
-        )
+        self._encoding, self._policy = options.encoding, policy
+        self._codec = codec(options.encoding)
 
     def parse(self, data: bytes, first: int, last: bool, earlier: Earlier | None) -> Parsed:
         lines, parts = data.splitlines(), []

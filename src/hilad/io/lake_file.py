@@ -12,10 +12,11 @@ import pyarrow as pa
 
 from hilad.compute import Ints
 from hilad.errors import InputError
-from hilad.io import frames, parquet_file
+from hilad.io import frames
 from hilad.io.addresses import Address
 from hilad.io.packing import packed, unpacked
-from hilad.io.parts import Wanted, changed, wanted_blocks
+from hilad.io.parquet_file import batch_rows, with_partition
+from hilad.io.parts import Wanted, changed, check, wanted_blocks
 from hilad.io.stores import Root, file_system, reaching
 from hilad.table import Rows, arrow, limits
 
@@ -67,12 +68,8 @@ class LakeFile:
         except InputError as error:
             return str(error)
 
-    def check(self) -> None:
-        if problem := self.problem():
-            raise InputError(problem)
-
     def batches(self, wanted: Wanted) -> Iterator[tuple[int, Rows]]:
-        self.check()
+        check(self)
         with self._opened() as file:
             fragment = _fragment(file)
             groups = fragment.row_groups
@@ -80,29 +77,18 @@ class LakeFile:
             sizes = np.diff(edges - np.searchsorted(self._deleted, edges)).tolist()
             for number, at in wanted_blocks(sizes, wanted):
                 for table in self._group(fragment, groups[number], int(edges[number])):
-                    yield at, frames.from_arrow(self._with_partition(table))
+                    yield at, frames.from_arrow(with_partition(table, self.partition, self.schema))
                     at += len(table)
-        self.check()
+        check(self)
 
     def _group(self, fragment: Any, group: Any, first: int) -> Iterator[pa.Table]:
-        by_bytes = parquet_file.BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
-        size = max(1, min(parquet_file.BATCH_CELLS // max(self.columns, 1), by_bytes))
+        size = batch_rows(group, self.columns)
         chosen = fragment.subset(row_group_ids=[group.id])
         for batch in chosen.to_batches(schema=self.schema, batch_size=size, batch_readahead=1):
             gone = np.isin(np.arange(first, first := first + len(batch)), self._deleted)
             if not gone.all():
                 table = pa.Table.from_batches([batch])
                 yield table.filter(arrow.from_numpy(~gone)) if gone.any() else table
-
-    def _with_partition(self, table: pa.Table) -> pa.Table:
-        for name, value in self.partition.items():
-            cells = pa.repeat(arrow.from_texts([value])[0], len(table))
-            if self.schema:
-                at = self.schema.get_field_index(name)
-                table = table.set_column(at, name, cells.cast(self.schema.types[at]))
-            elif name not in table.column_names:
-                table = table.append_column(name, cells)
-        return table
 
     def to_json(self) -> dict[str, Any]:
         deleted = {} if self.deleted == NONE_DELETED else {"deleted": self.deleted}

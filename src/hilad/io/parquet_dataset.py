@@ -13,10 +13,9 @@ from typing import Any
 from hilad.archive import archived
 from hilad.errors import InputError
 from hilad.io import lake_layout as layout
-from hilad.io.datasets import Place, local
+from hilad.io.datasets import Dataset, Place, local
 from hilad.io.formats import is_parquet
 from hilad.io.parquet_file import File
-from hilad.io.parts import PartedDataset
 from hilad.io.paths import expanded
 from hilad.table import Rows
 from hilad.table.schema import counted
@@ -25,7 +24,7 @@ from hilad.tasks import Progress, run
 
 @archived()
 @dataclass(frozen=True)
-class ParquetDataset(PartedDataset):
+class ParquetDataset(Dataset):
     kind = "parquet"
 
     files: tuple[File, ...]

@@ -1,19 +1,19 @@
 """One Parquet file of a source: what it was when first seen, and its rows in batches."""
 
 import os
-import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from hilad.errors import InputError
 from hilad.io import frames
+from hilad.io.cursors import Prefix
 from hilad.io.formats import blamed_on
+from hilad.io.parts import Wanted, changed, check, unreadable, wanted_blocks
 from hilad.table import Rows, arrow, limits
 
 BATCH_CELLS = 2_000_000
@@ -39,20 +39,11 @@ class File:
         return cls(str(path), rows, columns, status.st_size, status.st_mtime_ns, None, partition)
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "path": self.path,
-            "rows": self.rows,
-            "columns": self.columns,
-            "size": self.size,
-            "modified": self.modified,
-            "crc": self.crc,
-            "partition": dict(self.partition),
-        }
+        return asdict(self)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "File":
-        keys = ("path", "rows", "columns", "size", "modified", "crc", "partition")
-        return cls(*(stored[key] for key in keys))
+        return cls(**stored)
 
     def sealed(self) -> "File":
         with blamed_on(self.path):
@@ -68,54 +59,58 @@ class File:
             ):
                 return None
         except OSError as error:
-            return f"{self.path} cannot be read ({error.strerror}); if it moved, rescan it there"
-        return f"{self.path} has changed, so its ids may name other rows; restore it, or start anew"
-
-    def check(self) -> None:
-        if problem := self.problem():
-            raise InputError(problem)
+            return unreadable(self.path, error)
+        return changed(self.path)
 
     def batches(
-        self, wanted: Callable[[range], bool], columns: list[str] | None = None
+        self, wanted: Wanted, columns: list[str] | None = None
     ) -> Iterator[tuple[int, Rows]]:
         """The rows of the wanted row groups, each batch with its first row's position."""
-        self.check()
+        check(self)
         with _opened(self.path) as file:
-            start = 0
-            for number in range(file.num_row_groups):
-                group = file.metadata.row_group(number)
-                if group.num_rows and wanted(range(start, start + group.num_rows)):
-                    by_bytes = BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
-                    size, at = max(1, min(BATCH_CELLS // max(self.columns, 1), by_bytes)), start
-                    for batch in file.iter_batches(size, [number], columns):
-                        yield at, frames.from_arrow(self._with_partition(batch))
-                        at += len(batch)
-                start += group.num_rows
-        self.check()
+            groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+            for number, at in wanted_blocks((group.num_rows for group in groups), wanted):
+                size = batch_rows(groups[number], self.columns)
+                for batch in file.iter_batches(size, [number], columns):
+                    table = with_partition(pa.Table.from_batches([batch]), self.partition)
+                    yield at, frames.from_arrow(table)
+                    at += len(batch)
+        check(self)
 
-    def _with_partition(self, batch: pa.RecordBatch) -> pa.Table:
-        table = pa.Table.from_batches([batch])
-        for name, value in self.partition.items():
-            if name not in table.column_names:
-                table = table.append_column(
-                    name, pa.repeat(arrow.from_texts([value])[0], len(table))
-                )
-        return table
+
+def batch_rows(group: Any, columns: int) -> int:
+    """How many rows of a row group to read at once."""
+    by_bytes: int = BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
+    return max(1, min(BATCH_CELLS // max(columns, 1), by_bytes))
+
+
+def with_partition(
+    table: pa.Table, partition: Mapping[str, str | None], schema: pa.Schema | None = None
+) -> pa.Table:
+    """With the columns that folders name. A `schema` gives their places and types."""
+    for name, value in partition.items():
+        cells = pa.repeat(arrow.from_texts([value])[0], len(table))
+        if schema:
+            at = schema.get_field_index(name)
+            table = table.set_column(at, name, cells.cast(schema.types[at]))
+        elif name not in table.column_names:
+            table = table.append_column(name, cells)
+    return table
+
+
+def reader(stream: pa.NativeFile) -> Any:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(stream, buffer_size=BUFFER_BYTES, pre_buffer=False)
 
 
 @contextmanager
 def _opened(path: str) -> Iterator[Any]:
-    from pyarrow import parquet
-
     with blamed_on(path), pa.OSFile(os.fsencode(path)) as stream:
-        yield parquet.ParquetFile(stream, buffer_size=BUFFER_BYTES, pre_buffer=False)
+        yield reader(stream)
 
 
 @lru_cache(maxsize=65_536)
 def _checksum(path: str, size: int, modified: int) -> int:
     """The size and date only key the cache."""
-    crc = 0
-    with Path(path).open("rb") as file:
-        while block := file.read(1 << 20):
-            crc = zlib.crc32(block, crc)
-    return crc
+    return Prefix.of_file(path).crc

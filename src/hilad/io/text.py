@@ -72,3 +72,9 @@ def finished(data: bytes) -> int:
     """The offset after the last line end."""
     end = data.rfind(b"\n") + 1
     return max(end, data.rfind(b"\r", end) + 1)
+
+
+def has_long_cell(cells: list[str], size: int) -> bool:
+    """`size`: the bytes of their record, of which one may take four in UTF-8."""
+    longest = limits.MAX_CELL_BYTES
+    return size * 4 > longest and any(len(cell.encode()) > longest for cell in cells)

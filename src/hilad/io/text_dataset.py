@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 from hilad.archive import archived
 from hilad.errors import InputError
 from hilad.io import cursors
-from hilad.io.datasets import Place, local
+from hilad.io.datasets import Dataset, Place, local
 from hilad.io.file_feed import FileFeed
 from hilad.io.formats import Content, blamed_on, opened
 from hilad.io.lines import LineReader, Next
-from hilad.io.parts import Blocks, Part, PartedDataset, Wanted, changed, wanted_blocks
+from hilad.io.parts import Part, Partition, Wanted, changed, check, unreadable, wanted_blocks
 from hilad.io.text import POLICIES
 from hilad.table import ReadOptions, Rows
 from hilad.table.options import DEFAULTS
@@ -40,7 +40,7 @@ class Cut(NamedTuple):
 
 @archived()
 @dataclass(frozen=True)
-class TextDataset(PartedDataset):
+class TextDataset(Dataset):
     """It is its own only part."""
 
     kind = "text"
@@ -104,15 +104,14 @@ class TextDataset(PartedDataset):
     def notes(self) -> Sequence[str]:
         return self.remarks
 
-    def partitions(self) -> list[Blocks]:
+    def partitions(self) -> list[Partition]:
         """A packed file can only be read from its start."""
-        return [Blocks(range(self.rows), ((0, self),))] if self.packed else super().partitions()
+        return [Partition(range(self.rows), ((0, self),))] if self.packed else super().partitions()
 
     def batches(self, wanted: Wanted) -> Iterator[tuple[int, Rows]]:
         if not (blocks := list(wanted_blocks((cut.rows for cut in self.cuts), wanted))):
             return
-        if problem := self.problem():
-            raise InputError(problem)
+        check(self)
         with blamed_on(self.path), opened(Path(self.path), self.reading.encoding) as content:
             head = content.read(0, self.head)
             for number, start in blocks:
@@ -143,7 +142,7 @@ class TextDataset(PartedDataset):
         try:
             return None if self._begins(self.path) else changed(self.path)
         except OSError as error:
-            return f"{self.path} cannot be read ({error.strerror}); if it moved, rescan it there"
+            return unreadable(self.path, error)
 
     def _begins(self, path: str) -> bool:
         stamp, end = tuple(cursors.stamp(Path(path).stat())), self.cuts[-1]
@@ -198,6 +197,6 @@ def _checksum(path: str, encoding: str | None, size: int, stamp: tuple[int, ...]
     """Of the first bytes, or None if they cannot be unpacked. The stamp only keys the cache."""
     try:
         with opened(Path(path), encoding) as content:
-            return cursors.Place().after(content.blocks(0, size)).crc
+            return cursors.Prefix().after(content.blocks(0, size)).crc
     except (InputError, EOFError, UnicodeError, zlib.error):
         return None

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from hilad.errors import InputError
-from hilad.io.layout import HEAD_ROWS, Layout, Sieve, find_layout
+from hilad.io.layout import HEAD_ROWS, Layout, find_layout
 from hilad.io.sheet_xml import SheetXml
+from hilad.io.sieve import Sieve
 from hilad.io.values import as_text, from_values
 from hilad.table import limits
 from hilad.table.numbers import LARGEST_EXACT

@@ -12,7 +12,7 @@ from hilad.compute import Bools, Floats
 from hilad.errors import InputError
 from hilad.io.frames import plain
 from hilad.table import arrow
-from hilad.table.arrow import Cells
+from hilad.table.arrow import TICKS, Cells
 from hilad.table.schema import counted
 from hilad.table.times import DAY
 
@@ -25,7 +25,6 @@ WIDTHS = (9, 60)
 
 _EPOCH = 25_569  # the serial number of 1970-01-01
 _SERIALS = (61, 2_958_466)  # from March 1900, after Excel's false leap day, to the year 9999
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def check_rows(rows: int) -> None:
@@ -143,13 +142,13 @@ def _times(cells: Cells) -> tuple[list[Any], str]:
     texts, kind = arrow.as_text(cells), cells.type
     if pa.types.is_time(kind):
         ticks = arrow.floats(pc.cast(pc.cast(cells, pa.time64("ns")), pa.int64()))
-        return _either(ticks / (DAY * _TICKS["ns"]), ~np.isnan(ticks), texts), "hh:mm:ss"
+        return _either(ticks / (DAY * TICKS["ns"]), ~np.isnan(ticks), texts), "hh:mm:ss"
     style = "yyyy-mm-dd" if pa.types.is_date(kind) else "yyyy-mm-dd hh:mm:ss"
     if pa.types.is_date(kind):
         cells = pc.cast(cells, pa.timestamp("ms"))
     elif kind.tz:
         cells, style = pc.local_timestamp(cells), f'{style} "{kind.tz}"'
-    serials = arrow.floats(pc.cast(cells, pa.int64())) / (DAY * _TICKS[cells.type.unit]) + _EPOCH
+    serials = arrow.floats(pc.cast(cells, pa.int64())) / (DAY * TICKS[cells.type.unit]) + _EPOCH
     return _either(serials, (serials >= _SERIALS[0]) & (serials < _SERIALS[1]), texts), style
 
 

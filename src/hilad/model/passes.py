@@ -13,7 +13,8 @@ from hilad.compute import Bools, Floats, Ints, Singles, top
 from hilad.expr import Condition
 from hilad.features.spill import TASKS_AHEAD, Spill
 from hilad.features.trails import History, Trail
-from hilad.io.datasets import Dataset, Partition
+from hilad.io.datasets import Dataset
+from hilad.io.parts import Partition
 from hilad.table import Rows, Schema, Table
 from hilad.tasks import Progress, run
 

@@ -21,7 +21,8 @@ from hilad.features.context import STUDIED_ROWS
 from hilad.features.derivers import PLANNERS, Deriver
 from hilad.features.entities import is_studied
 from hilad.features.trails import History
-from hilad.io.datasets import Dataset, Partition
+from hilad.io.datasets import Dataset
+from hilad.io.parts import Partition
 from hilad.session.settings import Settings
 from hilad.table import Rows, Schema, Table, apply_schema, arrow
 from hilad.table.hashing import key_hashes

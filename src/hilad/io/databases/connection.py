@@ -6,20 +6,14 @@ from typing import ClassVar, NamedTuple
 
 import pyarrow as pa
 
+from hilad.io.quoting import identifier, string
+
 BATCH_CELLS = 2_000_000
 BATCH_ROWS = 1 << 15
 
 
 def batch_rows(columns: int) -> int:
     return max(1, min(BATCH_ROWS, BATCH_CELLS // max(columns, 1)))
-
-
-def identifier(*names: str) -> str:
-    return ".".join('"{}"'.format(name.replace('"', '""')) for name in names)
-
-
-def text_literal(text: str) -> str:
-    return "'{}'".format(text.replace("'", "''"))
 
 
 class TableName(NamedTuple):
@@ -32,7 +26,7 @@ class TableName(NamedTuple):
 
     @property
     def sql(self) -> str:
-        return identifier(*filter(None, [self.schema, self.name]))
+        return ".".join(map(identifier, filter(None, [self.schema, self.name])))
 
 
 class Connection(ABC):
@@ -75,7 +69,7 @@ class Connection(ABC):
         return f"CAST({column} AS text)"
 
     def literal(self, mark: str) -> str:
-        return text_literal(mark)
+        return string(mark)
 
     def cause(self, error: Exception) -> str:
         return str(error).strip().partition("\n")[0]

@@ -15,8 +15,8 @@ from hilad.archive import archived
 from hilad.errors import InputError
 from hilad.io.databases.database import Database
 from hilad.io.databases.relation import Batch, Relation, opened
-from hilad.io.datasets import Place
-from hilad.io.parts import Part, PartedDataset, Wanted, wanted_blocks
+from hilad.io.datasets import Dataset, Place
+from hilad.io.parts import Part, Wanted, wanted_blocks
 from hilad.io.snapshots import checksum
 from hilad.table import Rows
 from hilad.table.schema import counted, listing
@@ -30,7 +30,7 @@ class Range(NamedTuple):
 
 @archived()
 @dataclass(frozen=True)
-class DatabaseDataset(PartedDataset):
+class DatabaseDataset(Dataset):
     """It is its own only part."""
 
     kind = "database"

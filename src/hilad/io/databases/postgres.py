@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hilad.io.addresses import Address
-from hilad.io.databases.connection import Connection, TableName, in_batches, text_literal
+from hilad.io.databases.connection import Connection, TableName, in_batches
 from hilad.io.extras import library
+from hilad.io.quoting import string
 from hilad.table import arrow
 
 CONNECT_SECONDS = 10
@@ -102,7 +103,7 @@ class Postgres(Connection):
         self._run("COMMIT")
 
     def literal(self, mark: str) -> str:
-        return "E" + text_literal(mark.replace("\\", "\\\\"))
+        return "E" + string(mark.replace("\\", "\\\\"))
 
     def cause(self, error: Exception) -> str:
         text = str(error)

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from hilad.errors import InputError
 from hilad.io import frames
-from hilad.io.databases.connection import Connection, TableName, batch_rows, identifier
+from hilad.io.databases.connection import Connection, TableName, batch_rows
 from hilad.io.databases.database import Database
+from hilad.io.quoting import identifier
 from hilad.table import Rows, arrow, limits
 from hilad.table.schema import listing, unknown_column
 

@@ -10,7 +10,8 @@ from urllib.parse import quote
 import pyarrow as pa
 
 from hilad.errors import InputError
-from hilad.io.databases.connection import Connection, TableName, identifier
+from hilad.io.databases.connection import Connection, TableName
+from hilad.io.quoting import identifier
 from hilad.io.values import from_values
 from hilad.table import arrow
 

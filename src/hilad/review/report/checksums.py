@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hilad.errors import InputError
-from hilad.io.cursors import Place
+from hilad.io.cursors import Prefix
 from hilad.io.feeds import lineage
 from hilad.io.formats import blamed_on, opened
 from hilad.io.parquet_dataset import ParquetDataset
@@ -82,7 +82,7 @@ def presents(sources: list[Source], encoding: str | None) -> Iterator[Present]:
 def _present(source: Source, encoding: str | None) -> Present:
     try:
         with blamed_on(source.path), opened(Path(source.path), encoding) as content:
-            read = Place().after(content.blocks(0, source.size))
+            read = Prefix().after(content.blocks(0, source.size))
             same = (read.size, read.crc) == (source.size, source.crc)
             if same and content.read(source.size, 1):
                 return Present("has grown")

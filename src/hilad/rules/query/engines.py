@@ -11,7 +11,8 @@ from typing import ClassVar
 import pyarrow.compute as pc
 
 from hilad.errors import choose
-from hilad.expr.dialect import NoSqlError, identifier, string
+from hilad.expr.dialect import NoSqlError
+from hilad.io.quoting import identifier, string
 from hilad.rules.query.steps import Steps, unused
 from hilad.table.arrow import Cells
 from hilad.table.times import DAY

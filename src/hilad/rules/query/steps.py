@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import count
 
-from hilad.expr.dialect import identifier
+from hilad.io.quoting import identifier
 
 _LONGEST_NAME = 48  # bytes, since PostgreSQL cuts a name at 63
 
