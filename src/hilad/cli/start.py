@@ -156,4 +156,4 @@ def _tell_context(found: dict[str, Any]) -> None:
     if found["derived"]:
         say("", "Derived and learned from:", *(f"  {name}" for name in found["derived"]))
     if found["entities"] or series is not None:
-        say("A new session takes others from --entity and --time, or none with --no-context.")
+        say("To choose otherwise, start anew with --entity and --time, or with --no-context.")
