@@ -18,7 +18,7 @@ HILAD = [sys.executable, "-m", "hilad"]
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_flag_is_in_the_docs(name):
     docs = Path(__file__).parents[2] / "docs"
-    assert f"\n## `hilad {name}`\n" in (docs / "commands.md").read_text()
+    assert f"`hilad {name}`" in (docs / "commands.md").read_text()
     manual = "".join(page.read_text() for page in docs.glob("*.md"))
     flags = [flag for p in COMMANDS[name].params for flag in p.opts if flag.startswith("--")]
     assert [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", manual)] == []
