@@ -18,7 +18,8 @@ from hilad.features.signals import (
     usual_sizes,
 )
 
-RECENT, LEVEL, EARLIER, ROUGH = 5, 9, 65, 15  # widths of running medians, in readings
+# Widths of running medians, in readings. For Python's integers, Numba would compile one for each.
+RECENT, LEVEL, EARLIER, ROUGH = np.array([5, 9, 65, 15], np.int64)
 FEW = 6.0  # so many repeats or missed readings are little news
 LONG_PAUSE = 1.7  # the most novelty of a gap: a week without readings is no more news than a day
 RANGE_NOISE = 0.05  # a signal this small beside the series' largest deviation is little news
