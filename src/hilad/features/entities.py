@@ -74,7 +74,7 @@ class EntityHistory(History):
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         whose = f"this {_noun(self.key[0])}" if self.key else "the table"
-        near = f"{'lately' if self.causal else 'around then'}"
+        near = "lately" if self.causal else "around then"
         found = []
 
         def add(name: str, scaling: str) -> None:

@@ -6,7 +6,6 @@ from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow.compute as pc
 
 from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints, Singles, generator, in_parallel
@@ -61,7 +60,7 @@ class Texts(NamedTuple):
     @property
     def rows(self) -> Ints:
         """How many hold each text."""
-        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
+        return arrow.code_counts(self.codes, len(self.distinct))
 
     def sample(self, most: int, most_bytes: int) -> "Texts":
         """Some of the rows that are no gaps, with their texts in random order."""
@@ -73,7 +72,7 @@ class Texts(NamedTuple):
         return Texts(codes.astype(np.int64), self.distinct.take(chosen))
 
     def blocks(self) -> list[slice]:
-        sizes = np.cumsum(arrow.to_numpy(pc.binary_length(self.distinct), np.int32, 0) + 64)
+        sizes = np.cumsum(arrow.text_sizes(self.distinct) + 64)
         cuts = np.flatnonzero(np.diff(sizes // BLOCK_BYTES)) + 1
         return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(sizes)])]
 

@@ -93,7 +93,7 @@ class TextSpace:
         numbers, edges = grams(tokens, bags.firsts)
         spelled, weights = self._spelled(numbers, edges)
         scattered = spelled._replace(places=numbers % np.int32(DIRECTIONS))
-        words = np.hstack([spelled.times(self._axes), scattered.times(_directions(SKETCH))])
+        words = np.hstack([spelled.times(self._axes), scattered.times(_directions())])
         sums = Sparse(weights[bags.places], bags.places, bags.edges).times(words)
         sums[:, :-SKETCH] = unit(sums[:, :-SKETCH]) * np.float32((1 - SKETCH_SHARE) ** 0.5)
         sums[:, -SKETCH:] = unit(sums[:, -SKETCH:]) * np.float32(SKETCH_SHARE**0.5)
@@ -101,5 +101,5 @@ class TextSpace:
 
 
 @cache
-def _directions(count: int) -> Singles:
-    return generator(0, "sketch").standard_normal((DIRECTIONS, count), np.float32)
+def _directions() -> Singles:
+    return generator(0, "sketch").standard_normal((DIRECTIONS, SKETCH), np.float32)

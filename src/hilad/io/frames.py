@@ -313,9 +313,7 @@ def _number_lists(cells: Cells) -> Cells | None:
     cells.validate(full=True)
     parts = [
         arrow.from_lists(
-            plain(part.flatten()),
-            arrow.to_numpy(pc.cast(pc.list_value_length(part), pa.int64()), np.int64, 0),
-            arrow.flags(pc.is_null(part)),
+            plain(part.flatten()), arrow.list_sizes(part), arrow.flags(pc.is_null(part))
         )
         for part in arrow.chunks(cells)
     ]

@@ -152,9 +152,19 @@ def mentions(cells: Cells, pieces: bytes | tuple[bytes, ...]) -> bool:
     return any(piece in text for text in texts for piece in pieces)
 
 
+def text_sizes(texts: Cells) -> NDArray[np.int32]:
+    """In bytes, with 0 for null."""
+    return to_numpy(pc.binary_length(texts), np.int32, 0)
+
+
+def list_sizes(lists: Cells) -> NDArray[np.int64]:
+    """With 0 for null."""
+    return to_numpy(pc.cast(pc.list_value_length(lists), pa.int64()), np.int64, 0)
+
+
 def without_empty(texts: Cells) -> Cells:
     """Null in place of each empty text."""
-    return only(texts, to_numpy(pc.binary_length(texts), np.int32, 1) > 0)
+    return only(texts, text_sizes(texts) > 0)
 
 
 def matches(cells: Cells, pattern: str) -> NDArray[np.bool_]:
@@ -211,8 +221,8 @@ def as_text(cells: Cells) -> Cells:
 
 def _lists_as_text(part: Cells) -> Cells:
     numbers = pc.fill_null(as_text(part.flatten()), text_scalar("null"))
-    sizes = to_numpy(pc.list_value_length(part), np.int32, 0).astype(np.int64)
-    inner = pc.binary_join(from_lists(numbers, sizes, flags(pc.is_null(part))), text_scalar(", "))
+    lists = from_lists(numbers, list_sizes(part), flags(pc.is_null(part)))
+    inner = pc.binary_join(lists, text_scalar(", "))
     return pc.binary_join_element_wise(text_scalar("["), inner, text_scalar("]"), text_scalar(""))
 
 
@@ -231,6 +241,11 @@ def encode(cells: Cells) -> tuple[NDArray[np.int32], Cells]:
         return np.empty(0, np.int32), pa.nulls(0, cells.type)
     codes = pa.chunked_array([part.indices for part in coded])
     return to_numpy(codes, np.int32, -1), coded[-1].dictionary
+
+
+def code_counts(codes: NDArray[np.integer[Any]], distinct: int) -> NDArray[np.int64]:
+    """How many cells have each code, leaving out the -1 of a gap."""
+    return np.bincount(codes + 1, minlength=distinct + 1)[1:]
 
 
 def take(data: Any, positions: NDArray[np.int64]) -> Any:

@@ -106,7 +106,7 @@ def _recoded(codes: NDArray[np.int32], places: ArrayLike) -> NDArray[np.int32]:
 
 
 def _without_unused(values: Coded) -> tuple[NDArray[np.int32], list[str]]:
-    used = np.bincount(values.codes + 1, minlength=len(values.levels) + 1)[1:] > 0
+    used = arrow.code_counts(values.codes, len(values.levels)) > 0
     codes = values.codes if used.all() else _recoded(values.codes, np.cumsum(used) - 1)
     return codes, [values.levels[place] for place in np.flatnonzero(used)]
 

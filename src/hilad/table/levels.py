@@ -23,7 +23,7 @@ _SHORTEST_WORD = 2.5  # small letters in a row: 1.7 on average in base64, over 3
 def with_levels(column: Column, cells: Cells) -> Column:
     """The category with its `case`, `digits` and `names`. A level keeps its commonest spelling."""
     codes, texts = words.read_texts(cells, column)
-    counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+    counts = arrow.code_counts(codes, len(texts))
     order = np.argsort(-counts, kind="stable")[:STUDIED]
     common = texts.take(arrow.from_numpy(order))
     rows = dict(zip(common.to_pylist(), counts[order].tolist(), strict=True))

@@ -72,7 +72,7 @@ def _read(cells: Cells) -> tuple[Singles, Ints, Bools, Bools]:
         cells = _parsed(texts := arrow.as_text(cells))
         unread = arrow.flags(pc.is_null(cells)) & ~words.gaps(texts)
         unread[unread] = ~arrow.matches(texts.filter(arrow.from_numpy(unread)), r"^\s*\[\s*\]\s*$")
-    sizes = arrow.to_numpy(pc.list_value_length(cells), np.int32, 0).astype(np.int64)
+    sizes = arrow.list_sizes(cells)
     numbers = arrow.to_numpy(pc.cast(cells.flatten(), pa.float32(), safe=False), np.float32, np.nan)
     good = np.ones(len(cells), bool)
     good[np.cumsum(sizes).searchsorted(np.flatnonzero(~np.isfinite(numbers)), "right")] = False
@@ -84,14 +84,14 @@ def _parsed(texts: Cells) -> Cells:
     inner = pc.ascii_trim(pc.replace_substring(texts, ",", " "), "[] \t\r\n")
     texts = pc.ascii_trim_whitespace(texts)
     listed = arrow.flags(pc.and_(pc.starts_with(texts, "["), pc.ends_with(texts, "]")))
-    listed = listed & (arrow.to_numpy(pc.binary_length(inner), np.int32, 0) > 0)
+    listed = listed & (arrow.text_sizes(inner) > 0)
     kind = pa.list_(pa.float64())
     try:
         return pc.cast(pc.ascii_split_whitespace(arrow.only(inner, listed)), kind)
     except pa.ArrowInvalid:  # the pattern is too slow to try first
         parts = pc.ascii_split_whitespace(arrow.only(inner, listed))
         numeric = arrow.matches(parts.flatten(), f"^{_NUMBER}$")
-        sizes = np.cumsum(arrow.to_numpy(pc.list_value_length(parts), np.int32, 0))
+        sizes = np.cumsum(arrow.list_sizes(parts))
         listed[sizes.searchsorted(np.flatnonzero(~numeric), "right")] = False
         return pc.cast(pc.ascii_split_whitespace(arrow.only(inner, listed)), kind)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hilad.archive import archived
 from hilad.compute import Floats, Ints, generator, in_parallel
+from hilad.table import arrow
 from hilad.table.centred import as_floats
 from hilad.table.schema import Column, Kind, quoted
 from hilad.table.table import Table
@@ -63,7 +64,7 @@ class LevelProfile:
         if self.turns_over:
             return None
         codes, levels = later.categories(self.column.name)
-        counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+        counts = arrow.code_counts(codes, len(levels))
         new = counts * np.array([level not in self.counts for level in levels], bool)
         if new.sum() < max(FEWEST_NEW, counts.sum() // 2 + 1):
             return None
@@ -106,12 +107,11 @@ def profile_of(table: Table) -> Profile:
 
 def level_profile(table: Table, name: str) -> LevelProfile:
     codes, names = table.categories(name)
-    levels: list[str | None] = [None, *names]
-    counts = np.bincount(codes + 1, minlength=len(levels)).tolist()
-    present = [(level, count) for level, count in zip(levels, counts, strict=True) if count]
+    counts = arrow.code_counts(codes, len(names))
+    each = zip([None, *names], [len(codes) - int(counts.sum()), *counts.tolist()], strict=True)
+    present = [(level, count) for level, count in each if count]
     present.sort(key=lambda entry: (-entry[1], entry[0] or ""))
-    early = np.bincount(codes[: len(codes) // 2] + 1, minlength=len(levels))
-    fresh = np.array(counts)[1:][early[1:] == 0].sum()
+    fresh = counts[arrow.code_counts(codes[: len(codes) // 2], len(names)) == 0].sum()
     turns_over = bool(fresh > TURNOVER * len(codes) / 2) or are_periods(names)
     return LevelProfile(table.schema[name], len(table), dict(present), turns_over)
 

@@ -85,7 +85,7 @@ class Table:
     def spellings(self, name: str) -> dict[str | None, list[str]]:
         """Each level of a given column with its cells as typed, commonest first. None has gaps."""
         codes, texts = words.distinct_texts(self._cells(name))
-        counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+        counts = arrow.code_counts(codes, len(texts))
         texts = texts.take(arrow.from_numpy(np.argsort(-counts, kind="stable"))).drop_null()
         found: dict[str | None, list[str]] = {}
         levels = words.levels(texts, self.schema[name])

@@ -41,9 +41,8 @@ class Add(NamedTuple):
     first: int  # id
     replaced: int  # how many rows had been before it
     undoable: bool
-    before: (
-        tuple[Schema, tuple[str, ...]] | None
-    )  # the columns and the blank ones, if it filled any
+    # The columns and the blank ones, if it filled any.
+    before: tuple[Schema, tuple[str, ...]] | None
 
 
 class Batch(Memory):
@@ -71,9 +70,8 @@ class Batch(Memory):
 
     @cached_property
     def fitted(self) -> Fitted:
-        table, derivers = Derivers.plan(self.table, self._settings.context_of(self.table)).derive(
-            self.table
-        )
+        context = self._settings.context_of(self.table)
+        table, derivers = Derivers.plan(self.table, context).derive(self.table)
         profile, seed = profile_of(table), self._settings.seed
         features = (encoder := Encoder(profile, derivers)).encode(table)
         forest = grow_isolation(features.columns, generator(seed, "forest"))
