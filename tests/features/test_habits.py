@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import circmean
 
 from hilad.features import habits
+from hilad.features.selection import select
 from hilad.features.trails import _EntityIndex, among, arrange
 
 RNG = np.random.default_rng(0)
@@ -36,6 +37,12 @@ def check(kernel, arguments, value):
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=30))
 def test_median(values):
     assert habits._median(np.array(values, float), len(values)) == np.median(values)
+
+
+def test_selection_gives_every_rank_and_ends_despite_gaps():
+    known = VALUES[~np.isnan(VALUES)]
+    assert [select(known.copy(), len(known), rank) for rank in range(len(known))] == sorted(known)
+    assert np.isnan(select(np.full(5, np.nan), 5, 2))
 
 
 @both_ways

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from hilad.compute import Bools, Floats, Ints, kernel
+from hilad.features.selection import select
 from hilad.table.times import DAY
 
 FEWEST_ROWS = 4  # that show what is usual, the row itself included
@@ -33,27 +34,8 @@ def _most_rows(starts: Ints) -> int:
 @kernel
 def _median(values: Floats, count: int) -> float:
     """Of the first `count` values, which it reorders."""
-    low, high, middle = 0, count - 1, count // 2
-    while low < high:
-        pivot, smaller = values[(low + high) // 2], low
-        for at in range(low, high + 1):  # without branches, which would be mispredicted
-            value = values[at]
-            values[at] = values[smaller]
-            values[smaller] = value
-            smaller += value < pivot
-        if middle < smaller:
-            high = smaller - 1
-            continue
-        equal = smaller
-        for at in range(smaller, high + 1):
-            value = values[at]
-            values[at] = values[equal]
-            values[equal] = value
-            equal += value == pivot
-        if middle < equal:
-            break
-        low = equal
-    below = values[middle]
+    middle = count // 2
+    below = select(values, count, middle)
     if count % 2 == 0:
         below = values[0]
         for at in range(middle):

@@ -6,6 +6,7 @@ With `causal`, a reading's result rests only on the readings up to it.
 import numpy as np
 
 from hilad.compute import Floats, Ints, kernel
+from hilad.features.selection import select
 
 GROWTH = 1.125  # of a causal reference, from one refit to the next
 SAMPLE = 1024  # the most values that a reference's quantile is taken from
@@ -40,21 +41,9 @@ def picks(known: int) -> Ints:
 
 @kernel
 def quantile(values: Floats, known: int, share: float) -> float:
-    """Of the first values. Hoare's selection, as NumPy's takes Numba many seconds to compile."""
+    """Of the first values."""
     sample = values[picks(known)]
-    wanted, low, high = int(share * (len(sample) - 1) + 0.5), 0, len(sample) - 1
-    while low < high:
-        pivot, left, right = sample[wanted], low, high
-        while left <= right:
-            while sample[left] < pivot:
-                left += 1
-            while sample[right] > pivot:
-                right -= 1
-            if left <= right:
-                sample[left], sample[right] = sample[right], sample[left]
-                left, right = left + 1, right - 1
-        low, high = left if right < wanted else low, right if wanted < left else high
-    return float(sample[wanted])
+    return select(sample, len(sample), int(share * (len(sample) - 1) + 0.5))
 
 
 @kernel
