@@ -76,7 +76,7 @@ def areas(bench: Bench, folder: Path, names: tuple[str, ...], target: str) -> li
 def stream(bench: Bench, data: Labelled, target: float) -> None:
     runs = reviews(data, budget=data.paper_budget, window=data.window)
     curve, end = np.mean([each.discovery_rate for each in runs], axis=0), runs[0].stream_queries
-    published = published_curves()["stream", data.name, "hilad kl"]
+    published = published_curves()["stream", data.name, "hilad kl-released"]
     lead = min(curve[queries - 1] - rate for queries, rate in published.items() if queries <= end)
     then = np.interp(end, list(published), list(published.values()))
     what = f"{data.name} as a stream"
