@@ -33,8 +33,12 @@ def store(array: NDArray[np.float32], row: int, start: int, lanes: Lanes) -> Non
     array[row, start : start + LANES] = lanes[: array.shape[1] - start]
 
 
+def new_tile(rows: int) -> NDArray[np.float32]:
+    """Scratch room for lanes that a kernel reads many times. It is made outside the kernel."""
+    return np.empty((rows, TILE_WIDTH), np.float32)
+
+
 def put(tile: NDArray[np.float32], row: int, lanes: Lanes) -> None:
-    """A tile is a scratch matrix of `TILE_WIDTH` columns, for lanes that are read many times."""
     tile[row, :LANES] = lanes
 
 

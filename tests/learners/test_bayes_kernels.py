@@ -21,7 +21,7 @@ from hilad.learners.bayes.views import GROUP, Views
 from hilad.learners.bayes.warp import normal_scores
 
 sizes = st.integers(1, 11)
-widths = st.sampled_from([1, 7, LANES, linalg.TILE + 3])
+widths = st.sampled_from([1, 7, LANES, 2 * LANES + 3])
 
 
 def normal(*shape, seed=0):
@@ -67,16 +67,36 @@ def test_distances_are_symmetric_and_vanish_between_copies_however_far_out(featu
     assert gaps.min() == gaps.diagonal().max() == 0
 
 
-@given(sizes, widths)
+def triangle(size):
+    return np.tril(normal(size, size)) + (6 + size) * np.eye(size, dtype="f4")
+
+
+@given(st.integers(1, 3 * linalg.BLOCK), widths)
 def test_triangular_solves(size, width):
-    lower, rows = np.tril(normal(size, size)) + 6 * np.eye(size, dtype="f4"), normal(size, width)
+    lower, rows = triangle(size), normal(size, width)
     values, expected = rows[:, 0].copy(), np.linalg.solve(lower, rows)
-    assert_allclose(linalg.solve(lower, values), expected[:, 0], atol=1e-5)
+    linalg.solve(lower, forwards := values.copy())
+    assert_allclose(forwards, expected[:, 0], atol=1e-5)
     backwards = np.linalg.solve(lower.T, values)
     assert_allclose(linalg.solve_transposed(lower, values), backwards, atol=1e-5)
+    singly = rows.copy()
+    for row in range(size):
+        linalg.substitute(lower, singly, row, row + 1)
     linalg.substitute(lower, rows, 0, size // 2)
     linalg.substitute(lower, rows, size // 2, size)
     assert_allclose(rows, expected, atol=1e-5)
+    assert_array_equal(rows, singly)
+    assert_allclose(sites.inverse_root(lower), np.linalg.inv(lower), atol=1e-6)
+
+
+@given(st.integers(0, 3 * linalg.BLOCK))
+def test_the_factor_is_choleskys(size):
+    between, prior = triangle(size) @ triangle(size).T, normal(size)
+    given, lower, residuals = sites.factorise(between, prior, prior > 0, None)
+    assert_allclose(
+        lower, np.linalg.cholesky(between + np.diag(given.noises)), rtol=1e-4, atol=1e-4
+    )
+    assert_allclose(lower @ residuals, given.targets, rtol=1e-4, atol=1e-3)
 
 
 def test_a_warp_interpolates_and_keeps_rising_past_its_sample():

@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilad.archive import archived
-from hilad.compute import Floats, Ints, Singles, in_parallel, kernel
+from hilad.compute import Bools, Floats, Ints, Singles, in_parallel, kernel
 
 Leaves = NDArray[np.unsignedinteger[Any]]  # (trees, rows): each row's leaf within each tree
 Int32s = NDArray[np.int32]
 
 BLOCK_ROWS = 1024
 THREAD_ROWS = 4 * BLOCK_ROWS
+FEW_ROWS = 8  # that fill no vector, and are quicker one by one
 
 
 @archived()
@@ -46,10 +47,21 @@ class Forest(NamedTuple):
 
     def route(self, columns: Singles) -> Leaves:
         """The leaves of rows that are given as a C-contiguous (features, rows) array."""
-        narrow = np.diff(self.starts).max() <= 256
-        leaves = np.empty((self.trees, columns.shape[1]), np.uint8 if narrow else np.uint16)
-        cuts = (self.starts, self.parent, self.feature, self.threshold)
-        in_parallel(lambda a, b: _route(*cuts, columns, leaves, a, b), leaves.shape[1], THREAD_ROWS)
+        narrow, rows = (self.starts[1:] - self.starts[:-1]).max() <= 256, columns.shape[1]
+        leaves = np.zeros((self.trees, rows), np.uint8 if narrow else np.uint16)
+        given = (self.starts, self.parent, self.feature, self.threshold, columns, leaves)
+
+        def span(first: int, last: int) -> None:
+            ceilings, reached = np.empty(len(columns), np.float32), np.ones(self.size, bool)
+            for start in range(first, last, BLOCK_ROWS):
+                stop = min(start + BLOCK_ROWS, last)
+                _ceilings(ceilings.view(np.int32), columns.view(np.int32), start, stop)
+                _route(*given, ceilings, reached, start, stop)
+
+        if rows < FEW_ROWS:
+            _route_singly(*given)
+        else:
+            in_parallel(span, rows, THREAD_ROWS)
         return leaves
 
     def members(self, leaves: Leaves) -> Ints:
@@ -106,6 +118,16 @@ def weigh_leaves(starts: Ints, leaves: Leaves, weights: Floats) -> Floats:
 
 
 @kernel
+def _ceilings(out: Int32s, bits: Int32s, start: int, stop: int) -> None:
+    """Positive floats order as their bits do, and only an integer maximum vectorises."""
+    for axis in range(len(bits)):
+        highest, block = np.int32(0), bits[axis, start:stop]
+        for row in range(len(block)):
+            highest = max(highest, block[row])
+        out[axis] = highest
+
+
+@kernel
 def _route(
     starts: Ints,
     parent: Int32s,
@@ -113,54 +135,64 @@ def _route(
     threshold: Singles,
     columns: Singles,
     leaves: Leaves,
-    first: int,
-    last: int,
+    ceilings: Singles,
+    reached: Bools,
+    start: int,
+    stop: int,
 ) -> None:
+    """Cuts that no row of the block can pass are skipped, which is most of those on rare flags."""
     narrow = leaves.dtype.type
-    # Cuts that no row of the block can pass are skipped, which is most of those on rare flags.
-    ceilings = np.empty(len(columns), np.float32)
-    bits, ceiling_bits = columns.view(np.int32), ceilings.view(np.int32)
-    reached = np.ones(len(parent), np.bool_)
-    for start in range(first, last, BLOCK_ROWS):
-        stop = min(start + BLOCK_ROWS, last)
-        for axis in range(len(columns)):
-            # Positive floats order as their bits do, and only an integer maximum vectorises.
-            highest, block = np.int32(0), bits[axis, start:stop]
-            for row in range(len(block)):
-                highest = max(highest, block[row])
-            ceiling_bits[axis] = highest
-        for tree in range(len(starts) - 1):
-            at = leaves[tree, start:stop]
-            at[:] = 0
-            for entry in range(starts[tree] + 1, starts[tree + 1]):
-                axis, limit = feature[entry], threshold[entry]
-                reached[entry] = reached[starts[tree] + parent[entry]] and ceilings[axis] > limit
-                if not reached[entry]:
-                    continue
+    for tree in range(len(starts) - 1):
+        at, root = leaves[tree, start:stop], starts[tree]
+        for entry in range(root + 1, starts[tree + 1]):
+            axis, limit = feature[entry], threshold[entry]
+            reached[entry] = reached[root + parent[entry]] and ceilings[axis] > limit
+            if reached[entry]:
                 values = columns[axis, start:stop]
-                old, new = narrow(parent[entry]), narrow(entry - starts[tree])
+                old, new = narrow(parent[entry]), narrow(entry - root)
                 for row in range(len(at)):
                     at[row] = new if (at[row] == old) & (values[row] > limit) else at[row]
 
 
 @kernel
+def _route_singly(
+    starts: Ints,
+    parent: Int32s,
+    feature: Int32s,
+    threshold: Singles,
+    columns: Singles,
+    leaves: Leaves,
+) -> None:
+    for row in range(columns.shape[1]):
+        for tree in range(len(starts) - 1):
+            at, root = 0, starts[tree]
+            parents = parent[root : starts[tree + 1]]
+            for leaf in range(1, len(parents)):
+                if (
+                    parents[leaf] == at
+                    and columns[feature[root + leaf], row] > threshold[root + leaf]
+                ):
+                    at = leaf
+            leaves[tree, row] = at
+
+
+@kernel
 def _sum(starts: Ints, leaves: Leaves, values: Floats, sums: Floats, first: int, last: int) -> None:
-    trees = len(leaves)
+    trees, place = len(leaves), np.uint64  # unsigned, or each index is tested for being negative
     for start in range(first, last, THREAD_ROWS):
-        stop = min(start + THREAD_ROWS, last)
-        into = sums[start:stop]
+        rows = range(place(start), place(min(start + THREAD_ROWS, last)))
         # Four trees a sweep: the running sums are then loaded and stored a quarter as often.
         for tree in range(0, trees - 3, 4):
-            a, b = leaves[tree, start:stop], leaves[tree + 1, start:stop]
-            c, d = leaves[tree + 2, start:stop], leaves[tree + 3, start:stop]
-            of_a, of_b = values[starts[tree] :], values[starts[tree + 1] :]
-            of_c, of_d = values[starts[tree + 2] :], values[starts[tree + 3] :]
-            for row in range(len(into)):
-                into[row] += (of_a[a[row]] + of_b[b[row]]) + (of_c[c[row]] + of_d[d[row]])
+            a, b = place(starts[tree]), place(starts[tree + 1])
+            c, d = place(starts[tree + 2]), place(starts[tree + 3])
+            for row in rows:
+                pair = values[a + leaves[tree, row]] + values[b + leaves[tree + 1, row]]
+                other = values[c + leaves[tree + 2, row]] + values[d + leaves[tree + 3, row]]
+                sums[row] += pair + other
         for tree in range(trees - trees % 4, trees):
-            a, of_a = leaves[tree, start:stop], values[starts[tree] :]
-            for row in range(len(into)):
-                into[row] += of_a[a[row]]
+            a = place(starts[tree])
+            for row in rows:
+                sums[row] += values[a + leaves[tree, row]]
 
 
 @kernel

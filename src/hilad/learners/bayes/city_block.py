@@ -8,7 +8,7 @@ between copies.
 import numpy as np
 
 from hilad.compute import Singles, kernel
-from hilad.lanes import LANES, TILE_WIDTH, Lanes, add_twice, get, if_less, load, put, spread, store
+from hilad.lanes import LANES, Lanes, add_twice, get, if_less, load, new_tile, put, spread, store
 
 AT_ONCE = 4  # anchors
 
@@ -20,7 +20,7 @@ def anchored(points: Singles, weights: Singles, multiple: int = AT_ONCE) -> Sing
     """
     count = points.shape[1]
     anchors = np.zeros((count + -count % multiple, len(weights) + 1), np.float32)
-    _anchor(anchors, points, weights)
+    _anchor(anchors, np.ascontiguousarray(points), weights)
     return anchors
 
 
@@ -28,12 +28,8 @@ def distances(some: Singles, others: Singles, weights: Singles) -> Singles:
     """From each column of `some` to each column of `others`."""
     anchors = anchored(some, weights)
     out = np.empty((len(anchors), others.shape[1]), np.float32)
-    _distances(out, anchors, others, weights, new_tile(len(weights)))
+    _distances(out, anchors, np.ascontiguousarray(others), weights, new_tile(len(weights)))
     return out[: some.shape[1]]
-
-
-def new_tile(features: int) -> Singles:
-    return np.empty((features, TILE_WIDTH), np.float32)
 
 
 @kernel

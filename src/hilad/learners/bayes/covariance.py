@@ -6,8 +6,8 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Floats, Ints, Singles, fast_kernel, kernel
-from hilad.lanes import LANES, Lanes, load, store
-from hilad.learners.bayes.city_block import AT_ONCE, anchored, distances, fill, gaps, new_tile
+from hilad.lanes import LANES, Lanes, load, new_tile, store
+from hilad.learners.bayes.city_block import AT_ONCE, anchored, distances, fill, gaps
 from hilad.learners.bayes.linalg import product, transposed
 from hilad.learners.bayes.space import Space
 

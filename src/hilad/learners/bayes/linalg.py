@@ -6,80 +6,111 @@ next question. Here a column's result depends on that column alone.
 
 import numpy as np
 
-from hilad.compute import Singles, kernel
+from hilad.compute import Singles, fast_kernel, kernel
+from hilad.lanes import LANES, get, load, new_tile, put, store
 
-TILE = 512  # columns worked on at once, so that they stay in cache
-
-
-@kernel
-def add_rows(into: Singles, weights: Singles, rows: Singles, start: int) -> None:
-    """Add to `into` the weighted first rows of `rows`, from column `start` on."""
-    stop, bulk = start + len(into), len(weights) // 4 * 4
-    for k in range(0, bulk, 4):
-        a, b = rows[k, start:stop], rows[k + 1, start:stop]
-        c, d = rows[k + 2, start:stop], rows[k + 3, start:stop]
-        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        for j in range(len(into)):
-            into[j] += (wa * a[j] + wb * b[j]) + (wc * c[j] + wd * d[j])
-    for k in range(bulk, len(weights)):
-        a, wa = rows[k, start:stop], weights[k]
-        for j in range(len(into)):
-            into[j] += wa * a[j]
+BLOCK = 32  # rows of a triangle that take the rows before them in one product
+FEW = 8  # rows, for which a product is not worth it
 
 
-@kernel
 def product(left: Singles, right: Singles) -> Singles:
     """`left @ right`. Rows of `right` beyond the width of `left` are left out."""
     out = np.zeros((len(left), right.shape[1]), np.float32)
-    for start in range(0, right.shape[1], TILE):
-        for i in range(len(left)):
-            add_rows(out[i, start : start + TILE], left[i], right, start)
+    add_product(out, left, right)
     return out
 
 
+def add_product(
+    out: Singles, left: Singles, right: Singles, first: int = 0, *, triangular: bool = False
+) -> None:
+    """Add `left @ right` from column `first` on. A `triangular` right is 0 above its diagonal."""
+    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
+    _add_product(out, left, right, first, triangular, new_tile(left.shape[1]))
+
+
 @kernel
-def substitute(lower: Singles, rows: Singles, first: int, last: int) -> None:
+def _add_product(
+    out: Singles, left: Singles, right: Singles, first: int, triangular: bool, tile: Singles
+) -> None:
+    last = len(out) - 1
+    for start in range(first, out.shape[1], LANES):
+        terms = range(start if triangular else 0, len(tile))
+        for k in terms:
+            put(tile, k, load(right, k, start))
+        for i in range(0, len(out), 4):
+            p, q, r = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            a, b = load(out, i, start), load(out, p, start)
+            c, d = load(out, q, start), load(out, r, start)
+            for k in terms:
+                x = get(tile, k)
+                a, b = a + x * left[i, k], b + x * left[p, k]
+                c, d = c + x * left[q, k], d + x * left[r, k]
+            store(out, i, start, a)
+            store(out, p, start, b)
+            store(out, q, start, c)
+            store(out, r, start, d)
+
+
+@kernel
+def subtract_rows(into: Singles, weights: Singles, rows: Singles) -> None:
+    """Take off the ends of the weighted first rows of `rows`, in the order of a product."""
+    start, bulk = rows.shape[1] - len(into), len(weights) // 4 * 4
+    for k in range(0, bulk, 4):
+        a, b, c, d = rows[k, start:], rows[k + 1, start:], rows[k + 2, start:], rows[k + 3, start:]
+        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for j in range(len(into)):
+            into[j] = into[j] - wa * a[j] - wb * b[j] - wc * c[j] - wd * d[j]
+    for k in range(bulk, len(weights)):
+        a, wa = rows[k, start:], weights[k]
+        for j in range(len(into)):
+            into[j] -= wa * a[j]
+
+
+def substitute(
+    lower: Singles, rows: Singles, first: int, last: int, *, triangular: bool = False
+) -> None:
     """Solve `lower @ x = rows` in place for `rows[first:last]`, given the rows before them."""
-    for start in range(0, rows.shape[1], TILE):
-        for i in range(first, last):
-            into = rows[i, start : start + TILE]
-            add_rows(into, -lower[i, :i], rows, start)
-            for j in range(len(into)):
-                into[j] /= lower[i, i]
+    for start in range(first, last, BLOCK):
+        stop = min(start + BLOCK, last)
+        taken = start if stop - start >= FEW else 0
+        if taken:
+            add_product(rows[start:stop], -lower[start:stop, :start], rows, triangular=triangular)
+        _substitute(lower, rows, taken, start, stop)
 
 
 @kernel
-def solve(lower: Singles, values: Singles) -> Singles:
-    """`x` with `lower @ x = values`, over as many rows as there are values."""
-    out = values.copy()
-    for i in range(len(out)):
-        out[i] = (out[i] - _dot(lower[i], out[:i])) / lower[i, i]
-    return out
+def _substitute(lower: Singles, rows: Singles, taken: int, first: int, last: int) -> None:
+    for i in range(first, last):
+        into, pivot = rows[i], lower[i, i]
+        subtract_rows(into, lower[i, taken:i], rows[taken:])
+        for j in range(len(into)):
+            into[j] /= pivot
 
 
-@kernel
+@fast_kernel
+def solve(lower: Singles, values: Singles) -> None:
+    """Solve `lower @ x = values` in place, over as many rows as there are values."""
+    for i in range(len(values)):
+        known = np.float32(0)
+        for k in range(i):
+            known += lower[i, k] * values[k]
+        values[i] = (values[i] - known) / lower[i, i]
+
+
 def solve_transposed(lower: Singles, values: Singles) -> Singles:
     """`x` with `lower.T @ x = values`, over as many rows as there are values."""
     out = values.copy()
-    for i in range(len(out) - 1, -1, -1):
-        out[i] /= lower[i, i]
-        add_rows(out[:i], -out[i : i + 1], lower[i:], 0)
+    _solve_transposed(np.ascontiguousarray(lower), out)
     return out
 
 
 @kernel
-def _dot(a: Singles, b: Singles) -> float:
-    # Four running sums, so that each addition need not wait for the last.
-    s0 = s1 = s2 = s3 = np.float32(0)
-    bulk = len(b) // 4 * 4
-    for k in range(0, bulk, 4):
-        s0 += a[k] * b[k]
-        s1 += a[k + 1] * b[k + 1]
-        s2 += a[k + 2] * b[k + 2]
-        s3 += a[k + 3] * b[k + 3]
-    for k in range(bulk, len(b)):
-        s0 += a[k] * b[k]
-    return float((s0 + s1) + (s2 + s3))
+def _solve_transposed(lower: Singles, values: Singles) -> None:
+    for i in range(len(values) - 1, -1, -1):
+        row = lower[i]
+        value = values[i] = values[i] / row[i]
+        for k in range(i):
+            values[k] -= value * row[k]
 
 
 def transposed(matrix: Singles) -> Singles:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hilad.compute import Singles, kernel
-from hilad.lanes import LANES, Lanes, if_less, spread, store
-from hilad.learners.bayes.city_block import AT_ONCE, anchored, fill, gaps, new_tile
+from hilad.lanes import LANES, Lanes, if_less, new_tile, spread, store
+from hilad.learners.bayes.city_block import AT_ONCE, anchored, fill, gaps
 
 PANELS = 8
 WIDE = 16  # the first references of each panel: being few, their nearest make a wide circle

@@ -10,7 +10,7 @@ from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints, Singles, kernel
 from hilad.learners.bayes import sites
 from hilad.learners.bayes.covariance import Bumps, Covariance
-from hilad.learners.bayes.linalg import add_rows, product, solve, solve_transposed
+from hilad.learners.bayes.linalg import product, solve, solve_transposed, subtract_rows
 from hilad.learners.bayes.sites import Factor, chance, inverse_root, site
 from hilad.learners.bayes.space import prior_mean
 
@@ -27,6 +27,7 @@ class Mean:
     linked: bool = True
 
     def __call__(self, points: Singles) -> Singles:
+        points = np.ascontiguousarray(points)
         out = product(self.trend, points)
         out += prior_mean(points)
         for bumps in self._bumps:
@@ -110,7 +111,8 @@ def _extend(
 ) -> None:
     for new in range(len(prior)):
         i = between.shape[1] - len(prior) + new
-        row = solve(lower, between[new, :i])
+        row = between[new, :i]
+        solve(lower, row)
         mean, variance = np.float64(prior[new]), np.float64(between[new, i])
         for k in range(i):
             lower[i, k] = row[k]
@@ -122,21 +124,41 @@ def _extend(
         residuals[i] = step / lower[i, i]
 
 
-@kernel
 def _pursue(local: Singles, values: Singles, most: int) -> tuple[Ints, Singles, Singles]:
     """A Cholesky factorisation that pivots on the point that explains most of `values`."""
-    chosen, heights = np.empty(most, np.int64), np.empty(most, np.float32)
-    basis, left = np.zeros((most, len(values)), np.float32), np.full(len(values), local[0, 0])
-    jitter = local[0, 0] * np.float32(1e-3)
-    for step in range(most):
-        best = chosen[step] = np.argmax(values * values / (left + jitter))
-        row = basis[step]
-        add_rows(row, basis[:step, best].copy(), basis, 0)
-        pivot = np.sqrt(max(left[best], np.float32(0)) + jitter)
-        height = heights[step] = values[best] / pivot
-        for j in range(len(row)):
-            row[j] = (local[best, j] - row[j]) / pivot
-            values[j] -= height * row[j]
-            left[j] = max(left[j] - row[j] * row[j], 0)
-        row[best], values[best], left[best] = pivot, 0, np.inf
+    chosen, (heights, weights) = np.empty(most, np.int64), np.empty((2, most), np.float32)
+    basis, left = np.empty((most, len(values)), np.float32), local.diagonal().copy()
+    _pivot(chosen, basis, heights, local, values, left, weights)
     return chosen, basis, heights
+
+
+@kernel
+def _pivot(
+    chosen: Ints,
+    basis: Singles,
+    heights: Singles,
+    local: Singles,
+    values: Singles,
+    left: Singles,
+    weights: Singles,
+) -> None:
+    jitter, zero = local[0, 0] * np.float32(1e-3), np.float32(0)
+    for step in range(len(chosen)):
+        best, most, row = 0, np.float32(-1), basis[step]
+        for j in range(len(values)):
+            explained = values[j] * values[j] / (left[j] + jitter)
+            if explained > most:
+                best, most = j, explained
+        for j in range(len(row)):
+            row[j] = local[best, j]
+        for k in range(step):
+            weights[k] = basis[k, best]
+        subtract_rows(row, weights[:step], basis)
+        pivot = np.sqrt(left[best] + jitter)
+        height = values[best] / pivot
+        for j in range(len(row)):
+            row[j] /= pivot
+            values[j] -= height * row[j]
+            left[j] = max(left[j] - row[j] * row[j], zero)
+        chosen[step], heights[step] = best, height
+        row[best], values[best], left[best] = pivot, 0, np.inf

@@ -10,7 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hilad.compute import Bools, Floats, Singles, kernel
-from hilad.learners.bayes.linalg import add_rows, product, substitute, transposed
+from hilad.learners.bayes.linalg import (
+    BLOCK,
+    add_product,
+    product,
+    substitute,
+    subtract_rows,
+    transposed,
+)
 
 SLIPS = np.array([0.004, 0.012])  # how often a nominal is called an anomaly, and the reverse
 LEAST_WEIGHT = 3e-3  # keeps a site's noise positive, and small enough for float32
@@ -33,7 +40,7 @@ class Factor(NamedTuple):
 
 def inverse_root(lower: Singles) -> Singles:
     root = np.eye(len(lower), dtype=np.float32)
-    substitute(lower, root, 0, len(root))
+    substitute(lower, root, 0, len(root), triangular=True)
     return root
 
 
@@ -41,7 +48,11 @@ def factorise(covariance: Singles, prior: Singles, anomaly: Bools, sites: Sites 
     """Without sites, each verdict's is chosen given the verdicts before it."""
     fresh = sites is None
     sites = sites or Sites(np.empty_like(prior), np.empty_like(prior))
-    upper, residuals = _factorise(covariance, prior, anomaly, *sites, fresh, SLIPS)
+    upper, residuals, means = covariance.copy(), np.empty_like(prior), np.zeros_like(prior)
+    for first in range(0, len(prior), BLOCK):
+        block = slice(first, first + BLOCK)
+        add_product(upper[block], -upper[:first, block].T, upper, first)
+        _factorise(upper, residuals, means, first, prior, anomaly, *sites, fresh, SLIPS)
     return Factor(sites, transposed(upper), residuals)
 
 
@@ -77,20 +88,26 @@ def site(anomaly: bool, mean: float, variance: float, slips: Singles) -> tuple[f
 
 @kernel
 def _factorise(
-    covariance: Singles,
+    upper: Singles,
+    residuals: Singles,
+    means: Singles,
+    first: int,
     prior: Singles,
     anomaly: Bools,
     targets: Singles,
     noises: Singles,
     fresh: bool,
     slips: Singles,
-) -> tuple[Singles, Singles]:
-    upper, residuals, means = np.zeros_like(covariance), np.empty_like(prior), np.zeros_like(prior)
-    for i in range(len(prior)):
+) -> None:
+    """One block of rows, from which the rows before it have been taken off."""
+    weights = np.empty(BLOCK, np.float32)
+    for i in range(first, min(first + BLOCK, len(prior))):
         row, later = upper[i, i:], means[i:]
-        for j in range(len(row)):
-            row[j] = covariance[i, i + j]
-        add_rows(row, -upper[:i, i], upper, i)
+        for j in range(i):
+            upper[i, j] = 0
+        for k in range(first, i):
+            weights[k - first] = upper[k, i]
+        subtract_rows(row, weights[: i - first], upper[first:])
         variance = max(np.float64(row[0]), 0.0)
         if fresh:
             step, noises[i] = site(anomaly[i], np.float64(prior[i] + means[i]), variance, slips)
@@ -101,7 +118,6 @@ def _factorise(
             row[j] /= pivot
             later[j] += residual * row[j]
         row[0] = pivot
-    return upper, residuals
 
 
 @kernel

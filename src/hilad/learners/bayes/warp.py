@@ -7,6 +7,7 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Floats, Singles, kernel
+from hilad.lanes import LANES, if_less, load, spread, store
 
 LEVELS = np.array([NormalDist().cdf(z) for z in np.linspace(-3, 3, 11)])  # where a map may bend
 REACH = 16.0  # a map goes on rising this many of the sample's ranges beyond either end
@@ -20,13 +21,15 @@ class Warp(NamedTuple):
     heights: Singles
 
     def __call__(self, values: Singles) -> Singles:
-        return _interpolate(self.knots, self.heights, values)
+        out = np.empty(values.shape, np.float32)
+        _interpolate(out, *map(np.ascontiguousarray, (*self, values)))
+        return out
 
 
 def knots_and_ranks(sample: Singles) -> tuple[Singles, Floats]:
     """For each row of `sample`, rising knots and the normal scores of their mid-ranks."""
     ordered, size = np.sort(sample, axis=1), sample.shape[1]
-    inner = ordered[:, np.r_[0, (LEVELS * size).astype(np.int64), size - 1]]
+    inner = ordered[:, np.r_[0, (LEVELS * size).astype(np.int64), size - 1]].copy()
     ranks = [
         np.searchsorted(row, at, "left") + np.searchsorted(row, at, "right")
         for row, at in zip(ordered, inner, strict=True)
@@ -44,18 +47,16 @@ def normal_scores(sample: Singles) -> Warp:
 
 
 @kernel
-def _interpolate(knots: Singles, heights: Singles, values: Singles) -> Singles:
-    out = np.empty_like(values)
+def _interpolate(out: Singles, knots: Singles, heights: Singles, values: Singles) -> None:
     for row in range(len(values)):
-        into, given = out[row], values[row]
-        into[:] = heights[row, 0]
-        for k in range(knots.shape[1] - 1):
-            low, high, base = knots[row, k], knots[row, k + 1], heights[row, k]
-            if high > low:
-                slope = (heights[row, k + 1] - base) / (high - low)
-                # Measured from the inner knot, because the outer one may be vastly far away.
-                origin, level = (high, heights[row, 1]) if k == 0 else (low, base)
-                for j in range(len(into)):
-                    height = level + slope * (min(given[j], high) - origin)
-                    into[j] = height if given[j] > low else into[j]
-    return out
+        for start in range(0, values.shape[1], LANES):
+            given, height = load(values, row, start), spread(heights[row, 0])
+            for k in range(knots.shape[1] - 1):
+                low, high, base = knots[row, k], knots[row, k + 1], heights[row, k]
+                if high > low:
+                    slope = (heights[row, k + 1] - base) / (high - low)
+                    # Measured from the inner knot, because the outer one may be vastly far away.
+                    origin, level = (high, heights[row, 1]) if k == 0 else (low, base)
+                    line = (if_less(given, high, given, high) - origin) * slope + level
+                    height = if_less(low, given, line, height)
+            store(out, row, start, height)
