@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,12 +31,23 @@ def run(bench: Bench) -> None:
     peak = bench.peak_megabytes([sys.executable, "-c", MILLION_RUN])
     bench.show("peak memory of that review", peak, "MB", "under 1500")
     reopening(bench)
+    scoring(bench, peer)
     for rows, columns, labels in ((100_000, 20, 10_000), (20_000, 1000, 1000)):
         x, truth = planted(rows, columns)
         waits = review(Session(x), truth, labels)[-1000:]
         what = f"{rows:,} x {columns:,}: labels {labels - 999:,} to {labels:,}"
         bench.show(f"{what}, 95th percentile", np.quantile(waits, 0.95))
         bench.show(f"{what}, slowest", waits.max())
+
+
+def scoring(bench: Bench, peer: float) -> None:
+    """A smaller table is searched for more neighbours, so its model is the slower."""
+    (x, truth), (new, _) = bench.million, planted(1_000_000, 20, seed=1)
+    for rows in (100_000, 1_000_000):
+        session = Session(x[:rows])
+        review(session, truth, 300)
+        ours = bench.time(partial(session.score, new), 3)
+        bench.compare(f"score 1,000,000 new rows after 300 labels of {rows:,}", ours, peer, 2)
 
 
 def reopening(bench: Bench) -> None:

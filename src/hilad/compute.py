@@ -121,7 +121,7 @@ def in_parallel(work: Callable[[int, int], object], size: int, grain: int) -> No
     must not depend on the span that it falls in.
     """
     grains = -(-size // grain)
-    spans = min(thread_count(), size // grain)
+    spans = min(thread_count(), size // grain) if size >= 2 * grain else 1
     if spans < 2:
         work(0, size)
         return

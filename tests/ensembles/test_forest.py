@@ -39,6 +39,7 @@ def test_routing_equals_a_walk_down_each_tree(grown):
     forest, columns = grown
     leaves = forest.route(columns)
     for row in {0, columns.shape[1] // 2, columns.shape[1] - 1}:
+        assert (forest.route(columns.take([row], axis=1)) == leaves[:, [row]]).all()
         for tree in range(forest.trees):
             leaf, cuts = walk(forest, tree, columns[:, row])
             assert leaves[tree, row] == leaf

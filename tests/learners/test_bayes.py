@@ -120,6 +120,15 @@ def test_areas_on_public_data(data_dir, name, least):
     assert hilad.evaluate(data.rows, data.truth).area > least
 
 
+def test_the_scores_that_a_stream_carries_over_equal_fresh_ones():
+    x = np.random.default_rng(0).normal(size=(8 * 300, 4))
+    session = hilad.Session(x[:300], window=300)
+    review(session, x[:, 0] > 1.5, 20)
+    for start in range(300, len(x), 300):
+        session.add(x[start : start + 300])
+        assert session.scores().tolist() == session.score(x[session.ids]).tolist()
+
+
 def test_a_stream_keeps_a_family_of_which_it_has_seen_little(data_dir):
     data = load_paper_set("covtype", data_dir / "paper")  # its first window is half anomalies
     session = hilad.Session(window=4096, seed=4)

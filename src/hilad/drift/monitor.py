@@ -12,6 +12,7 @@ from hilad.drift.columns import ColumnShift
 from hilad.drift.divergence import divergences, drifted_trees, leaf_counts, threshold
 from hilad.drift.reference import Reference
 from hilad.drift.watched import watched
+from hilad.ensembles.forest import BLOCK_ROWS
 from hilad.ensembles.growing import SAMPLE_ROWS, grow_isolation
 from hilad.features import Derivers, Features
 from hilad.features.clock import Clock
@@ -98,7 +99,7 @@ class Monitor:
     def check(self, table: Table, features: Features, window: int) -> DriftReport:
         """Test a window against the reference, then replace trees as the policy says."""
         known, rows = self._reference_leaves.shape[1], len(table)
-        self.leaves = self.forest.route(features.columns)
+        self.leaves = self.forest.route(features.columns, grain=BLOCK_ROWS)
         flagged = self._test(features) if min(known, rows) >= FEWEST_TESTED else self._born[:0]
         columns = self._moved(table, features, len(flagged) > 0, window)
         stale = np.arange(self.forest.trees) if _outgrows(rows, known) else flagged

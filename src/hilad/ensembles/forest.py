@@ -45,8 +45,11 @@ class Forest(NamedTuple):
         """The number of leaves in all trees."""
         return len(self.parent)
 
-    def route(self, columns: Singles) -> Leaves:
-        """The leaves of rows that are given as a C-contiguous (features, rows) array."""
+    def route(self, columns: Singles, grain: int = THREAD_ROWS) -> Leaves:
+        """The leaves of rows that are given as a C-contiguous (features, rows) array.
+
+        Each thread takes at least `grain` rows.
+        """
         narrow, rows = (self.starts[1:] - self.starts[:-1]).max() <= 256, columns.shape[1]
         leaves = np.zeros((self.trees, rows), np.uint8 if narrow else np.uint16)
         given = (self.starts, self.parent, self.feature, self.threshold, columns, leaves)
@@ -61,7 +64,7 @@ class Forest(NamedTuple):
         if rows < FEW_ROWS:
             _route_singly(*given)
         else:
-            in_parallel(span, rows, THREAD_ROWS)
+            in_parallel(span, rows, grain)
         return leaves
 
     def members(self, leaves: Leaves) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hilad.archive import archived
 from hilad.compute import Floats, Singles, kernel
-from hilad.ensembles.forest import Forest, sum_leaves
+from hilad.ensembles.forest import Forest, Leaves, sum_leaves
 from hilad.lanes import LANES, if_less, load, spread, store
 from hilad.learners.bayes.linalg import transposed
 from hilad.learners.bayes.neighbours import Panels
@@ -38,13 +38,13 @@ class Detectors:
         chosen = views.standard(sample[:, :references].copy())
         self._references = transposed(chosen)
         self._radii = Panels.of(chosen, np.ones(chosen.shape[1], np.float32)).search(chosen)[0]
-        raw = self._raw(sample, views(sample))
+        raw = self._raw(sample, views(sample), None)
         self._each = normal_scores(raw)
         self._overall = normal_scores(_vote(self._each(raw)))
 
-    def __call__(self, columns: Singles, seen: Seen) -> Singles:
+    def __call__(self, columns: Singles, seen: Seen, leaves: Leaves | None) -> Singles:
         """(COUNT, rows) normal scores: each detector's, and last that of their vote."""
-        each = self._each(self._raw(columns, seen))
+        each = self._each(self._raw(columns, seen, leaves))
         return np.concatenate([each, self._overall(_vote(each))])
 
     @cached_property
@@ -55,15 +55,16 @@ class Detectors:
     def _heights(self) -> Floats:
         return -self._forest.depth.astype(np.float64)
 
-    def _raw(self, columns: Singles, seen: Seen) -> Singles:
+    def _raw(self, columns: Singles, seen: Seen, leaves: Leaves | None) -> Singles:
         forest, near = self._forest, self._panels.search(seen.standard)
+        leaves = forest.route(columns) if leaves is None else leaves
         scores = {
             "copula": _lengths(self._views.whiten_ranked(seen.ranked)),
             "huddle": near[2],
             "ratio": near[1],
             "tails": _lengths(seen.ranked),
             "spike": np.sqrt(_lengths(np.square(seen.white))),
-            "isolation": sum_leaves(forest.starts, forest.route(columns), self._heights),
+            "isolation": sum_leaves(forest.starts, leaves, self._heights),
             "distance": near[0],
         }
         return np.array([scores[name] for name in VOTES], np.float32)

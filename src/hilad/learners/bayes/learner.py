@@ -128,13 +128,17 @@ class Bayes(StreamLearner):
         doubled = arrival.number & (arrival.number - 1) == 0
         if arrival.replaced or doubled:
             self._survey(arrival.pool)
-        else:
-            news = self._space.oddness(arrival.window.columns)
-            self._hold(arrival.pool, np.concatenate([self._points.oddness, news], axis=1))
+            return
+        window, scores = arrival.window, self._scores
+        news = Points(self._space, window, self._space.oddness(window.columns, arrival.leaves))
+        if scores is not None:
+            scores = np.append(scores, news.apply(self._current().mean()))
+        self._hold(arrival.pool, np.hstack([self._points.oddness, news.oddness]), scores)
 
     def retain(self, pool: Pool, kept: Ints) -> None:
         self._rows = positions_in(kept, self._rows)
-        self._hold(pool, self._points.oddness.take(kept, axis=1))
+        scores = None if self._scores is None else self._scores[kept]
+        self._hold(pool, self._points.oddness.take(kept, axis=1), scores)
 
     def _survey(self, pool: Pool) -> None:
         self.pool, self._space, self._pool_points = pool, Space(pool), None
@@ -149,11 +153,11 @@ class Bayes(StreamLearner):
             self._pool_points = Points(self._space, self.pool.features, oddness)
         return self._pool_points
 
-    def _hold(self, pool: Pool, oddness: Singles) -> None:
-        """Other rows in the same space: the posterior stands."""
+    def _hold(self, pool: Pool, oddness: Singles, scores: Floats | None) -> None:
+        """Other rows in the same space: the posterior stands, and so does any row's score."""
         self.pool, self._pool_points = pool, Points(self._space, pool.features, oddness)
         self._pace = self._pace._replace(listed=self._pace.told)
-        self._candidates = self._scores = None
+        self._candidates, self._scores = None, scores
 
     def _forget(self) -> None:
         self._posterior = self._candidates = self._scores = None

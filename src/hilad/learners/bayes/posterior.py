@@ -68,6 +68,7 @@ class Posterior:
             np.pad(factor.lower, (0, room)),
             np.pad(factor.residuals, (0, room)),
         )
+        self._mean: Mean | None = None
 
     def __len__(self) -> int:
         return int(self.points.shape[1])
@@ -94,9 +95,12 @@ class Posterior:
 
     def mean(self, count: int | None = None) -> Mean:
         """The mean given the first `count` verdicts, or all."""
-        anchors = self.points[:, :count].copy()
-        amounts = solve_transposed(self.lower, self.residuals[: anchors.shape[1]])
-        return Mean(self.covariance, self.covariance.trend(anchors, amounts), anchors, amounts)
+        anchors, mean = self.points[:, :count], self._mean
+        if mean is None or len(mean.amounts) != anchors.shape[1]:
+            amounts = solve_transposed(self.lower, self.residuals[: anchors.shape[1]])
+            trend = self.covariance.trend(anchors, amounts)
+            mean = self._mean = Mean(self.covariance, trend, anchors.copy(), amounts)
+        return mean
 
 
 @kernel

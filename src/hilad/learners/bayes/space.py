@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from hilad.archive import archived
-from hilad.compute import Ints, Singles, generator, in_parallel, kernel
-from hilad.ensembles.forest import THREAD_ROWS
+from hilad.compute import Ints, Singles, generator, in_parallel, kernel, thread_count
+from hilad.ensembles.forest import THREAD_ROWS, Leaves
 from hilad.features import Features
 from hilad.learners.base import Pool
 from hilad.learners.bayes.detectors import COUNT, Detectors
@@ -15,6 +15,7 @@ from hilad.learners.bayes.views import Seen, Views
 
 SAMPLE_ROWS = 4096
 BLOCK_ROWS = THREAD_ROWS  # so few that routing them starts no threads of its own
+LEAST_BLOCK_ROWS = 1024  # that are worth a thread
 FARTHEST_WHITE = 12.0  # whitened values level off towards this
 LOUDEST = 30.0  # of an alarm, in standard deviations
 USUAL_SIZE = 0.8  # of a normal score
@@ -41,13 +42,17 @@ class Space:
         self.side = slice(3 * self.width, 3 * self.width + 2 * self.entities + sum(self.vectors))
         self.size = self.side.stop + COUNT + 1
 
-    def oddness(self, columns: Singles) -> Singles:
-        """The detectors' scores. They are the costly part of a point, so callers keep them."""
+    def oddness(self, columns: Singles, leaves: Leaves | None = None) -> Singles:
+        """The detectors' scores. They are the costly part of a point, so callers keep them.
+
+        `leaves` are those of the rows in the pool's forest, if they are known.
+        """
         out = np.empty((COUNT, columns.shape[1]), np.float32)
 
         def fill(block: slice) -> None:
             some = np.ascontiguousarray(columns[:, block])
-            out[:, block] = self._oddness(some, self._views(some))
+            routed = None if leaves is None else np.ascontiguousarray(leaves[:, block])
+            out[:, block] = self._oddness(some, self._views(some), routed)
 
         in_blocks(fill, columns.shape[1])
         return out
@@ -62,8 +67,8 @@ class Space:
             out[self.side] = side
         return out
 
-    def _oddness(self, columns: Singles, seen: Seen) -> Singles:
-        out = self._detectors(columns, seen)
+    def _oddness(self, columns: Singles, seen: Seen, leaves: Leaves | None = None) -> Singles:
+        out = self._detectors(columns, seen, leaves)
         if len(self._alarming):
             share = self._alarms.max()
             alarm = columns[self._alarming].max(axis=0).clip(-LOUDEST, LOUDEST)
@@ -106,8 +111,13 @@ def prior_mean(points: Singles) -> Singles:
 def in_blocks(work: Callable[[slice], None], rows: int) -> None:
     """Call `work` on slices that cover the rows, on all threads."""
 
-    def span(first: int, last: int) -> None:
-        for start in range(first, last, BLOCK_ROWS):
-            work(slice(start, min(start + BLOCK_ROWS, last)))
+    if 0 < rows <= LEAST_BLOCK_ROWS:
+        work(slice(0, rows))
+        return
+    size = min(max(-(-rows // thread_count()), LEAST_BLOCK_ROWS), BLOCK_ROWS)
 
-    in_parallel(span, rows, BLOCK_ROWS)
+    def span(first: int, last: int) -> None:
+        for start in range(first * size, last * size, size):
+            work(slice(start, min(start + size, rows)))
+
+    in_parallel(span, -(-rows // size), 1)
