@@ -140,6 +140,7 @@ def test_files_of_one_name_stay_apart(run, frame, here):
         (f"{ROWS} --seeds 0", "seeds"),
         (f"{ROWS} --jobs 0", "--jobs"),
         (f"{ROWS} --method best", "unknown method"),
+        (f"{ROWS} --method hilda --ensemble loda", "unknown method"),
         (f"{ROWS} --method online --ensemble loda", "its own model"),
         (f"{ROWS} --drift none", "--stream"),
         (f"{ROWS} --stream --per-window 0", "per window"),

@@ -6,6 +6,8 @@ import pytest
 
 import hilad
 from hilad.errors import InputError, SettingsError
+from hilad.evaluation.plots import discovery_figure
+from hilad.evaluation.summary import summarise
 
 
 @pytest.fixture
@@ -24,6 +26,11 @@ def test_an_incident_counts_once(frame):
     assert run.area == run.incident_area == pytest.approx(100 * (1 + 2 + 2 + 2) / (1 + 2 + 3 + 3))
     alone = hilad.evaluate(frame, "label", budget=4, incident="event", context=False)
     assert alone.settings["context"] is False and alone.queried != run.queried
+
+
+def test_the_figure_says_that_it_counts_incidents(frame):
+    run = hilad.evaluate(frame, "label", "unsupervised", budget=4, incident="event")
+    assert b"Incidents found (%)" in discovery_figure(summarise([run]), ["svg"])["svg"]
 
 
 def test_the_column_is_never_learned_from(frame):

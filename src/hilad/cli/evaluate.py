@@ -93,7 +93,12 @@ def evaluate(
     ] = None,
     budget: Annotated[
         str | None,
-        flag("--budget", "N", "A number of queries, or `paper`. Default: 300.", "Protocol"),
+        flag(
+            "--budget",
+            "N",
+            "A number of queries, or `paper`. Default: 300, but the paper's on its streams.",
+            "Protocol",
+        ),
     ] = None,
     seeds: Annotated[
         int | None, flag("--seeds", "N", "Runs of each method. Default: 1.", "Protocol")

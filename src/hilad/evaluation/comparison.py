@@ -61,18 +61,21 @@ class Sources:
         elif source == "demo":
             demo = demo_table()
             data = Labelled("demo", read_rows(demo.table), demo.truth, self.reading)
-        elif names_many(source):
-            name = plain_name(Path(source)).name
-            data = labelled(name, source, self.label, self.anomaly, self.reading, self.incident)
-        elif Path(source).suffix or Path(source).exists():
-            name = Path(source.removesuffix(".gz")).stem
-            data = labelled(name, source, self.label, self.anomaly, self.reading, self.incident)
         else:
-            raise InputError(
-                f"there is no file or data set {source!r}; give a file's path, or one of: "
-                f"paper, demo, {', '.join(paper_sets())}"
-            )
+            name = _name_of(source)
+            data = labelled(name, source, self.label, self.anomaly, self.reading, self.incident)
         return data.scored_by(scores, self.reading, self.label, self.incident) if scores else data
+
+
+def _name_of(path: str) -> str:
+    if names_many(path):
+        return plain_name(Path(path)).name
+    if Path(path).suffix or Path(path).exists():
+        return Path(path.removesuffix(".gz")).stem
+    raise InputError(
+        f"there is no file or data set {path!r}; give a file's path, or one of: "
+        f"paper, demo, {', '.join(paper_sets())}"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,8 +21,12 @@ INK, GREY = "#222222", "#7f7f7f"
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Dashes do the same in print.
 RED, BLUE, GREEN = "#d55e00", "#0072b2", "#009e73"
 OTHER_COLOURS = ("#cc79a7", "#e69f00", "#56b4e9", INK, "#8c6d31", "#5e3c99")
-PENS = {"bayes": (RED, "-"), "hilad": (BLUE, "-"), "online": (GREEN, "-.")}
-PENS["unsupervised"] = (GREY, "--")
+PENS = {
+    "bayes": (RED, "-"),
+    "hilad": (BLUE, "-"),
+    "online": (GREEN, "-."),
+    "unsupervised": (GREY, "--"),
+}
 # Marks a published figure.
 RING: dict[str, Any] = {
     "marker": "o",
@@ -154,13 +158,13 @@ def draw_discovery(
 
 def discovery_figure(summaries: Sequence[Summary], formats: Iterable[str]) -> dict[str, bytes]:
     pens, groups = pens_for(summary.label for summary in summaries), by_dataset(summaries)
+    run = summaries[0].first
     if len(groups) == 1:
-        run = summaries[0].first
         groups = {f"{run.dataset}: {run.sought:,} {run.unit} in {run.rows:,} rows": [*summaries]}
     return panels(
         groups,
         lambda axes, group: draw_discovery(axes, group, pens),
         "Queries",
-        "Anomalies found (%)",
+        f"{run.unit.capitalize()} found (%)",
         formats,
     )

@@ -36,13 +36,18 @@ def method_name(method: str | Factory) -> str:
 def learner_factory(method: str | Factory, ensemble: str = "iforest") -> Factory:
     """What builds the learner for a name, a `module:Class` path, or a class."""
     choose("ensemble", ensemble, ENSEMBLES)
-    if ensemble != "iforest":
-        if method not in WITH_ENSEMBLE:
-            raise SettingsError(
-                f"method {method_name(method)!r} has its own model; "
-                f"use ensemble {ensemble!r} with method 'hilad' or 'unsupervised'"
-            )
-        return partial(METHODS[method], ensemble)
+    factory = _factory(method)
+    if ensemble == "iforest":
+        return factory
+    if method not in WITH_ENSEMBLE:
+        raise SettingsError(
+            f"method {method_name(method)!r} has its own model; "
+            f"use ensemble {ensemble!r} with method 'hilad' or 'unsupervised'"
+        )
+    return partial(factory, ensemble)
+
+
+def _factory(method: str | Factory) -> Callable[..., Learner]:
     if isinstance(method, str):
         method = _imported(method) if ":" in method else choose("method", method, METHODS)
     if not callable(method) or (isinstance(method, type) and not issubclass(method, Learner)):

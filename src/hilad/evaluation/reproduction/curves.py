@@ -29,6 +29,7 @@ from hilad.evaluation.run import area_of
 from hilad.evaluation.summary import Listing, Summary, by_dataset, with_interval
 
 TOLERANCE = 3.0  # points; one run varies by 2 to 5 with its seed
+BASELINE_DASHES = {"HS-Trees": "--", "RS-Forest": "-."}
 
 
 def measure(data: Labelled, protocol: Protocol) -> Measured:
@@ -157,7 +158,7 @@ def _variants(summaries: Sequence[Summary]) -> Section:
     }
     summaries = [summary for group in groups.values() for summary in group]
     pens = pens_for(summary.label for summary in summaries)
-    pens |= {name: {"color": GREY, "linestyle": dash} for name, dash in _BASELINES.items()}
+    pens |= {name: {"color": GREY, "linestyle": dash} for name, dash in BASELINE_DASHES.items()}
     records: dict[str, dict[str, str]] = {}
     for summary in summaries:
         record = records.setdefault(summary.label, {"variant": summary.label})
@@ -179,9 +180,6 @@ def _variants(summaries: Sequence[Summary]) -> Section:
         data=_data(summaries),
         findings=_ahead(claim, summaries, "hilad", no_prior),
     )
-
-
-_BASELINES = {"HS-Trees": "--", "RS-Forest": "-."}
 
 
 def _data(summaries: Sequence[Summary]) -> pa.Table:
