@@ -117,5 +117,8 @@ def test_numbers_too_large_to_sum_leave_entities_their_history():
     assert "pace ÷ this card's usual" in derived.schema
 
 
-def test_a_frame_may_have_a_column_named_as_an_attribute_of_dask():
-    assert read_table(pd.DataFrame({"npartitions": [1.5, 2.5]})).row(1) == {"npartitions": 2.5}
+def test_a_dask_frame_is_told_from_one_with_a_column_named_as_its_attribute():
+    frame = pd.DataFrame({"npartitions": [1.5, 2.5]})
+    assert read_table(frame).row(1) == {"npartitions": 2.5}
+    parted = pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=2)
+    assert read_table(parted).row(1) == {"npartitions": 2.5}

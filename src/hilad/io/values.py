@@ -27,6 +27,8 @@ def from_values(values: Sequence[Any]) -> Cells:
     Long lists of numbers stay lists.
     """
     types = set(map(type, values))
+    if types == {float}:
+        return arrow.from_numpy(np.array(values))
     if not types.isdisjoint(_LISTS) and (lists := _number_lists(values)) is not None:
         return lists
     if not types <= {_NOTHING, str, bool, int, float}:

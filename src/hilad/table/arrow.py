@@ -28,7 +28,8 @@ def from_numpy(values: NDArray[Any], gaps: NDArray[np.bool_] | None = None) -> C
     if values.dtype.kind == "b":
         data = _bits(values)
     else:
-        data = pa.py_buffer(np.ascontiguousarray(values).view(np.uint8))
+        cells = np.ascontiguousarray(values)  # NumPy gives no buffer of times
+        data = pa.py_buffer(cells.view(np.int64) if cells.dtype.kind in "mM" else cells)
     return pa.Array.from_buffers(_type_of(values.dtype), len(values), [valid, data])
 
 
