@@ -17,17 +17,18 @@ from hilad.cli.ask import explain, next_
 from hilad.cli.audit import audit
 from hilad.cli.columns import columns
 from hilad.cli.evaluate import evaluate
+from hilad.cli.export import export
 from hilad.cli.find import find
 from hilad.cli.labels import import_
 from hilad.cli.output import warn
 from hilad.cli.report import report
 from hilad.cli.reproduce import reproduce
 from hilad.cli.rescan import rescan
-from hilad.cli.results import export, status
 from hilad.cli.review import review
 from hilad.cli.rules import rules
 from hilad.cli.score import score
 from hilad.cli.start import start
+from hilad.cli.status import status
 from hilad.cli.team import disagreements, invite, revoke, settle, team
 from hilad.cli.tell import label, redo, skip, undo
 from hilad.cli.watch import watch
@@ -137,6 +138,7 @@ _register("Research", evaluate, reproduce)
 
 
 def main() -> None:
+    gc.set_threshold(700, 10, 100)  # full collections during the imports would find nothing
     # A service may be started with these closed.
     sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115
     sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115

@@ -7,8 +7,16 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from hilad.cli.grids import RUNNING, DataDir, Scheduler, progress_bar, workers
-from hilad.cli.options import Given, find_own_learners, flag, gathered, with_reading
+from hilad.cli.grids import DataDir, progress_bar, workers
+from hilad.cli.options import (
+    RUNNING,
+    Given,
+    Scheduler,
+    find_own_learners,
+    flag,
+    gathered,
+    with_reading,
+)
 from hilad.cli.output import print_json, print_table, say
 from hilad.errors import SettingsError
 

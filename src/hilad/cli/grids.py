@@ -7,11 +7,9 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from hilad.cli.options import flag
+from hilad.cli.options import cluster_at, flag
 from hilad.cli.output import warn
 from hilad.errors import SettingsError
-
-RUNNING = "Running and output"
 
 DataDir = Annotated[
     Path | None,
@@ -22,18 +20,14 @@ DataDir = Annotated[
         "Data",
     ),
 ]
-Scheduler = Annotated[
-    str | None, flag("--scheduler", "ADDRESS", "Run on the workers of a Dask scheduler.", RUNNING)
-]
 
 
 def workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Executor | None]:
-    from hilad.cluster import connect
     from hilad.evaluation.grid import local_processes
 
     if jobs < 1:
         raise SettingsError(f"--jobs must be at least 1, not {jobs}")
-    return local_processes(jobs) if scheduler is None else connect(scheduler)
+    return local_processes(jobs) if scheduler is None else cluster_at(scheduler)
 
 
 @contextmanager

@@ -5,7 +5,9 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from functools import wraps
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,6 +23,7 @@ Command = Callable[..., None]
 Given = dict[str, Any]  # keyword arguments, for the flags that the user typed
 
 FORMATS = "CSV, TSV, Parquet, JSON Lines, xlsx, a database, a Delta table or s3://…."
+RUNNING = "Running and output"
 KEY_HELP = "A column that names each record: a known one is left out, a changed one replaces it."
 
 
@@ -54,6 +57,48 @@ Tag = Annotated[str | None, typer.Option(metavar="KIND", help="The kind of anoma
 
 def flag(name: str, metavar: str, help: str, panel: str) -> Any:
     return typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel)
+
+
+Scheduler = Annotated[
+    str | None, flag("--scheduler", "ADDRESS", "Run on the workers of a Dask scheduler.", RUNNING)
+]
+Dialect = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="duckdb, sqlite or postgres. Without it, DuckDB and SQLite both run the query.",
+    ),
+]
+
+
+def _probability(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise typer.BadParameter(f"a probability is from 0 to 1, such as 0.8, not {value:g}")
+    return value
+
+
+MinProbability = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P", callback=_probability, help="Alert on the rows with at least this probability."
+    ),
+]
+
+
+def cluster_at(scheduler: str | None) -> AbstractContextManager[Executor | None]:
+    from hilad.cluster import connect
+
+    return nullcontext() if scheduler is None else connect(scheduler)
+
+
+def _optional(panel: str, kind: Any, name: str, metavar: str, help: str) -> Any:
+    return Annotated[kind | None, flag(name, metavar, help, panel)]
+
+
+_in_database = partial(_optional, "In a database", str)
+_reading = partial(_optional, "How the table is read")
+_setting = partial(_optional, "Settings of a new session")
+_labels = partial(_optional, "Labels to import")
 
 
 def gathered(
@@ -95,10 +140,6 @@ def data_at(text: str, **database: str) -> "Data":
         return Path(text)
     place = place_of(text)
     return Path(place) if isinstance(place, str | os.PathLike) else place
-
-
-def _in_database(name: str, metavar: str, help: str) -> Any:
-    return Annotated[str | None, flag(name, metavar, help, "In a database")]
 
 
 # Gives a command `database`, which fits `data_at(text, **database)`.
@@ -152,14 +193,6 @@ def find_own_learners(*methods: str) -> None:
 def _with_learner(given: Given) -> Given:
     find_own_learners(given.get("method", ""))
     return given
-
-
-def _reading(kind: Any, name: str, metavar: str, help: str) -> Any:
-    return Annotated[kind | None, flag(name, metavar, help, "How the table is read")]
-
-
-def _setting(kind: Any, name: str, metavar: str, help: str) -> Any:
-    return Annotated[kind | None, flag(name, metavar, help, "Settings of a new session")]
 
 
 _FILE_FLAGS = {
@@ -229,10 +262,6 @@ with_settings = gathered(
     candidates=_setting(int, "--candidates", "N", "The rows that a scan takes from each pass."),
     rescan=_setting(str, "--rescan", "WHEN", "A scan's later passes: auto (default) or manual."),
 )
-
-
-def _labels(kind: Any, name: str, metavar: str, help: str) -> Any:
-    return Annotated[kind | None, flag(name, metavar, help, "Labels to import")]
 
 
 # Gives a command `labelling`, which fits `LabelColumns(**labelling)`.

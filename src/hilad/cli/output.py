@@ -12,7 +12,7 @@ from typing import Any
 _LIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # A URL that was given where none is expected, perhaps with its // folded by a Path.
 _SECRET = re.compile(r"(\w://?[^\s:/@]*:)\S+(?=@)|([?&]\w*(?:password|secret|token)\w*=)[^\s&]+")
-_BLOCKS = " ▁▂▃▄▅▆▇█"
+BLOCKS = " ▁▂▃▄▅▆▇█"
 WIDEST_CELL = 60
 
 
@@ -89,7 +89,7 @@ def print_table(
 def bars(heights: Sequence[float]) -> str:
     """One block for each height. Only zero is blank."""
     tallest = max(heights, default=0)
-    return "".join(_BLOCKS[max(1, round(8 * h / tallest)) if h else 0] for h in heights)
+    return "".join(BLOCKS[max(1, round(8 * h / tallest)) if h else 0] for h in heights)
 
 
 def sparkline(curve: Sequence[float], steps: int) -> str:

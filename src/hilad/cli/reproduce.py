@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from hilad.cli.grids import RUNNING, DataDir, Scheduler, progress_bar, workers
-from hilad.cli.options import flag
+from hilad.cli.grids import DataDir, progress_bar, workers
+from hilad.cli.options import RUNNING, Scheduler, flag
 from hilad.cli.output import say
 from hilad.errors import SettingsError
 

@@ -1,13 +1,14 @@
 """`hilad rescan`, and what `start` and `review` say about a table that is scanned."""
 
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hilad.cli.grids import Scheduler, workers
-from hilad.cli.options import Json, SessionFile, with_data
+from hilad.cli.options import Json, Scheduler, SessionFile, cluster_at, with_data
 from hilad.cli.output import command, counted, print_json, say
+from hilad.errors import InputError
 
 if TYPE_CHECKING:
     from hilad.io.datasets import Dataset
@@ -35,7 +36,7 @@ def rescan(
     """
     from hilad.session import Session
 
-    with workers(1, scheduler) as executor, Session.open(path, executor=executor) as session:
+    with cluster_at(scheduler) as executor, Session.open(path, executor=executor) as session:
         found = session.scanner.rescan(data)
         if as_json:
             print_json({"rows": session.arrived, "held": len(session.ids), "new": found})
@@ -60,10 +61,6 @@ def offer_files(
     session: "Session", source: "Dataset", data: "Data", path: Path, add: bool | None
 ) -> None:
     """Tell how the files at `data` differ from the session's own, and take in new ones if asked."""
-    from itertools import islice
-
-    from hilad.errors import InputError
-
     try:
         if news := source.news_at(data):
             say(f"{data} has {news} that the session does not know.")

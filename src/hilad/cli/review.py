@@ -9,8 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hilad.cli.add import tell_added
-from hilad.cli.grids import Scheduler, workers
-from hilad.cli.options import Given, Who, with_data, with_reading, with_settings
+from hilad.cli.options import (
+    Given,
+    Scheduler,
+    Who,
+    cluster_at,
+    with_data,
+    with_reading,
+    with_settings,
+)
 from hilad.cli.output import command, counted, say
 from hilad.cli.rescan import offer_files
 from hilad.cli.start import compile_ahead, tell_started
@@ -109,7 +116,7 @@ def review(
             hand_over(session, name="demo")
         return
     assert path
-    executor = resources.with_resource(workers(1, scheduler))
+    executor = resources.with_resource(cluster_at(scheduler))
     if data and not path.exists():
         session, _ = opening.start(data, path, settings, reading, executor=executor)
         tell_started(session, path)

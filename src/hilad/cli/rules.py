@@ -4,18 +4,11 @@ from typing import Annotated
 
 import typer
 
-from hilad.cli.options import Json, SessionFile
+from hilad.cli.options import Dialect, Json, SessionFile
 from hilad.cli.output import print_json, print_table, say, say_text, warn
 
 TableName = Annotated[
     str, typer.Option("--table", metavar="NAME", help="The table that the SQL selects from.")
-]
-Dialect = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="duckdb, sqlite or postgres. Without it, DuckDB and SQLite both run the query.",
-    ),
 ]
 
 

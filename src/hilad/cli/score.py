@@ -4,13 +4,22 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hilad.cli.grids import Scheduler, workers
-from hilad.cli.options import Given, Json, not_data, with_data, with_file_reading
+from hilad.cli.options import (
+    Given,
+    Json,
+    MinProbability,
+    Scheduler,
+    cluster_at,
+    not_data,
+    with_data,
+    with_file_reading,
+)
 from hilad.cli.output import counted, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
@@ -21,20 +30,6 @@ if TYPE_CHECKING:
 MOST_NOTES = 50
 ROWS_ON_A_TERMINAL = 20
 COLUMNS_ON_A_TERMINAL = 8
-
-
-def _probability(value: float | None) -> float | None:
-    if value is not None and not 0 <= value <= 1:
-        raise typer.BadParameter(f"a probability is from 0 to 1, such as 0.8, not {value:g}")
-    return value
-
-
-MinProbability = Annotated[
-    float | None,
-    typer.Option(
-        metavar="P", callback=_probability, help="Alert on the rows with at least this probability."
-    ),
-]
 
 
 @with_file_reading
@@ -71,10 +66,8 @@ def score(
 
     Example: hilad score fraud.model "2025/*.parquet" --min-probability 0.5 --out alerts.xlsx
     """
-    from dataclasses import replace
-
     from hilad.exchange.destination import check_destination, guarded_by
-    from hilad.exchange.scoring import Notes, as_tables, best, dataset_of
+    from hilad.exchange.scoring import Notes, as_tables, best, dataset_of, files_of
     from hilad.exchange.thresholds import Threshold
     from hilad.io.write import format_of, write_table
     from hilad.model.file import names_a_model
@@ -83,12 +76,11 @@ def score(
 
     on_terminal = not (out or as_json) and sys.stdout.isatty()
     with ExitStack() as stack:
-        executor, session = stack.enter_context(workers(1, scheduler)), None
+        executor, session = stack.enter_context(cluster_at(scheduler)), None
         if not names_a_model(path):
             session = stack.enter_context(Session.open(not_data(path), executor=executor))
         source = dataset_of(session, data, executor)
-        file = getattr(data, "place", data)  # a database's
-        inputs = [path, *(source.paths if source else [file] if isinstance(file, Path) else [])]
+        inputs = [path, *files_of(source, data)]
         if out:
             check_destination(session, out, *inputs)
         model = session.model(frozen=source is not None) if session else Model.load(path)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hilad.cli.add import tell_waiting
-from hilad.cli.grids import Scheduler, workers
 from hilad.cli.labels import import_summary
 from hilad.cli.options import (
     FORMATS,
     Given,
     Json,
+    Scheduler,
+    cluster_at,
     with_data,
     with_labelling,
     with_reading,
@@ -72,7 +73,7 @@ def start(
         )
     path = path or opening.session_path(data)
     columns = LabelColumns(**labelling) if labelling or label_file else None
-    with workers(1, scheduler) as executor:
+    with cluster_at(scheduler) as executor:
         session, imported = opening.start(
             data, path, settings, reading, columns, label_file, executor
         )

@@ -74,14 +74,12 @@ def label(
         step = session.label(
             ids, verdicts, copies=copies, episodes=episode, note=note, tag=tag, who=who, how="asked"
         )
-        answers += [(v.id, v.anomaly) for v in session.labels if v.action == step]
-        groups = {
-            name: [r for r, a in dict(answers).items() if a == v] for name, v in _VERDICTS.items()
-        }
+        given = dict(answers) | {v.id: v.anomaly for v in session.labels if v.action == step}
+        groups = {name: [r for r, a in given.items() if a == v] for name, v in _VERDICTS.items()}
         done = " ".join(f"Labelled {listed(rows)} {name}." for name, rows in groups.items() if rows)
-        disputed = [each for each in session.team.disagreements() if each.id in dict(answers)]
+        disputed = [each for each in session.team.disagreements() if each.id in given]
         done += "".join(f" On row {each.id}, {each}." for each in disputed[:MOST_IDS_SHOWN])
-        facts = {"ids": list(dict(answers)), "disagreements": [each.id for each in disputed]}
+        facts = {"ids": list(given), "disagreements": [each.id for each in disputed]}
         acknowledge(session, done, facts | groups, as_json)
 
 

@@ -11,6 +11,7 @@ import typer
 
 from hilad.cli.options import (
     Given,
+    MinProbability,
     check_no_table,
     data_at,
     flag,
@@ -19,7 +20,6 @@ from hilad.cli.options import (
     with_settings,
 )
 from hilad.cli.output import counted, print_json
-from hilad.cli.score import MinProbability
 from hilad.errors import InputError, SettingsError
 
 if TYPE_CHECKING:

@@ -11,10 +11,14 @@ from hilad.io.databases import Database
 from hilad.io.databases.database import UnreachableError
 from hilad.io.databases.feeds import remembered
 from hilad.io.datasets import Place
-from hilad.io.feeds import Cursor, Delivery, Feed
+from hilad.io.feeds import Cursor, Feed
 from hilad.io.registry import WholeFeed, place_of, read_all, whole_feed
 from hilad.session import Repeats, Report, Session
 from hilad.session.receiving import Terms
+
+
+def cursors_of(session: Session) -> list[Cursor]:
+    return [receipt.cursor for receipt in session.receipts if receipt.cursor]
 
 
 def resumed(session: Session, feed: Feed, terms: Terms) -> tuple[Cursor | None, Terms]:
@@ -50,7 +54,7 @@ def add_file(
     while True:  # again, if another program adds rows meanwhile
         cursor, terms = (None, wanted) if everything else resumed(session, feed, wanted)
         if report := session.receive(read_all(feed, cursor), terms):
-            return _with_known(report, terms)
+            return replace(report, known=report.known + (terms.after.rows if terms.after else 0))
 
 
 def changes(session: Session, path: Place) -> Report | None:
@@ -68,7 +72,7 @@ def changes(session: Session, path: Place) -> Report | None:
     cursor, terms = resumed(
         session, feed, Terms(key=session.settings.key, repeats=Repeats.LEAVE_OUT)
     )
-    delivery: Delivery = read_all(feed, cursor)
+    delivery = read_all(feed, cursor)
     if not delivery.rows:
         return None
     found = session.preview(delivery, terms)
@@ -80,9 +84,5 @@ def _feed(session: Session, path: Place, reading: Mapping[str, Any]) -> WholeFee
         raise InputError("a scan holds only some rows; give new ones to `hilad rescan`")
     schema = session.schema if session.has_schema else None
     if isinstance(place := place_of(path), Database):
-        place = remembered(place, (each.cursor for each in session.receipts if each.cursor))
+        place = remembered(place, cursors_of(session))
     return whole_feed(place, replace(session.settings.reading, **reading), schema)
-
-
-def _with_known(report: Report, terms: Terms) -> Report:
-    return replace(report, known=report.known + (terms.after.rows if terms.after else 0))

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hilad.errors import InputError, StorageError
-from hilad.io import read_rows
+from hilad.io import FileFeed
 from hilad.io.addresses import S3, Address, is_url
 from hilad.io.databases.database import Database, has_database_suffix, names_a_database
 from hilad.io.paths import expanded
@@ -46,7 +46,9 @@ def _is_traced(session: Session, sources: set[Path]) -> bool:
 
 def _has_only_the_columns(session: Session, path: Path) -> bool:
     with suppress(InputError):
-        return set(read_rows(path, session.settings.reading).names) == set(session.schema.names)
+        feed = FileFeed(path, session.settings.reading, resumable=False)
+        first = next((rows for rows, *_ in feed.read() if rows is not None), None)
+        return first is not None and set(first.names) == set(session.schema.names)
     return False
 
 

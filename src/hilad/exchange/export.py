@@ -13,8 +13,7 @@ from hilad.errors import choose
 from hilad.exchange.column_types import Types, settled_types, typed_columns
 from hilad.exchange.destination import check_destination, check_no_session, guarded_by
 from hilad.exchange.ranks import ranked, ranks_of
-from hilad.exchange.reasons import reasons_of
-from hilad.exchange.rules import rules_sql, why_no_rules
+from hilad.exchange.rules import rules_query
 from hilad.features.spill import Spill
 from hilad.io import write_table, xlsx
 from hilad.io.databases import Database
@@ -64,29 +63,18 @@ def export_file(
 
     `remark` is told of anything that the file lacks.
     """
-    if isinstance(path, Database):
-        return _export_rows(session, path, rows, remark), "row"
+    if isinstance(path, Database) or path.suffix.lower() not in (".model", ".sql"):
+        return export_rows(session, path, rows=rows, remark=remark), "row"
     check_destination(session, path)
     if path.suffix.lower() == ".model":
         session.model().save(path)
         return 1, "model"
-    if path.suffix.lower() == ".sql":
-        if not (rules := session.rules(sql=dialect or True)):
-            remark(why_no_rules(session))
-        with replacing(expanded(path), guarded_by(session)) as file:
-            file.write(rules_sql(session, None, table, dialect).encode())
-        return len(rules), "rule"
-    return _export_rows(session, path, rows, remark), "row"
-
-
-def _export_rows(
-    session: Session, path: Path | Database, rows: str, remark: Callable[[str], None]
-) -> int:
-    format, export = format_of(path) if isinstance(path, Path) else None, Export(session, rows)
-    count = export.write(path, format)
-    for text in export.remarks:
-        remark(text)
-    return count
+    sql, rules, why_none = rules_query(session, None, table, dialect)
+    if why_none:
+        remark(why_none)
+    with replacing(expanded(path), guarded_by(session)) as file:
+        file.write(sql.encode())
+    return len(rules), "rule"
 
 
 def export_rows(
@@ -95,6 +83,7 @@ def export_rows(
     *,
     rows: str = "all",
     format: str | None = None,
+    remark: Callable[[str], None] = lambda text: None,
 ) -> int:
     """Write rows with their scores and verdicts, and return how many.
 
@@ -104,8 +93,17 @@ def export_rows(
             labelled. The first two include the rows that a scan or a stream's file does not hold.
         format: for a stream that is to hold a file: `csv`, `parquet` or `xlsx`. Without it a
             stream is taken for a pipe, and gets CSV with no byte order mark.
+        remark: is told of anything that the export lacks.
     """
-    return Export(session, rows).write(destination, format)
+    if isinstance(destination, Database) and isinstance(destination.place, Path):
+        check_no_session(destination.place)
+    elif isinstance(destination, str | os.PathLike):
+        check_destination(session, Path(destination))
+        format = format or format_of(destination)
+    count = (export := Export(session, rows)).write(destination, format)
+    for text in export.remarks:
+        remark(text)
+    return count
 
 
 class _Piece(NamedTuple):
@@ -141,10 +139,12 @@ class Export:
         chosen = ids if picked is None else ids[picked]
         self._size = len(chosen) + (self._arrived - len(ids)) * beyond
         self.remarks: list[str] = []
-        self._reasons = {row: "; ".join(reasons_of(session, row)) for row in self._telling(chosen)}
+        self._reasons = {
+            row: "; ".join(session.explain(row).statements) for row in self._to_explain(chosen)
+        }
         self._rules = session.rules()
 
-    def _telling(self, chosen: Ints) -> list[int]:
+    def _to_explain(self, chosen: Ints) -> list[int]:
         """The ids that get reasons: anomalies, those judged on their own first, and the next."""
         verdicts, held = self._verdicts, self._held
         finds = sorted((v for v in verdicts if v.anomaly), key=lambda v: v.how not in _JUDGED)
@@ -154,13 +154,13 @@ class Export:
                 f"{EXPLAINED_ANOMALIES:,} of the {len(ids):,} anomalies have their reasons; "
                 "hilad explain gives any other's"
             )
-        telling: list[int] = ids[:EXPLAINED_ANOMALIES].tolist()
+        wanted: list[int] = ids[:EXPLAINED_ANOMALIES].tolist()
         if len(open_ := _unlabelled(held.ids, verdicts, self._replaced)) and (
             held.ids[open_[0]] in chosen
         ):
             highest = held.ids[open_[top(held.scores[open_], EXPLAINED_AHEAD)]].tolist()
-            telling += {*self._session.next(EXPLAINED_AHEAD), *highest}
-        return telling
+            wanted += {*self._session.next(EXPLAINED_AHEAD), *highest}
+        return wanted
 
     @property
     def reads_session(self) -> bool:
@@ -168,14 +168,11 @@ class Export:
         return self._model is not None and self._source is None
 
     def write(self, destination: Target | Database, format: str | None = None) -> int:
-        """See `export_rows`."""
+        """See `export_rows`, which first checks that the destination may be written."""
         if isinstance(destination, Database):
-            if isinstance(destination.place, Path):
-                check_no_session(destination.place)
             write_new_table(self._tables(typed=True), destination, guarded_by(self._session))
             return self._size
-        if named := isinstance(destination, str | os.PathLike):
-            check_destination(self._session, Path(destination))
+        named = isinstance(destination, str | os.PathLike)
         bom, format = named or format is not None, format or format_of(destination)
         if format == "xlsx":
             xlsx.check_rows(self._size)

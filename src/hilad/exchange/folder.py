@@ -37,12 +37,8 @@ class Folder:
         settle: float = 5.0,
         output: os.stat_result | None = None,
     ) -> None:
-        self._path, self._pattern, self._settle, self._output = (
-            path.resolve(),
-            pattern,
-            settle,
-            output,
-        )
+        self._path, self._pattern = path.resolve(), pattern
+        self._settle, self._output = settle, output
         self.files: dict[Path, Stamp] = {}
         self.unsettled: dict[Path, tuple[Stamp, float]] = {}
 

@@ -2,30 +2,26 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import pyarrow as pa
 
+from hilad.rules import Rule
 from hilad.session import Session
 from hilad.table import Table
 from hilad.table.arrow import TICKS
 from hilad.table.schema import counted
 
-if TYPE_CHECKING:
-    from hilad.rules import Rule
-
 
 def why_no_rules(session: Session) -> str:
     if not any(verdict.anomaly for verdict in session.labels):
-        from hilad.rules import NO_RULES
-
-        return NO_RULES
+        return "there are no rules yet, as no row is labelled an anomaly; review some rows first"
     return "no short rule sets the labelled anomalies apart from the other rows; label more rows"
 
 
 def rules_sql(
     session: Session,
-    rules: "Sequence[Rule] | None" = None,
+    rules: Sequence[Rule] | None = None,
     table: str = "data",
     dialect: str | None = None,
     kind: str = "best",
@@ -37,11 +33,29 @@ def rules_sql(
             the session's rules of this `kind`, and others are then found that it can say.
         dialect: `duckdb`, `sqlite` or `postgres`. Without one, DuckDB and SQLite both run it.
     """
+    return rules_query(session, rules, table, dialect, kind).sql
+
+
+class RulesQuery(NamedTuple):
+    sql: str
+    rules: Sequence[Rule] = ()  # those that it says
+    why_none: str | None = None
+
+
+def rules_query(
+    session: Session,
+    rules: Sequence[Rule] | None,
+    table: str,
+    dialect: str | None,
+    kind: str = "best",
+) -> RulesQuery:
+    """See `rules_sql`."""
     from hilad.rules.query import Query, engine_for
 
     engine, wanted = engine_for(dialect), session.rules(kind) if rules is None else rules
     if not wanted:
-        return _comment(f"No rules: {why_no_rules(session)}.") + engine.nothing(table)
+        why = why_no_rules(session)
+        return RulesQuery(_comment(f"No rules: {why}.") + engine.nothing(table), why_none=why)
     trial = Query.over(evidence := session.evidence(), dialect)
     said, remarks = [], []
     for rule in wanted:
@@ -55,13 +69,15 @@ def rules_sql(
     elif not remarks and rules is not None and (lacking := trial.lacking(evidence.columns)):
         remarks.append(f"SQL here does without {counted(len(lacking), 'derived column')}.")
     if not said:
-        return "".join(map(_comment, remarks)) + engine.nothing(table)
+        why = "SQL can say none of the rules; the query's comments tell why"
+        return RulesQuery("".join(map(_comment, remarks)) + engine.nothing(table), why_none=why)
     skipped = [note for note in evidence.table.rows.notes if note.startswith("skipped")]
     remarks += [f"The session {note}; keep such lines out of the table." for note in skipped[:3]]
     remarks.append(f"For {engine.title}. A row is selected if it meets any of these rules:")
     remarks += [f"  {rule} ({_summary(rule, evidence.table)})" for rule in said]
     query = Query.over(evidence, dialect, _duration_ticks(session))
-    return "".join(map(_comment, remarks)) + query.select(table, [r.conditions for r in said])
+    select = query.select(table, [rule.conditions for rule in said])
+    return RulesQuery("".join(map(_comment, remarks)) + select, said)
 
 
 def _duration_ticks(session: Session) -> dict[str, int]:
@@ -75,7 +91,7 @@ def _duration_ticks(session: Session) -> dict[str, int]:
     return {}
 
 
-def _summary(rule: "Rule", held: Table) -> str:
+def _summary(rule: Rule, held: Table) -> str:
     rows = f"{rule.matches(held).sum():,} of the session's {counted(len(held), 'row')}"
     return f"{rows}; describes one incident" if rule.incident else rows
 

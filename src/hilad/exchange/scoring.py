@@ -41,6 +41,12 @@ def dataset_of(
     return dataset
 
 
+def files_of(source: Dataset | None, data: "Place | None") -> list[Path]:
+    """The local files that the rows to be scored come from."""
+    place = data.place if isinstance(data, Database) else data
+    return list(source.paths) if source else [place] if isinstance(place, Path) else []
+
+
 class Notes:
     """What a reader should know of the rows scored. A column's new levels are told of once."""
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hilad.compute import top
-from hilad.exchange.adding import resumed
+from hilad.exchange.adding import cursors_of, resumed
 from hilad.exchange.following import Event, Follower, notice
 from hilad.exchange.thresholds import expectation
 from hilad.io.databases.feeds import RisingFeed
@@ -34,7 +34,7 @@ class Watcher(Follower):
         return self.session.schema if self.session.has_schema else None
 
     def _cursors(self) -> list[Cursor]:
-        return [receipt.cursor for receipt in self.session.receipts if receipt.cursor]
+        return cursors_of(self.session)
 
     def _opening(self) -> Iterator[Event]:
         for report in self.session.untold:

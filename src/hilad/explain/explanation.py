@@ -89,9 +89,13 @@ class Explanation:
     def columns(self) -> list[str]:
         return [reason.column for reason in self.reasons]
 
+    @property
+    def statements(self) -> list[str]:
+        """The reasons in words or, if nothing stands out, `why`."""
+        return [self.why] if self.why else list(map(str, self.reasons))
+
     def __str__(self) -> str:
-        said = [_printable(self.why)] if self.why else self.reasons
-        lines = [f"row {self.id}", *(f"  {each}" for each in said)]
+        lines = [f"row {self.id}", *(f"  {_printable(each)}" for each in self.statements)]
         for name, terms in self.terms.items():
             lines.append(_printable(f"  telling words in {name}: {', '.join(map(quoted, terms))}"))
         if self.similar:

@@ -11,9 +11,7 @@ from hilad.rules.best import best_rules
 from hilad.rules.descriptions import bayesian_rules, compact_rules, interpretable_rules
 from hilad.rules.rule import Rule
 
-__all__ = ["KINDS", "NO_RULES", "Rule", "find_rules"]
-
-NO_RULES = "there are no rules yet, as no row is labelled an anomaly; review some rows first"
+__all__ = ["KINDS", "Rule", "find_rules"]
 
 # Each is given the names of the columns to do without.
 KINDS: dict[str, Callable[[Evidence, Collection[str]], list[list[Predicate]]]] = {

@@ -15,6 +15,12 @@ MOST_CROWDING = 1.2
 KINSHIP = 3.0  # times the odds: a row in a box with finds is likelier than its score alone says
 
 
+def held_weights(evidence: Evidence) -> Floats:
+    """How many rows each one held stands for. A labelled row stands only for itself."""
+    unlabelled = 1.0 if evidence.weights is None else evidence.weights
+    return np.where(evidence.verdicts == UNLABELLED, unlabelled, 1.0)
+
+
 class Known(NamedTuple):
     """The rows held, and then typical ones that stand for whatever rows those do not."""
 
@@ -24,9 +30,7 @@ class Known(NamedTuple):
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Known":
-        table, weights = evidence.table, np.ones(len(evidence.table))
-        if evidence.weights is not None:
-            weights = np.where(evidence.verdicts == UNLABELLED, evidence.weights, 1)
+        table, weights = evidence.table, held_weights(evidence)
         others = evidence.ids[-1] + 1 - weights.sum()
         sampled = evidence.typical_ids if others >= 1 else evidence.ids[:0]
         unheld = np.flatnonzero(~np.isin(sampled, evidence.ids))

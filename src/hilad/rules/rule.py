@@ -12,6 +12,7 @@ from hilad.expr import And, Condition, NoSqlError, Predicate, to_sql
 from hilad.features import Derivers
 from hilad.io import Source, read_rows
 from hilad.rules.incidents import Incidents
+from hilad.rules.population import held_weights
 from hilad.table import ReadOptions, Schema, Table, apply_schema
 
 
@@ -42,7 +43,7 @@ class Rule:
         condition, table = And(tuple(conditions)), evidence.table
         verdicts = evidence.verdicts[covered := condition.holds(table)]
         anomalies, nominals = (int(np.sum(verdicts == v)) for v in (ANOMALY, NOMINAL))
-        weights = np.ones(len(verdicts)) if evidence.weights is None else evidence.weights[covered]
+        weights = held_weights(evidence)[covered]
         passed = np.isin(evidence.ids[covered], skipped) & (verdicts == UNLABELLED)
         unreviewed = round(weights[(verdicts == UNLABELLED) & ~passed].sum())
         counts = anomalies, nominals, unreviewed, int(passed.sum())

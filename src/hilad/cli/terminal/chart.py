@@ -3,9 +3,9 @@
 import numpy as np
 from rich.text import Text
 
+from hilad.cli.output import BLOCKS
 from hilad.review.series import Line, Plot
 
-EIGHTHS = " ▁▂▃▄▅▆▇█"
 ANOMALY = "bold red"
 
 
@@ -31,7 +31,7 @@ def chart(plot: Plot, line: Line, ends: tuple[int, int], width: int, height: int
         eighths[column] = 1 + round((value / 2 - low) / (high - low or 1) * (8 * height - 1))
     rows = []
     for level in reversed(range(height)):
-        rows.append(Text("".join(EIGHTHS[n] for n in (eighths - 8 * level).clip(0, 8))))
+        rows.append(Text("".join(BLOCKS[n] for n in (eighths - 8 * level).clip(0, 8))))
         rows[-1].stylize("red", columns[ends[0]], columns[ends[1]] + 1)
     return rows
 

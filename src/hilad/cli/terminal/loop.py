@@ -289,5 +289,7 @@ class _Review:
 
     def _export(self) -> None:
         if name := self._source.text("Labelled rows to .csv or .parquet, or rules to .sql:"):
-            written = counted(*export_file(self._session, Path(name), "labelled"))
+            written = counted(
+                *export_file(self._session, Path(name), "labelled", remark=self._screen.say)
+            )
             self._screen.say(f"Wrote {written} to {name}.")

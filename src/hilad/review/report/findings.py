@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from hilad.exchange.reasons import reasons_of
 from hilad.review.cells import text_of
 from hilad.review.report.facts import Facts, Finding
 from hilad.review.report.facts import Kind as FindingKind
@@ -103,7 +102,7 @@ def _finding(facts: Facts, finding: Finding, columns: list[str]) -> Html:
         for name in columns
         if cells[name] is not None
     )
-    reasons = (tag("li", statement(text)) for text in reasons_of(session, first.id))
+    reasons = (tag("li", statement(text)) for text in session.explain(first.id).statements)
     value = tag("span.value", figure(finding.value)) if facts.status.value is not None else None
     return tag(
         "article",
