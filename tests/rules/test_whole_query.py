@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 
 import hilad
 from hilad.cli.app import app
+from hilad.exchange.export import export_file
 from hilad.exchange.rules import rules_sql
 from hilad.expr import Among, And, Comparison, Missing
 from hilad.expr.values import is_ordered, levels_of
@@ -402,6 +403,17 @@ def test_a_rule_that_sql_cannot_say_is_named_and_left_out(dialect):
     assert f"-- Left out: {rule}\n" in sql and sql.endswith("WHERE 1 = 0;\n")
     instead = rules_sql(session, dialect=dialect)
     assert f"-- Left out: {rule}\n" in instead and 'WHERE ("amount" >' in instead
+
+
+def test_the_gaps_of_a_time_that_sql_cannot_name_leave_no_rule(tmp_path):
+    times = [f"{moment:%F %T}" if n % 16 else "" for n, moment in enumerate(MOMENTS)]
+    session = hilad.Session(written(tmp_path, {"at": times, "AT": ["x"] * ROWS}))
+    session.label(range(ROWS), [not time for time in times])
+    assert list(map(str, session.rules())) == ["at is missing"]
+    assert all("at" not in str(rule) for rule in session.rules(sql=True))
+    remarks = []
+    assert export_file(session, tmp_path / "rules.sql", "all", remark=remarks.append) == (0, "rule")
+    assert remarks == ["SQL can say none of the rules; the query's comments tell why"]
 
 
 def test_cells_that_sql_cannot_read_give_no_sql():

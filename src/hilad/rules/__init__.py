@@ -42,6 +42,8 @@ def find_rules(
         query = Query.over(evidence, None if sql is True else sql)
         without = query.lacking(evidence.columns)
         while faulty := {c.column.name for rule in found for c in rule if query.fault(c)}:
-            found = find(evidence, without := without | faulty)
+            # A gap in a part, such as the weekday, is put as a gap in the whole column.
+            without |= faulty | {c.name for c in evidence.columns if c.whole in faulty}
+            found = find(evidence, without)
     rules = [Rule.counted(conditions, evidence, skipped) for conditions in found if conditions]
     return sorted(rules, key=lambda rule: (-rule.anomalies, rule.nominals))
