@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from hilad.errors import InputError, StorageError
 from hilad.io import read_rows
+from hilad.io.formulas import guarded
 from hilad.io.permissions import restrict
 from hilad.table import ReadOptions, read_table, write_table
 
@@ -42,6 +43,12 @@ def test_formulas_are_text_and_numbers_stay_numbers():
     numbers = ["-5", "-1,5", "+1e-3", "-$5.25", "-12%"]
     written = [row[0] for row in cells(pa.table({"=a": live + numbers}))]
     assert written == [f"'{text}" for text in ["=a", *live]] + numbers
+
+
+@given(st.lists(st.none() | st.text("-.07", max_size=4), min_size=1, max_size=4))
+def test_a_cell_among_numbers_is_guarded_as_it_is_among_words(texts):
+    among_words = guarded(pa.array([*texts, "word"]))[:-1]
+    assert guarded(pa.array(["-1", *texts])[1:]).equals(among_words)
 
 
 @given(st.lists(st.text("='+-@1a ,;\t\n\r\"é", max_size=6), min_size=1, max_size=6))

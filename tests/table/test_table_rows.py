@@ -227,3 +227,18 @@ def test_levels_do_not_pile_up_on_a_stream():
         new = read_table({"c": [f"w{window}", f"v{window}"]}, schema=held.schema)
         held = Table.concat([held, new]).take([0, 3])
     assert held.categories("c")[1] == ["a", "v29"]
+
+
+def test_a_cell_is_as_in_its_row():
+    table = read_table(
+        {
+            "long": [2**60 + 1, 2**60 + 3, 5],
+            "single": np.array([0.1, np.nan, np.inf], np.float32),
+            "at": ["2024-01-31 08:05", "", "2024-02-01 00:00"],
+            "paid": [True, None, False],
+            "place": ["North", "?", "South"],
+        },
+        ReadOptions(types={"long": "number"}),
+    )
+    for at in (0, 1, -1):
+        assert {name: table.cell(at, name) for name in table.schema.names} == table.row(at)

@@ -21,6 +21,7 @@ from hilad.cli.options import (
     with_file_reading,
 )
 from hilad.cli.output import counted, print_json, print_table, say, warn
+from hilad.cli.steering import LISTED_COLUMNS
 
 if TYPE_CHECKING:
     from hilad.exchange.scoring import Notes
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 
 MOST_NOTES = 50
 ROWS_ON_A_TERMINAL = 20
-COLUMNS_ON_A_TERMINAL = 8
 
 
 @with_file_reading
@@ -149,9 +149,9 @@ def _print_cards(batches: "Iterable[Scored]", model: "Model", whole: bool) -> No
 def _show(batches: "Iterable[Scored]", model: "Model") -> None:
     ours = ["row_id", "score", "probability"]
     for ids, table, scores in batches:
-        names, chances = table.schema.names[:COLUMNS_ON_A_TERMINAL], model.calibrated(scores)
+        names, chances = table.schema.names[:LISTED_COLUMNS], model.calibrated(scores)
         rows = (
-            [row, f"{scores[i]:.4g}", f"{chances[i]:.3f}", *map(table.row(i).get, names)]
+            [row, f"{scores[i]:.4g}", f"{chances[i]:.3f}", *(table.cell(i, n) for n in names)]
             for i, row in enumerate(ids)
         )
         print_table([*ours, *names], rows, right=ours)

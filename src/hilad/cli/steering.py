@@ -43,5 +43,5 @@ def print_rows(session: "Session", ids: Sequence[int], first: Sequence[str] = ()
     table = session.rows(ids)
     names = [n for n in dict.fromkeys([*first, *table.schema.names]) if n in table.schema]
     names = names[:LISTED_COLUMNS]
-    rows = ([row, *map(table.row(at).get, names)] for at, row in enumerate(ids))
+    rows = ([row, *(table.cell(at, name) for name in names)] for at, row in enumerate(ids))
     print_table(["row", *names], rows, right=["row"])

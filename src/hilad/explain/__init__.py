@@ -26,5 +26,5 @@ def explain_row(evidence: Evidence, row_id: int, row: Table) -> Explanation:
     reasons, counted = zip(*said, strict=True)
     odd = {name for f in findings for name in case.census.scales[f.place].column.derived_from}
     words = telling_words(evidence, row_id, row, odd)
-    terms = {name: tuple(case.cells[name][slice(*span)] for span in words[name]) for name in words}
+    terms = {name: tuple(case.cell(name)[slice(*span)] for span in words[name]) for name in words}
     return Explanation(row_id, reasons, similar, words, terms, why, counted)

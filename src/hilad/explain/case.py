@@ -36,9 +36,8 @@ class Case:
             table, rows = evidence.table, slice(at, at + 1)
         self.values: Floats = np.concatenate([s.read(table, rows) for s in self.census.scales])
 
-    @cached_property
-    def cells(self) -> dict[str, Any]:
-        return self.row.row(0)
+    def cell(self, name: str) -> Any:
+        return self.row.cell(0, name)
 
     @cached_property
     def distances(self) -> Singles:

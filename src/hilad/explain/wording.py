@@ -37,7 +37,7 @@ class Wording:
             cause = "combination" if finding.peers else cause
             statement, counted = self._contrasted(finding, ordinary)
         ends = (finding.lesson.ends if finding.lesson else found.usual) or ()
-        value = self._case.cells[column.whole]
+        value = self._case.cell(column.whole)
         misfit = _MISFITS.get(column.kind) if value is not None and cause == "gap" else None
         plain = "nothing unusual" if ordinary and len(counted) >= FEWEST_ROWS else None
         typical = ": ".join(filter(None, [meaning(column), misfit, plain, statement]))
@@ -62,10 +62,10 @@ class Wording:
 
     def _shown(self, place: int, apart_from: tuple[float, ...] = ()) -> str:
         """A part is shown by its whole cell, and beside it if it is a level such as a weekday."""
-        scale, cells = self._census.scales[place], self._case.cells
-        shown = scale.shown(cells[scale.column.whole], apart_from)
+        scale, cell = self._census.scales[place], self._case.cell
+        shown = scale.shown(cell(scale.column.whole), apart_from)
         part = scale.column.whole != scale.column.name and not scale.ordered
-        return f"{shown} ({level})" if part and (level := cells[scale.column.name]) else shown
+        return f"{shown} ({level})" if part and (level := cell(scale.column.name)) else shown
 
     def _contrasted(self, finding: Finding, ordinary: bool) -> tuple[str, Counted]:
         census, found, peers = self._census, finding.contrast, finding.peers
@@ -116,7 +116,7 @@ class Wording:
             value = (
                 scale.text(own)
                 if scale.ordered
-                else scale.shown(self._case.cells[scale.column.name])
+                else scale.shown(self._case.cell(scale.column.name))
             )
         return f"given that {scale.column.name} is {value}"
 
@@ -136,7 +136,7 @@ class Wording:
         scale, own = self._census.scales[finding.place], float(self._case.values[finding.place])
         gaps = 1 - len(finding.ascending) / len(self._census.rows)
         if not scale.ordered:
-            name = None if math.isnan(own) else scale.shown(self._case.cells[scale.column.name])
+            name = None if math.isnan(own) else scale.shown(self._case.cell(scale.column.name))
             return charts.categories(scale, finding.ascending, own, name, gaps)
         expected = finding.contrast.usual if finding.peers and not finding.lesson else None
         return charts.histogram(scale, finding.ascending, own, gaps, expected)

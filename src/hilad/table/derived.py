@@ -67,6 +67,11 @@ class DerivedTable(Table):
         derived = {c.name: _value(c, self._derived[c.name], position) for c in columns}
         return self._given.row(position) | derived
 
+    def cell(self, position: int, name: str) -> Any:
+        if name in self._derived:
+            return _value(self.schema[name], self._derived[name], position)
+        return self._given.cell(position, name)
+
     def take(self, positions: ArrayLike) -> "DerivedTable":
         chosen = as_positions(positions)
         derived: dict[str, Values] = {

@@ -109,6 +109,12 @@ class Table:
         numbers |= {name: int(values[position]) for name, values in self.exact.items()}
         return {c.name: self._shown(c, position, numbers.get(c.name)) for c in self.schema.columns}
 
+    def cell(self, position: int, name: str) -> Any:
+        """One value of `row`."""
+        column = self.schema[name]
+        number = self.numbers(name)[position].item() if name in self.schema.numeric else None
+        return self._shown(column, range(len(self))[position], number)
+
     def _shown(self, column: Column, position: int, number: float | None) -> Any:
         if number is None:
             return words.as_typed(self._text(column.name, position), column)
