@@ -75,6 +75,7 @@ def review(data: Path, truth: Bools) -> tuple[list[str], list[str]]:
         with Session.open(path) as session:  # as each command does
             session.label(card.id, bool(truth[card.id]))
             _look_around(Desk(session, name=data.name))
+            write_report(session, io.BytesIO())
     return list(lines)[:early], list(lines)[early:]
 
 
@@ -87,7 +88,6 @@ def _look_around(desk: Desk) -> None:
         counted_rows(session, card.id, index)
     session.undo()
     desk.card(), desk.progress()
-    write_report(session, io.BytesIO())
 
 
 def needed(folder: Path) -> list[str]:

@@ -32,7 +32,9 @@ def grow_isolation(
     draws = (strata + rng.random(strata.shape)) / trees
 
     def grow(room: Forest, sizes: Ints, first: int, last: int) -> None:
-        _isolate(columns, states, draws, max_depth, room, sizes, first, last)
+        picks = np.empty(min(columns.shape[1], SAMPLE_ROWS), np.int64)
+        scratch = picks, np.empty(len(columns), np.int64), *np.empty((3, SAMPLE_ROWS), np.int64)
+        _isolate(columns, states, draws, max_depth, room, sizes, scratch, first, last)
 
     return _grown(grow, trees, SAMPLE_ROWS)
 
@@ -78,16 +80,14 @@ def _uniform(state: State) -> float:
 
 
 @kernel
-def _sample(rows: int, state: State) -> Ints:
+def _sample(rows: int, state: State, picks: Ints) -> None:
     """Distinct rows, by Floyd's algorithm."""
-    picks = np.empty(min(rows, SAMPLE_ROWS), np.int64)
     for drawn in range(len(picks)):
         highest = rows - len(picks) + drawn
         pick, repeats = int(_uniform(state) * (highest + 1)), 0
         for earlier in range(drawn):
             repeats += picks[earlier] == pick
         picks[drawn] = highest if repeats else pick
-    return picks
 
 
 @kernel
@@ -122,17 +122,18 @@ def _isolate(
     max_depth: int,
     room: Forest,
     sizes: Ints,
+    scratch: tuple[Ints, ...],
     first: int,
     last: int,
 ) -> None:
-    width = len(columns)
-    begins = np.zeros(SAMPLE_ROWS, np.int64)
+    # The first `flat[leaf]` axes are known not to vary in that leaf.
+    width, (picks, axes, begins, flat, pending) = len(columns), scratch
     for tree in range(first, last):
         state, base = states[tree], room.starts[tree]
-        picks = _sample(columns.shape[1], state)
-        axes = np.arange(width)
-        # The first `flat[leaf]` axes are known not to vary in that leaf.
-        flat, pending = np.zeros(SAMPLE_ROWS, np.int64), np.zeros(SAMPLE_ROWS, np.int64)
+        _sample(columns.shape[1], state, picks)
+        for axis in range(width):
+            axes[axis] = axis
+        begins[0] = flat[0] = pending[0] = 0
         room.sampled[base], leaves, waiting = len(picks), 1, 1
         drawn = 0
         while waiting:
@@ -199,9 +200,10 @@ def _partition(
     first: int,
     last: int,
 ) -> None:
+    picks = np.empty(min(columns.shape[1], SAMPLE_ROWS), np.int64)
     for tree in range(first, last):
         state, base = states[tree], room.starts[tree]
-        picks = _sample(columns.shape[1], state)
+        _sample(columns.shape[1], state, picks)
         pending = [(0, 0, _root_intervals(columns, picks, halves, state))]
         room.sampled[base], leaves = len(picks), 1
         while len(pending):
