@@ -28,8 +28,8 @@ Bools = NDArray[np.bool_]
 class _Kernel:
     """Hands a function to Numba on first use, as importing Numba is most of a command's start."""
 
-    def __init__(self, function: Callable[..., Any], fastmath: set[str]) -> None:
-        self._function, self._fastmath = function, fastmath
+    def __init__(self, function: Callable[..., Any], **options: object) -> None:
+        self._function, self._options = function, options
         update_wrapper(self, function)
 
     @cached_property
@@ -37,7 +37,9 @@ class _Kernel:
         from hilad.kernel_cache import KernelCache
 
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        dispatcher = _numba().njit(self._function, fastmath=self._fastmath or False, **options)
+        # Said outright, or a kernel would take it from whichever caller is compiled first.
+        options["fastmath"] = False
+        dispatcher = _numba().njit(self._function, **options | self._options)
         with suppress(RuntimeError):
             dispatcher._cache = KernelCache(self._function)  # as `cache=True` sets Numba's own
         return dispatcher
@@ -53,12 +55,17 @@ class _Kernel:
 
 def kernel(function: F) -> F:
     """Compile a function with IEEE arithmetic, and cache it on disk."""
-    return cast(F, _Kernel(function, set()))
+    return cast(F, _Kernel(function))
 
 
 def fast_kernel(function: F) -> F:
     """Like `kernel`, but sums may be reordered and so vectorised. NaN and infinity still work."""
-    return cast(F, _Kernel(function, {"reassoc", "contract", "nsz"}))
+    return cast(F, _Kernel(function, fastmath={"reassoc", "contract", "nsz"}))
+
+
+def inline_kernel(function: F) -> F:
+    """Like `kernel`, but always compiled into its callers, so that lanes stay in registers."""
+    return cast(F, _Kernel(function, forceinline=True))
 
 
 @cache

@@ -4,7 +4,7 @@ Numba vectorises only an innermost loop, so a sum over features goes through mem
 Lanes keep it in registers. They take `+ - * /` with each other and with numbers. Each lane is
 worked on alone, in IEEE arithmetic, so results are the same on any processor.
 
-The functions here say in NumPy what `lowering.py` has the compiler emit.
+Those functions here that kernels call say in NumPy what `lowering.py` has the compiler emit.
 """
 
 from typing import Any
@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 Lanes = NDArray[np.floating[Any]]  # always float32
 
 LANES = 32
-TILE_WIDTH = LANES + 16  # with room to start at a cache line
+CACHE_LINE = 64
+TILE_WIDTH = LANES + CACHE_LINE // 4  # with room to start at a cache line
 
 
 def spread(number: float) -> Lanes:
@@ -31,6 +32,16 @@ def load(array: NDArray[np.float32], row: int, start: int) -> Lanes:
 def store(array: NDArray[np.float32], row: int, start: int, lanes: Lanes) -> None:
     """Lanes beyond the row's end are dropped."""
     array[row, start : start + LANES] = lanes[: array.shape[1] - start]
+
+
+def aligned(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
+    """C-contiguous, and from the start of a cache line, so that no vector straddles two."""
+    if matrix.shape[1] < LANES:
+        return np.ascontiguousarray(matrix)
+    room = np.empty(matrix.size + CACHE_LINE // 4, np.float32)
+    copy = room[-room.ctypes.data % CACHE_LINE // 4 :][: matrix.size].reshape(matrix.shape)
+    copy[:] = matrix
+    return copy
 
 
 def new_tile(rows: int) -> NDArray[np.float32]:

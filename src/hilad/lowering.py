@@ -11,9 +11,8 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, lower_cast, models, register_model
 
 from hilad import lanes
-from hilad.lanes import LANES
+from hilad.lanes import CACHE_LINE, LANES
 
-CACHE_LINE = 64
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

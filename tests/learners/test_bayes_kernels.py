@@ -55,6 +55,7 @@ def fitted(covariance, points, anomaly):
 def test_products_and_distances(rows, inner, width):
     left, right, weights = normal(rows, inner), normal(inner, width, seed=1), normal(inner) ** 2
     assert_allclose(linalg.product(left, right), left @ right, atol=1e-4)
+    assert_array_equal(linalg.product(left[:1], right), linalg.product(left, right)[:1])
     gaps = distances(linalg.transposed(left), right, weights)
     assert_allclose(gaps, cdist(left, right.T, "cityblock", w=weights), rtol=1e-5, atol=1e-5)
 
@@ -64,6 +65,7 @@ def test_distances_are_symmetric_and_vanish_between_copies_however_far_out(featu
     points = normal(features, 40) * np.float32(scale) + np.float32(500)
     gaps = distances(points, points, normal(features) ** 2)
     assert_array_equal(gaps, gaps.T)
+    assert_array_equal(distances(points[:, [3]], points, normal(features) ** 2), gaps[[3]])
     assert gaps.min() == gaps.diagonal().max() == 0
 
 

@@ -3,7 +3,7 @@
 A tree is a list of leaves. Leaf 0 starts out as all of space, and each later leaf is cut off an
 earlier one: it takes that leaf's rows whose feature exceeds a threshold. Routing replays the cuts
 over a block of rows, each as one branch-free vector compare-and-select, and a row's leaf fits in
-one byte.
+one byte. The loops over rows count unsigned, or each index would be tested for being negative.
 """
 
 from collections.abc import Sequence
@@ -144,17 +144,17 @@ def _route(
     stop: int,
 ) -> None:
     """Cuts that no row of the block can pass are skipped, which is most of those on rare flags."""
-    narrow = leaves.dtype.type
+    narrow, rows = leaves.dtype.type, range(np.uint64(start), np.uint64(stop))
     for tree in range(len(starts) - 1):
-        at, root = leaves[tree, start:stop], starts[tree]
+        root = starts[tree]
         for entry in range(root + 1, starts[tree + 1]):
             axis, limit = feature[entry], threshold[entry]
-            reached[entry] = reached[root + parent[entry]] and ceilings[axis] > limit
+            reached[entry] = reached[root + parent[entry]] & (ceilings[axis] > limit)
             if reached[entry]:
-                values = columns[axis, start:stop]
                 old, new = narrow(parent[entry]), narrow(entry - root)
-                for row in range(len(at)):
-                    at[row] = new if (at[row] == old) & (values[row] > limit) else at[row]
+                for row in rows:
+                    at = leaves[tree, row]
+                    leaves[tree, row] = new if (at == old) & (columns[axis, row] > limit) else at
 
 
 @kernel
@@ -181,7 +181,7 @@ def _route_singly(
 
 @kernel
 def _sum(starts: Ints, leaves: Leaves, values: Floats, sums: Floats, first: int, last: int) -> None:
-    trees, place = len(leaves), np.uint64  # unsigned, or each index is tested for being negative
+    trees, place = len(leaves), np.uint64
     for start in range(first, last, THREAD_ROWS):
         rows = range(place(start), place(min(start + THREAD_ROWS, last)))
         # Four trees a sweep: the running sums are then loaded and stored a quarter as often.

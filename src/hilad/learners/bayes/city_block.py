@@ -7,7 +7,7 @@ between copies.
 
 import numpy as np
 
-from hilad.compute import Singles, kernel
+from hilad.compute import Singles, inline_kernel, kernel
 from hilad.lanes import LANES, Lanes, add_twice, get, if_less, load, new_tile, put, spread, store
 
 AT_ONCE = 4  # anchors
@@ -26,9 +26,13 @@ def anchored(points: Singles, weights: Singles, multiple: int = AT_ONCE) -> Sing
 
 def distances(some: Singles, others: Singles, weights: Singles) -> Singles:
     """From each column of `some` to each column of `others`."""
-    anchors = anchored(some, weights)
+    anchors, others = anchored(some, weights), np.ascontiguousarray(others)
+    if some.shape[1] == 1:
+        out, sums = np.zeros((2, 1, others.shape[1]), np.float32)
+        _distances_from_one(out[0], sums[0], anchors[0], others, weights)
+        return np.asarray(out)
     out = np.empty((len(anchors), others.shape[1]), np.float32)
-    _distances(out, anchors, np.ascontiguousarray(others), weights, new_tile(len(weights)))
+    _distances(out, anchors, others, weights, new_tile(len(weights)))
     return out[: some.shape[1]]
 
 
@@ -43,11 +47,11 @@ def fill(tile: Singles, points: Singles, weights: Singles, start: int) -> Lanes:
     return sums
 
 
-@kernel
+@inline_kernel
 def gaps(tile: Singles, sums: Lanes, anchors: Singles, i: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """The distances to the tile's points from anchor `i`, and from the next three."""
     a = b = c = d = spread(0)
-    last = len(tile)
+    i, last = max(i, 0), len(tile)  # or each index is tested for being negative
     for k in range(last):
         x, p, q = get(tile, k), anchors[i, k], anchors[i + 1, k]
         r, s = anchors[i + 2, k], anchors[i + 3, k]
@@ -82,3 +86,18 @@ def _distances(
             store(out, i + 1, start, b)
             store(out, i + 2, start, c)
             store(out, i + 3, start, d)
+
+
+@kernel
+def _distances_from_one(
+    out: Singles, sums: Singles, anchor: Singles, points: Singles, weights: Singles
+) -> None:
+    """The same to the bit. With no anchor to share a tile, points are best read in their order."""
+    for k in range(len(weights)):
+        values, weight, own = points[k], weights[k], anchor[k]
+        for j in range(len(out)):
+            value = values[j] * weight
+            sums[j] += value
+            out[j] += np.float32(2) * (value if own < value else own)
+    for j in range(len(out)):
+        out[j] -= sums[j] + anchor[len(weights)]

@@ -25,7 +25,10 @@ def add_product(
 ) -> None:
     """Add `left @ right` from column `first` on. A `triangular` right is 0 above its diagonal."""
     left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
-    _add_product(out, left, right, first, triangular, new_tile(left.shape[1]))
+    if len(left) == 1:
+        subtract_rows(out[0, first:], -left[0], right)
+    else:
+        _add_product(out, left, right, first, triangular, new_tile(left.shape[1]))
 
 
 @kernel

@@ -9,6 +9,7 @@ from hilad.archive import archived
 from hilad.compute import Ints, Singles, generator, in_parallel, kernel, thread_count
 from hilad.ensembles.forest import THREAD_ROWS, Leaves
 from hilad.features import Features
+from hilad.lanes import aligned
 from hilad.learners.base import Pool
 from hilad.learners.bayes.detectors import COUNT, Detectors
 from hilad.learners.bayes.views import Seen, Views
@@ -50,7 +51,7 @@ class Space:
         out = np.empty((COUNT, columns.shape[1]), np.float32)
 
         def fill(block: slice) -> None:
-            some = np.ascontiguousarray(columns[:, block])
+            some = aligned(columns[:, block])
             routed = None if leaves is None else np.ascontiguousarray(leaves[:, block])
             out[:, block] = self._oddness(some, self._views(some), routed)
 
@@ -59,7 +60,7 @@ class Space:
 
     def points(self, columns: Singles, oddness: Singles | None, side: Singles | None) -> Singles:
         """Of one block of rows. Their oddness is worked out here unless it is given."""
-        columns = np.ascontiguousarray(columns)
+        columns = aligned(columns)
         seen, out = self._views(columns), np.empty((self.size, columns.shape[1]), np.float32)
         oddness = self._oddness(columns, seen) if oddness is None else np.ascontiguousarray(oddness)
         _assemble(out, seen.ranked, seen.white, oddness)
