@@ -10,7 +10,6 @@ from benchmarks._recount import Recount
 from benchmarks.harness import planted, review
 from hilad import Session
 from hilad.review.cards import CardMaker
-from hilad.review.history import by_id
 from hilad.table import read_table
 
 CARDS = 100
@@ -83,7 +82,7 @@ def judged(raw, truth, cards=CARDS, **settings):
     substitution = Substitution(session, raw)
     for _ in range(cards):
         [row] = session.next()
-        card = maker.card(row, by_id(session))
+        card = maker.card(row)
         faults += recount.faults(card)
         carried = bool(card.reasons) and substitution.carries_most(row, card.reasons[0].column)
         tally.update(cards=1, reasons=len(card.reasons), bare=not card.reasons, carried=carried)

@@ -14,7 +14,6 @@ from hilad.errors import InputError
 from hilad.explain import census
 from hilad.review.cards import CardMaker
 from hilad.review.counted import counted_rows
-from hilad.review.history import by_id
 
 ZIPS = {"Las Vegas": 89107, "Fresno": 93701, "Reno": 89501, "Upland": 91750, "Austin": 73301}
 
@@ -70,7 +69,7 @@ def cards(session, truth, count):
     maker = CardMaker(session, None)
     for _ in range(count):
         [row] = session.next()
-        yield maker.card(row, by_id(session))
+        yield maker.card(row)
         session.label(row, truth[row])
 
 
@@ -158,7 +157,7 @@ def test_a_plain_row_has_no_reason_and_the_card_says_why_it_is_asked():
     maker = CardMaker(session, None)
 
     def why():
-        card = maker.card(0, by_id(session))
+        card = maker.card(0)
         assert card.reasons == () and card.why in str(session.explain(0))
         return card.why.removeprefix("Nothing stands out. ")
 

@@ -115,3 +115,27 @@ def test_a_table_with_nothing_to_find_is_soon_said_to_promise_little(method, cha
         for _ in range(answers):
             session.label(session.next(), False)
         assert session.forecast(50) < finds and session.probabilities().max() < chance
+
+
+def test_probabilities_after_an_audit_are_the_same_whenever_they_were_asked_for(payments):
+    frame, truth = payments
+    eager, lazy = Session(frame), Session(frame)
+    for row in eager.audit(45):
+        eager.label(row, truth[row])
+        eager.probabilities(0)
+    for row in lazy.audit(45):
+        lazy.label(row, truth[row])
+    assert (eager.probabilities() == lazy.probabilities()).all()
+
+
+def test_a_few_rows_are_ranked_and_given_probabilities_without_scoring_all(payments, monkeypatch):
+    frame = payments[0].copy()
+    frame.loc[[40, 20], "y"] = 1e9, 1e7
+    session, some = Session(frame), np.arange(0, 400, 5)
+    session.label(1, False)
+    with monkeypatch.context() as patched:
+        patched.setattr(type(session.evidence().learner), "scores", None)
+        ranked, chances = session.by_score(some), session.probabilities(some)
+    assert ranked[:2].tolist() == [40, 20] and (np.diff(session.scores()[ranked]) <= 0).all()
+    assert chances == pytest.approx(session.probabilities()[some], abs=1e-6)
+    assert (np.diff(session.scores()[session.by_score(session.ids)]) <= 0).all()

@@ -321,3 +321,30 @@ def test_a_windows_share_is_spelled_as_sqlite_takes_it():
     assert uri(PureWindowsPath(r"\\server\share\a b.hilad")) == "file:////server/share/a%20b.hilad"
     assert uri(PureWindowsPath(r"C:\x\a?.hilad")) == "file:///C:/x/a%3F.hilad"
     assert uri(PurePosixPath("/x/#.hilad")) == "file:///x/%23.hilad"
+
+
+def test_a_steady_session_sees_others_only_once_it_writes_or_claims(one, other):
+    with one.steady():
+        other.add(rows())
+        assert (one.held, len(one.scores()), one.version) == (200, 200, other.version - 1)
+        one.label(9, False)
+        assert one.held == 400 and [verdict.id for verdict in other.labels] == [9]
+        other.label(first := one.next(), True, copies=True)
+        assert first[0] not in one.verdicts
+        assert not {*one.team.seat("ana").next()} & {*other.verdicts}
+    other.label(10, False)
+    assert 10 in one.verdicts
+
+
+def test_a_skipped_copy_stays_so_under_a_blind_second_verdict(one):
+    one.skip(2)
+    one.label(0, True, copies=True, who="ana")
+    one.label(0, False, copies=True, who="bo", blind=[0])
+    assert {v.id: v.who for v in one.labels} == {0: "bo", 1: "bo"} and one.skipped == [2]
+
+
+@pytest.mark.parametrize("method", ["explain", "episode", "copies", "row", "history"])
+@pytest.mark.parametrize("row", ["first", 1.5, [1, 2], []])
+def test_what_takes_one_row_refuses_anything_else(one, method, row):
+    with pytest.raises(InputError, match="id"):
+        getattr(one, method)(row)

@@ -12,7 +12,7 @@ import pytest
 from pyarrow import parquet
 
 from hilad.errors import InputError, SettingsError
-from hilad.review import rulebook
+from hilad.review import listing, rulebook
 from hilad.review.cards import CardMaker
 from hilad.web import ReviewServer
 
@@ -210,3 +210,15 @@ def test_a_saved_verdict_is_a_success_even_if_the_next_card_fails(client, saved,
     monkeypatch.setattr(CardMaker, "card", failing)
     view = answer(client, 5).raise_for_status().json()
     assert (view["card"], view["error"], saved()) == (None, "the file is gone", {5: True})
+
+
+def test_a_list_is_of_one_moment_while_another_program_adds_rows(
+    client, colleague, payments, monkeypatch
+):
+    def parse_slowly(*given, parse=listing.parse):
+        colleague.add(payments)
+        return parse(*given)
+
+    monkeypatch.setattr(listing, "parse", parse_slowly)
+    totals = [client.get("/api/rows?where=amount > 1000").json()["total"] for _ in range(2)]
+    assert totals == [3, 6]

@@ -173,9 +173,10 @@ def test_a_save_on_a_full_disk_fails_in_view_and_loses_nothing(analyst, colleagu
 def test_a_lost_reply_is_asked_for_again_and_counts_once(analyst, saved):
     first = analyst.answer("anomaly")
     for path, button, receipt in (("verdicts", "nominal", "Saved"), ("undo", "undo", "Undone")):
-        analyst.page.route(f"**/api/{path}", lambda r: (r.fetch(), r.abort()), times=1)
+        analyst.page.route(f"**/api/{path}", lambda r: (r.fetch(), r.abort()))
         analyst.page.locator(f"#{button}").click()
         analyst.sees("#offline", "is not confirmed")
+        analyst.page.unroute_all(behavior="wait")
         analyst.sees("#receipt", re.compile(rf"{receipt}: row (?!{first}\b)"))
         expect(analyst.page.locator("#alerts")).to_have_text("")
     assert sorted(saved()) == [0, 1, 2]

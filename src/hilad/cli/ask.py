@@ -52,7 +52,7 @@ def next_(
             say(f"Answer with:  {answer}{' --episode' * bool(first.series)}   (or nominal)")
         else:
             left = "No row that meets the condition is left" if stated else "No row is left"
-            say(f"{left} to review." if len(session.ids) else "No row to review yet.")
+            say(f"{left} to review." if session.held else "No row to review yet.")
             tell_waiting(session, path)
 
 
@@ -90,16 +90,15 @@ def explain(
 def _cards(session: "Session", ids: list[int]) -> list[tuple["Card", dict[str, Any]]]:
     """Each row's card, and the same with typed values, for a program."""
     from hilad.review.cards import CardMaker
-    from hilad.review.history import by_id
     from hilad.review.series import episode_ends
 
     if not ids:
         return []
-    derived, maker, verdicts = session.derived_rows(ids), CardMaker(session, None), by_id(session)
+    derived, maker = session.derived_rows(ids), CardMaker(session, None)
     cards = []
     for position, (row, score) in enumerate(zip(ids, session.score(derived), strict=True)):
         explanation = session.explain(row)
-        card, why = maker.explained(explanation, verdicts), explanation.to_dict()
+        card, why = maker.explained(explanation), explanation.to_dict()
         for reason in why["reasons"]:
             del reason["distribution"]  # only the page and the terminal draw it
         verdict, ends = card.standing and card.standing.verdict, episode_ends(session, row)

@@ -39,13 +39,13 @@ def rescan(
     with cluster_at(scheduler) as executor, Session.open(path, executor=executor) as session:
         found = session.scanner.rescan(data)
         if as_json:
-            print_json({"rows": session.arrived, "held": len(session.ids), "new": found})
+            print_json({"rows": session.arrived, "held": session.held, "new": found})
         else:
             _tell_rescanned(session, found)
 
 
 def _tell_rescanned(session: "Session", found: int) -> None:
-    rows, held = counted(session.arrived, "row"), len(session.ids)
+    rows, held = counted(session.arrived, "row"), session.held
     say(f"Scanned {rows}: {counted(found, 'new candidate')}, and {held:,} rows held in all.")
 
 
@@ -53,7 +53,7 @@ def tell_scanned(session: "Session") -> None:
     if source := session.source:
         say(
             f"They stay in {source}. The session holds a "
-            f"sample and the best candidates, {counted(len(session.ids), 'row')}."
+            f"sample and the best candidates, {counted(session.held, 'row')}."
         )
 
 

@@ -83,8 +83,8 @@ def start(
                 {
                     "session": path,
                     "rows": session.arrived,
-                    "columns": session.table.describe() if len(session.ids) else [],
-                    "context": context_of(session) if len(session.ids) else None,
+                    "columns": session.table.describe() if session.held else [],
+                    "context": context_of(session) if session.held else None,
                     "notices": session.notices,
                     "imported": imported and imported.to_dict(),
                 }
@@ -108,7 +108,7 @@ def tell_started(session: "Session", path: Path) -> None:
     say(f"Started {path} with {counted(session.arrived, 'row')}.")
     tell_scanned(session)
     tell_waiting(session, path)
-    if not len(session.ids):
+    if not session.held:
         return
     columns = session.table.describe()
     listed = columns

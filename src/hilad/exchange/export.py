@@ -126,9 +126,7 @@ class Export:
 
     def __init__(self, session: Session, rows: str = "all") -> None:
         self._session, self._choice = session, choose("choice of rows", rows, CHOICES)
-        version = None
-        while version != session.version:  # another program may be adding rows
-            version = session.version
+        with session.steady():
             ids, table, scores = session.ids, session.derived_table, session.scores()
             self._held = _Piece(ids, table, scores, ranks_of(scores), session.probabilities())
             self._verdicts, self._replaced = session.labels, session.replaced

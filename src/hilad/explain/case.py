@@ -11,8 +11,6 @@ from hilad.explain.census import Census
 from hilad.explain.scales import same
 from hilad.table import Table
 
-_FIRST = slice(1)
-
 
 class Case:
     """`row` is a table of one, with the derived columns, since a stream may no longer hold it.
@@ -31,7 +29,7 @@ class Case:
         self.features = (
             evidence.pool.features.take(np.array([at])) if held else evidence.encoder.encode(row)
         )
-        table, rows = (row, _FIRST)
+        table, rows = row, slice(1)
         if held and evidence.table is evidence.typical:  # its levels need no looking up
             table, rows = evidence.table, slice(at, at + 1)
         self.values: Floats = np.concatenate([s.read(table, rows) for s in self.census.scales])

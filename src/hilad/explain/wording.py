@@ -112,12 +112,10 @@ class Wording:
             value = scale.between(*peers.ends)
         elif math.isnan(own):
             value = self._missing(peers.witness)
+        elif scale.ordered:
+            value = scale.text(own)
         else:
-            value = (
-                scale.text(own)
-                if scale.ordered
-                else scale.shown(self._case.cell(scale.column.name))
-            )
+            value = scale.shown(self._case.cell(scale.column.name))
         return f"given that {scale.column.name} is {value}"
 
     def _taught(self, finding: Finding) -> tuple[str, Counted]:

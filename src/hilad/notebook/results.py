@@ -27,9 +27,7 @@ def results(session: Session, indexes: Indexes, table: Source | None, by_id: boo
     """See `Session.results`."""
     if table is not None and by_id:
         raise SettingsError("give either a table to line the results up with, or by_id=True")
-    version = None
-    while version != session.version:  # another program may be adding rows
-        version = session.version
+    with session.steady():
         if table is not None:
             places, index = _places(session, table), index_of(table)
         else:

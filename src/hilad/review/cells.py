@@ -33,9 +33,12 @@ def listed(
     ids: Sequence[int], table: Table, columns: Sequence[str], verdicts: Mapping[int, Verdict]
 ) -> list[ListedRow]:
     """Some columns of the rows of `table`, which have these ids."""
-    rows = []
+    rows, few = [], 2 * len(columns) < len(table.schema.names)
     for position, row in enumerate(ids):
-        cells, given = table.row(position), verdicts.get(row)
+        cells = (
+            {name: table.cell(position, name) for name in columns} if few else table.row(position)
+        )
+        given = verdicts.get(row)
         verdict, tag = (word(given.anomaly), given.tag) if given else (None, None)
         rows.append(ListedRow(row, verdict, tag, [excerpt(cells[name]) for name in columns]))
     return rows

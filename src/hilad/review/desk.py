@@ -10,16 +10,16 @@ from functools import partial
 from typing import Any, Literal, Self, TypeVar
 
 from hilad.errors import InputError
-from hilad.review.cards import Card, CardMaker, Copies
+from hilad.review.cards import Card, CardMaker
 from hilad.review.cells import ListedRow
 from hilad.review.entity import Timeline
 from hilad.review.entity_index import EntityIndex
-from hilad.review.history import Entry, Page, by_id, full_standing
+from hilad.review.history import Entry, Page, standing
 from hilad.review.progress import progress
+from hilad.review.reach import answered_rows, changed_rows
 from hilad.review.rulebook import Rulebook
-from hilad.review.series import covered
 from hilad.review.steps import Answer, Mark, OwnSteps, Step
-from hilad.session import Session, Verdict
+from hilad.session import Session
 from hilad.session.answers import MOST_ASKED, login_name
 from hilad.session.claims import Purpose
 from hilad.session.events import Request
@@ -27,8 +27,6 @@ from hilad.session.slices import Where
 from hilad.session.team import among
 from hilad.table.schema import counted, unknown_column
 from hilad.verdicts import word
-
-PLAIN = "Nothing stands out."
 
 Rows = TypeVar("Rows", bound=Page[ListedRow] | Timeline)
 
@@ -38,14 +36,13 @@ class Dealt(Card):
     """A card as one reviewer is shown it."""
 
     seen: int  # the session's version, which the answer brings back
-    second: bool  # another reviewer's verdict on it is withheld
     open_for: str | None  # who else has the row open
 
 
 class Desk:
     """Like its session, it serves one thread at a time: whichever holds `turn`.
 
-    `rulebook` and `timeline` can take long, so they take `turn` themselves, and only for moments.
+    `once` takes `turn` itself. So do `rulebook` and `timeline`, which can take long, for moments.
     """
 
     def __init__(
@@ -85,9 +82,9 @@ class Desk:
         if self._entity is None or not session.arrived:
             return None
         names = (session.schema if session.has_schema else next(session.arrivals())[1].schema).names
-        return (
-            None if self._entity in names else unknown_column(self._entity, names, " for --entity")
-        )
+        if self._entity in names:
+            return None
+        return unknown_column(self._entity, names, " for --entity")
 
     def keep_to(self, where: Where | None) -> None:
         """Deal only the rows that meet a condition, or with None all."""
@@ -100,7 +97,7 @@ class Desk:
     def warm_up(self) -> None:
         """Compile and fit now, with no claim on a row."""
         for row in self.session.next(where=self.where):
-            self._cards.card(row, by_id(self.session))
+            self._cards.card(row)
 
     def queue(
         self,
@@ -137,31 +134,16 @@ class Desk:
         return self._dealt(rows[0]) if rows else None
 
     def _dealt(self, row: int) -> Dealt:
-        session, seen, withheld = self.session, self.session.version, self.seat.withheld()
-        second, verdicts = (
-            row in withheld,
-            {v.id: v for v in session.labels if v.id not in withheld},
-        )
-        with session.blind_to(withheld):
-            card = self._cards.card(row, verdicts)
-        copies = self._copies(row, second) if card.copies.count or second else []
-        similar = [other for other in card.similar if other.id not in withheld]
-        card = replace(
-            card,
-            standing=None if second else full_standing(session, row),
-            copies=Copies(len(copies), max(copies, default=None)),
-            similar=similar,
-            entity=self._widened(card, withheld, wait=False),
-            probability=None if second else card.probability,
-            # It may name a similar row's verdict.
-            why=PLAIN if card.why and (second or similar != card.similar) else card.why,
-        )
+        with self.session.steady():
+            seen, withheld = self.session.version, self.seat.withheld()
+            card = self._cards.card(row, withheld)
+            card = replace(card, entity=self._widened(card, withheld, wait=False))
         self._shown[row] = seen
-        return Dealt(**vars(card), seen=seen, second=second, open_for=self.open_for(row))
+        return Dealt(**vars(card), seen=seen, open_for=self.open_for(row))
 
     def blinded(self, make: Callable[[], Rows]) -> Rows:
         """Rows, with no trace of the verdicts that await this reviewer's second one."""
-        with self.session.blind_to(withheld := self.seat.withheld()):
+        with self.session.steady(), self.session.blind_to(withheld := self.seat.withheld()):
             return _without(withheld, make())
 
     def standing(self, row: int) -> Entry | None:
@@ -169,15 +151,15 @@ class Desk:
         session, version = self.session, self.session.version
         if row in session.team.steps.changed_since(self._shown.get(row, version)):
             self._shown[row] = version
-        return None if row in self.seat.withheld() else full_standing(session, row)
+        return None if row in self.seat.withheld() else standing(session, row)
 
     def open_for(self, row: int) -> str | None:
         return self.session.team.claims.of_others(self.seat.holder).get(row)
 
     def timeline(self, row: int) -> Timeline | None:
         """A card's `entity` where that was `pending`."""
-        with self.turn, self.session.blind_to(withheld := self.seat.withheld()):
-            card = self._cards.card(row, by_id(self.session))
+        with self.turn:
+            card = self._cards.card(row, withheld := self.seat.withheld())
         return self._widened(card, withheld, wait=True)
 
     def _widened(self, card: Card, withheld: set[int], *, wait: bool) -> Timeline | None:
@@ -185,39 +167,37 @@ class Desk:
         whole = card.entity and self._entities.widened(card.entity, card.id, telling, wait=wait)
         return whole and _without(withheld, whole)
 
-    def _copies(self, row: int, second: bool) -> list[int]:
-        """One that was skipped stays so."""
-        return sorted(set(self.session.team.copies(row, second)).difference(self.session.skipped))
-
     def progress(self) -> dict[str, Any]:
+        with self.session.steady():
+            return self._own_progress() | progress(self.session, self.where, self.seat.withheld())
+
+    def _own_progress(self) -> dict[str, Any]:
         session, path, unknown = self.session, self.session.path, self._unknown_entity()
-        again = [
+        # Read first, so that a change made meanwhile shows as newer.
+        activity, others = self.activity, self.seat.others()
+        again = path and [
             "hilad",
             "review",
-            str(path and path.absolute()),
+            str(path.absolute()),
             *["--who", self.who] * self.named,
         ]
-        own = {  # read first, so that a change made meanwhile shows as a newer version
+        return {
             "version": session.version,
-            "activity": self.activity,
+            "activity": activity,
             "name": self.name,
             "identity": _digest((path.resolve() if path else id(session), self.who)),
-            "resume": path and shlex.join(again),
+            "resume": again and shlex.join(again),
             "who": self.who,
             "named": self.named,
             "invited": self.invited,
-            "colleagues": sorted({who for who, _ in self.seat.others()} - {self.who}),
-            "open_elsewhere": bool(self.seat.others()),
+            "colleagues": sorted({who for who, _ in others} - {self.who}),
+            "open_elsewhere": bool(others),
             "undo": self._own.to_undo(),
             "redo": self._own.to_redo(),
             "where": self.where and str(self.where),
             "searching": session.scanner.searching,
-            "troubles": [
-                *session.scanner.notices,
-                *([str(unknown)] if unknown else []),
-            ],
+            "troubles": [*session.scanner.notices, *([str(unknown)] if unknown else [])],
         }
-        return progress(session, self.where, self.seat.withheld()) | own
 
     @property
     def activity(self) -> str:
@@ -234,12 +214,13 @@ class Desk:
 
     def once(self, key: str | None, act: Callable[[str | None], Step]) -> Step:
         """Act, unless the request with this key has been carried out, by whichever server."""
-        try:
-            return self._own.requested(key) or act(key)
-        except InputError:
-            if done := self._own.requested(key):  # just now, which is why the rows had changed
-                return done
-            raise
+        with self.turn:
+            try:
+                return self._own.requested(key) or act(key)
+            except InputError:
+                if done := self._own.requested(key):  # just now, which is why the rows had changed
+                    return done
+                raise
 
     def _saved(self, event: int) -> Step:
         for row in self.session.team.steps.concerned(event)[1].ids:
@@ -257,9 +238,9 @@ class Desk:
         if last and last.answer == answer and not (last.marks or last.where) and self._stands(last):
             return last
         second = row in self.seat.withheld()
-        version, earlier = self._seen(answer, second), None if second else by_id(session).get(row)
-        ids, rows = self._cover(answer, earlier, second)
-        seen = dict.fromkeys([*ids, *self._dropped(answer, version)], version)
+        version, earlier = self._seen(answer, second), None if second else session.verdicts.get(row)
+        ids, rows = answered_rows(session, answer, earlier, second)
+        seen = dict.fromkeys([*ids, *changed_rows(session, answer, version)], version)
         session.team.hold_back(seen)
         text = f"{rows} skipped" if answer.verdict == "skip" else f"{rows} as {answer.verdict}"
         if earlier and answer.verdict == "skip":
@@ -272,42 +253,6 @@ class Desk:
             return self._saved(session.skip(ids, **terms))
         terms |= {"note": answer.note, "tag": answer.tag, "blind": [row] * second}
         return self._saved(session.label(ids, answer.verdict, **terms))
-
-    def _cover(
-        self, answer: Answer, earlier: Verdict | None, second: bool
-    ) -> tuple[list[int], str]:
-        """The ids that an answer is for, and the same in words."""
-        session, row = self.session, answer.id
-        rows, copies, others = f"row {row}", [], []
-        if answer.copies_up_to is not None:
-            copies = [copy for copy in self._copies(row, second) if copy <= answer.copies_up_to]
-        if answer.ends:
-            others = covered(session, row, answer.ends, by_id(session))
-        elif earlier and answer.group:
-            others = session.team.answered_with(row)
-        elif second or (earlier and answer.group is None and earlier.lead == row):
-            others = [other for other in session.episode(row) if other != row]
-        if others and answer.group and not answer.ends:
-            rows += f" and the {counted(len(others), 'row')} answered with it"
-        elif others:
-            rows += f" and its episode of {len(others) + 1:,} readings"
-        if copies:
-            rows += f" and its {len(copies):,} copies" if copies[1:] else " and its copy"
-        return list(dict.fromkeys([row, *copies, *others])), rows
-
-    def _dropped(self, answer: Answer, seen: int) -> list[int]:
-        """The rows that an answer's card promised to cover, and that have changed since."""
-        session, row, promised = self.session, answer.id, set[int]()
-        if not (changed := session.team.steps.changed_since(seen)):
-            return []
-        if (last := answer.copies_up_to) is not None:
-            promised.update(copy for copy in session.copies(row, labelled=True) if copy <= last)
-        if answer.ends:
-            promised.update(covered(session, row, answer.ends, {}))
-        if answer.group and (given := session.history(row)):
-            group = given[-1].answer
-            promised.update(r for r in changed if group in (v.answer for v in session.history(r)))
-        return sorted(promised & changed)
 
     def answer_each(
         self, marks: Sequence[Mark], key: str | None = None, *, cover: bool = False
@@ -356,22 +301,18 @@ class Desk:
 
     def settle(self, mark: Mark, key: str | None = None) -> Step:
         step = Step(0, Answer(**vars(mark)), f"row {mark.id} settled as {mark.verdict}")
-        terms: dict[str, Any] = {
-            "note": mark.note,
-            "tag": mark.tag,
-            "request": self._own.request(step, key),
-        }
-        event = self.session.team.settle(
-            mark.id, mark.verdict, who=self.who, seen=mark.seen, **terms
+        settle = partial(
+            self.session.team.settle, who=self.who, request=self._own.request(step, key)
         )
-        return self._saved(event)
+        return self._saved(
+            settle(mark.id, mark.verdict, note=mark.note, tag=mark.tag, seen=mark.seen)
+        )
 
     def _stands(self, step: Step) -> bool:
         if step.answer.verdict == "skip":
             return step.answer.id in self.session.skipped
-        return [given.action for given in self.session.history(step.answer.id)[-1:]] == [
-            step.action
-        ]
+        given = self.session.verdicts.get(step.answer.id)
+        return given is not None and given.action == step.action
 
     def undo(self, action: int | None = None, key: str | None = None) -> Step:
         """Take back this reviewer's last answer, never another's. Given `action`, only that one."""

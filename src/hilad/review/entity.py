@@ -61,7 +61,7 @@ class Entity(NamedTuple):
 
     def name(self, cells: Table) -> str | None:
         long = self._too_long(cells)
-        return excerpt(self._digits(cells, long)[0] if len(long) else cells.row(0)[self.column])
+        return excerpt(self._digits(cells, long)[0] if len(long) else cells.cell(0, self.column))
 
     def _too_long(self, table: Table) -> Ints:
         """Beside a gap such ids are held as floats, which no longer tell them apart."""
@@ -109,22 +109,23 @@ class Entity(NamedTuple):
         )
 
 
-def timeline(
-    held: Evidence,
-    column: str,
-    row: int,
-    cells: Table,
-    telling: Sequence[str],
-    verdicts: Mapping[int, Verdict],
-) -> Timeline:
-    """Among the rows held, of which the row itself need not be one."""
-    table, entity = held.table.given, Entity.of(held, column)
-    [key] = entity.keys(cells)
-    same = np.flatnonzero(entity.keys(table) == key) if key else np.empty(0, np.int64)
-    others = held.ids[same], entity.times(table.take(same))
-    return entity.timeline(
-        row, cells, others, lambda ids: table.take(held.ids.searchsorted(ids)), telling, verdicts
-    )
+class HeldRows:
+    """Finds an entity's rows among those held. It holds for as long as they stay the same."""
+
+    def __init__(self, held: Evidence, column: str) -> None:
+        self._ids, self._table, self._entity = held.ids, held.table.given, Entity.of(held, column)
+        self._keys = self._entity.keys(self._table)
+
+    def timeline(
+        self, row: int, cells: Table, telling: Sequence[str], verdicts: Mapping[int, Verdict]
+    ) -> Timeline:
+        """The row itself need not be held."""
+        [key], ids, take = self._entity.keys(cells), self._ids, self._table.take
+        same = np.flatnonzero(self._keys == key) if key else np.empty(0, np.int64)
+        others = ids[same], self._entity.times(take(same))
+        return self._entity.timeline(
+            row, cells, others, lambda some: take(ids.searchsorted(some)), telling, verdicts
+        )
 
 
 def _varying(table: Table) -> list[str]:

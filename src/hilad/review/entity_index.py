@@ -13,7 +13,6 @@ import numpy as np
 from hilad.compute import Floats, Ints
 from hilad.errors import HiladError
 from hilad.review.entity import Entity, Timeline
-from hilad.review.history import by_id
 from hilad.session import Session
 from hilad.table import Schema, Table, apply_schema
 
@@ -40,7 +39,7 @@ class EntityIndex:
         session = self._session
         with self._turn:
             source, stop = session.source, session.arrived - session.waiting
-            if len(session.ids) == stop or held.value is None:
+            if session.held == stop or held.value is None:
                 return held
             if not (source or session.path):
                 return replace(held, among="held")
@@ -58,7 +57,7 @@ class EntityIndex:
     def _timeline(self, entity: Entity, row: int, telling: Sequence[str], stop: int) -> Timeline:
         with self._turn:
             session = self._session
-            cells, verdicts, source = session.rows(row), by_id(session), session.source
+            cells, verdicts, source = session.rows(row), session.verdicts, session.source
         if cells.schema != self._schema:  # a column that is read anew has other keys
             self._schema, self._records = cells.schema, {}
 

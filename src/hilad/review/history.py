@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Generic, Literal, TypeVar
 
@@ -43,16 +43,8 @@ def _entry(given: Verdict) -> Entry:
     return Entry(given.id, word(given.anomaly), *remarks)
 
 
-def standing(row: int, verdicts: Mapping[int, Verdict]) -> Entry | None:
-    return _entry(verdicts[row]) if row in verdicts else None
-
-
-def by_id(session: Session) -> dict[int, Verdict]:
-    return {verdict.id: verdict for verdict in session.labels}
-
-
-def full_standing(session: Session, row: int) -> Entry | None:
-    """`standing`, with how many rows it covers and the verdicts that it replaced."""
+def standing(session: Session, row: int) -> Entry | None:
+    """A row's verdict, with how many rows it covers and the verdicts that it replaced."""
     if not (given := session.history(row)):
         return None
     return _full(session, given[-1], 1 + len(session.team.answered_with(row)))
@@ -65,14 +57,14 @@ def _full(session: Session, given: Verdict, rows: int) -> Entry:
 
 def latest(session: Session, count: int, withheld: Collection[int] = ()) -> list[Entry]:
     """The head of the grouped `history`, without a look at all the rest."""
-    rows: dict[tuple[int, int], int] = {}
+    rows, verdicts = dict[tuple[int, int], int](), session.verdicts
     for verdict in reversed(session.labels):
         if verdict.id not in withheld and verdict.answer not in rows:
-            leads = session.history(verdict.lead)[-1].answer == verdict.answer
+            leads = verdicts[verdict.lead].answer == verdict.answer
             rows[verdict.answer] = verdict.lead if leads else verdict.id
         if len(rows) == count:
             break
-    return [entry for row in rows.values() if (entry := full_standing(session, row))]
+    return [entry for row in rows.values() if (entry := standing(session, row))]
 
 
 def history(
@@ -106,7 +98,7 @@ def history(
         and tag in (None, v.tag)
         and (not terms or _fits(terms, v.id, v.tag, v.all_notes, v.who))
     ]
-    if grouped or (len(session.ids) and session.episodes):
+    if grouped or (session.held and session.episodes):
         shown: dict[tuple[int, int], Verdict] = {}
         for verdict in found:
             if verdict.answer not in shown or verdict.covered_by is None:
@@ -130,11 +122,11 @@ def disagreements(session: Session, offset: int = 0) -> Page[Dispute]:
 
 def changes(session: Session, rows: Iterable[int]) -> list[Entry]:
     """What stands on rows that have changed, once for each answer. One with none has no `who`."""
-    verdicts, first = by_id(session), dict[object, int]()
+    verdicts, first = session.verdicts, dict[object, int]()
     for row in rows:
         first.setdefault(verdicts[row].answer if row in verdicts else None, row)
     shown = list(first.values())[:PAGE_SIZE]
-    return [full_standing(session, row) or Entry(row, "") for row in shown]
+    return [standing(session, row) or Entry(row, "") for row in shown]
 
 
 def _fits(terms: list[tuple[str, str]], row: int, *texts: str | None) -> bool:

@@ -10,12 +10,14 @@ from hilad.compute import Floats, Ints
 from hilad.errors import InputError
 from hilad.expr import parse
 from hilad.review.cells import ListedRow, leading, listed
-from hilad.review.history import PAGE_SIZE, Page, by_id
+from hilad.review.history import PAGE_SIZE, Page
 from hilad.session import Session
+from hilad.session.slices import Where
 from hilad.table import Table
 from hilad.table.schema import unknown_column
 
 NEXT_ROWS = 20
+SAMPLE_SHOWN = 8
 MOST_NAMED = 100_000
 TELLING_REASONS = 2  # of each row; with more, half of a list would be marked
 TELLING_COLUMNS = 5  # the most that the reasons of a list's rows bring to its front
@@ -56,14 +58,13 @@ def listing(
     """These rows, with the `first` columns first. Unless `ranked` already, they are all held."""
     if not len(ids):
         return Listing(0, [], [], held=_searched(session))
-    held, table = (
-        (ids, session.derived_rows(ids)) if ranked else (session.ids, session.derived_table)
-    )
-    verdicts, skipped = by_id(session), set(session.skipped)
-    positions = np.arange(len(ids)) if ranked else held.searchsorted(ids)
-    if not ranked:
-        answered = np.isin(ids, [*verdicts, *skipped, *session.replaced])
-        positions = positions[np.lexsort([-session.scores()[positions], answered])]
+    verdicts, skipped = session.verdicts, set(session.skipped)
+    if ranked:
+        held, table, positions = ids, session.derived_rows(ids), np.arange(len(ids))
+    else:
+        held, table, ids = session.ids, session.derived_table, session.by_score(ids)
+        answered = np.isin(ids, np.append(session.replaced, [*verdicts, *skipped]))
+        positions = held.searchsorted(ids[np.argsort(answered, kind="stable")])
     if order.sort is not None:
         keys = _sort_keys(table, order.sort)[positions]
         positions = positions[np.argsort(-keys if order.descending else keys, kind="stable")]
@@ -78,7 +79,7 @@ def listing(
 
 
 def _searched(session: Session) -> int | None:
-    return held if (held := len(session.ids)) < session.arrived else None
+    return session.held if session.held < session.arrived else None
 
 
 def _sort_keys(table: Table, name: str) -> Floats:
@@ -113,6 +114,16 @@ def rows_where(session: Session, text: str, order: Order = BY_RANK) -> Listing:
     condition = parse(text, table.schema)
     first = [column.whole for column in condition.columns]
     return listing(session, session.ids[condition.holds(table)], first, order)
+
+
+def rows_to_cover(session: Session, where: Where) -> dict[str, object]:
+    """How many rows a verdict on a condition would cover, and a few of them."""
+    covered, schema = session.matching(where), session.schema
+    names = leading([name for name in covered.columns if name in schema], schema.names)
+    rows = (
+        listed(ids, session.rows(ids), names, {}) if (ids := covered.sample(SAMPLE_SHOWN)) else []
+    )
+    return {"total": len(covered), "text": str(covered), "columns": names, "rows": rows}
 
 
 def rows_named(session: Session, value: str, order: Order = BY_RANK) -> Listing:

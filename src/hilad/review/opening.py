@@ -130,7 +130,7 @@ def open_stream(
 
 def _conflict(session: Session, settings: Mapping[str, Any], reading: dict[str, Any]) -> str | None:
     made = session.settings
-    columns = {c.name: c for c in session.schema.columns} if len(session.ids) else {}
+    columns = {c.name: c for c in session.schema.columns} if session.held else {}
     ignored = (
         {name for name, c in columns.items() if not c.learned} if columns else made.reading.ignore
     )

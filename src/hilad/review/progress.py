@@ -8,7 +8,8 @@ import numpy as np
 from hilad.errors import InputError
 from hilad.review.history import latest
 from hilad.review.status import AHEAD, RECENT_ANSWERS, USUAL_SHARE, Status, status
-from hilad.session import How, Session
+from hilad.session import Session
+from hilad.session.labels import hits
 from hilad.session.slices import Where
 from hilad.verdicts import word
 
@@ -23,13 +24,12 @@ def progress(
     state = status(session)
     found = [0, *state.curve]
     labels = np.linspace(0, state.answers, min(len(found), CURVE_POINTS)).round().astype(int)
-    asked = [answer for answer in session.answers if answer.how is How.ASKED]
     return state.to_dict() | {
         "columns": len(session.schema.names) if state.held else 0,
         "stream": session.settings.window is not None,
         "scan": session.source is not None,
         "curve": [(count, found[count]) for count in labels.tolist()],
-        "recent": [word(answer.finds > 0) for answer in asked[-RECENT_ANSWERS:]],
+        "recent": list(map(word, hits(session.answers)[-RECENT_ANSWERS:])),
         "recent_span": RECENT_ANSWERS,
         "forecast": _forecast(session, state, where),
         "audit_needs": state.remaining and state.remaining.needed(share=USUAL_SHARE),
@@ -41,13 +41,10 @@ def progress(
 
 
 def _forecast(session: Session, state: Status, where: Where | None) -> dict[str, float] | None:
+    if not (answers := min(AHEAD, state.unreviewed)):
+        return None
     try:
-        answers = min(AHEAD, state.unreviewed)
-        return (
-            {"answers": answers, "finds": session.forecast(answers, where=where)}
-            if answers
-            else None
-        )
+        return {"answers": answers, "finds": session.forecast(answers, where=where)}
     except InputError:  # the slice names a column that has since changed, as the card will say
         return None
 

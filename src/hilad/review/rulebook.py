@@ -29,9 +29,9 @@ class Rulebook:
     def rules(self) -> dict[str, Rule]:
         """The rules for the verdicts that stand, each under a key that `covered` takes."""
         with self._searching:
-            with self._turn:
+            with self._turn, self._session.steady():
                 version = self._session.version
-                if version == self._version or not len(self._session.ids):
+                if version == self._version or not self._session.held:
                     return self._latest
                 evidence, skipped = self._session.evidence(), self._session.skipped
                 if (learner := evidence.learner.snapshot()) is not None:

@@ -1,6 +1,6 @@
 """The readings around an episode, as a card draws them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -90,7 +90,7 @@ def plot(session: Session, row: int, verdicts: Mapping[int, Verdict]) -> Plot | 
     own, first = ids.index(row), int(np.flatnonzero(rows == episode[0])[0])
     last = first + len(episode) - 1
     taken = [at for at, other in enumerate(ids) if other in verdicts and not first <= at <= last]
-    key = [excerpt(table.row(own)[name]) or "" for name in session.derivers.context.series or ()]
+    key = [excerpt(table.cell(own, n)) or "" for n in session.derivers.context.series or ()]
     return Plot(
         name=", ".join(key) or None,
         ids=ids,
@@ -116,7 +116,7 @@ def _line(name: str, readings: list[float]) -> Line:
 
 
 def covered(
-    session: Session, row: int, ends: tuple[int, int], labelled: Mapping[int, Verdict]
+    session: Session, row: int, ends: tuple[int, int], labelled: Collection[int]
 ) -> list[int]:
     """The other ids between two ends. Rows that have another verdict meanwhile keep it."""
     episode, episodes = _episode(session, row), session.episodes
@@ -132,5 +132,5 @@ def covered(
             f"rows {ends[0]} and {ends[1]} are not the ends of an episode around row {row}; "
             "choose them among the readings on its card"
         )
-    free = {*near[first : last + 1]}.difference(labelled.keys() - set(held[episode].tolist()))
-    return sorted(free - {row})
+    own = set(held[episode].tolist())
+    return sorted(r for r in near[first : last + 1] if r != row and (r in own or r not in labelled))

@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from hilad.compute import Floats
 from hilad.drift import DriftReport
-from hilad.session import How, Remaining, Session
+from hilad.session import Remaining, Session
+from hilad.session.labels import hits
+from hilad.table import Table
 
 RECENT_ANSWERS = 20
 AHEAD = 50  # answers that a forecast is for
@@ -50,50 +53,47 @@ class Status:
 
 
 def status(session: Session) -> Status:
-    verdicts, skipped, held = session.labels, session.skipped, session.ids
-    finds, replaced = session.finds, session.replaced
-    hits = [answer.finds > 0 for answer in session.answers if answer.how is How.ASKED]
-    recent, anomalies = hits[-RECENT_ANSWERS:], sum(finds)
+    with session.steady():
+        return _status(session)
+
+
+def _status(session: Session) -> Status:
+    verdicts, skipped, replaced = session.verdicts, session.skipped, session.replaced
+    finds, asked, value = session.finds, hits(session.answers), session.settings.value
+    found = [verdict for verdict in verdicts.values() if verdict.anomaly]
+    recent, anomalies = asked[-RECENT_ANSWERS:], len(found)
     # A stream keeps every labelled row, but may have let the others go.
-    passed = np.setdiff1d(
-        np.append(replaced, np.array(skipped, np.int64)),
-        [v.id for v in verdicts] if len(replaced) else [],
-    )
+    passed = [row for row in {*skipped, *replaced.tolist()} if row not in verdicts]
+    held = session.ids if passed else np.empty(0)
     passed_held = int((held.searchsorted(passed, "right") - held.searchsorted(passed)).sum())
+    worth = amounts(session.rows(v.id for v in found), value).sum() if value and found else 0
     return Status(
         rows=session.arrived,
-        held=len(held),
+        held=session.held,
         waiting=session.waiting,
         labelled=len(verdicts),
         anomalies=anomalies,
         nominals=len(verdicts) - anomalies,
         skipped=len(skipped),
         replaced=len(replaced),
-        unreviewed=len(held) - len(verdicts) - passed_held,
+        unreviewed=session.held - len(verdicts) - passed_held,
         answers=len(finds),
         curve=list(accumulate(finds)),
         recent_labels=len(recent),
         recent_hits=sum(recent),
         recent_hit_rate=sum(recent) / len(recent) if recent else None,
-        since_last_hit=[*reversed(hits), True].index(True),
-        value=session.settings.value,
-        value_found=value_found(session),
+        since_last_hit=[*reversed(asked), True].index(True),
+        value=value,
+        value_found=None if value is None else float(worth),
         audit_open=len(session.audit_queue),
         remaining=session.remaining(),
-        tags=dict(
-            Counter(
-                verdict.tag for verdict in verdicts if verdict.tag and verdict.anomaly
-            ).most_common()
-        ),
+        tags=dict(Counter(verdict.tag for verdict in found if verdict.tag).most_common()),
         notices=(notices := session.notices),
         notice_count=len(notices) + session.notices_dropped,
         alerts=session.alerts,
     )
 
 
-def value_found(session: Session) -> float | None:
-    if (name := session.settings.value) is None:
-        return None
-    finds = [verdict.id for verdict in session.labels if verdict.anomaly]
-    amounts = np.abs(session.rows(finds).numbers(name).astype(np.float64)) if finds else np.empty(0)
-    return float(amounts[np.isfinite(amounts)].sum())
+def amounts(table: Table, name: str) -> Floats:
+    """Signs aside, and 0 for a gap."""
+    return np.nan_to_num(np.abs(table.numbers(name).astype(np.float64)), posinf=0)

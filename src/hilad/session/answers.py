@@ -21,6 +21,13 @@ LONGEST_NAME = 100
 MOST_ASKED = 100  # nobody judges more rows than this, one by one, for a single update
 
 
+def as_id(row: Ids) -> int:
+    """The id of one row, which may stand alone in a list, as `next` gives it."""
+    if len(ids := as_ids(row)) != 1:
+        raise InputError(f"give the id of one row, not {len(ids):,}")
+    return ids[0]
+
+
 def as_ids(ids: Ids) -> list[int]:
     given = _listed(ids)
     for row in given:

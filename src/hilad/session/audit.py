@@ -4,6 +4,7 @@ An audit is every draw from the same rows. Once more rows have arrived, the next
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class Audit:
         begun = sum(len(self._draws[draw].ids) for draw in self._open())
         rows, replaced = frame = self._frame if begun else self._now
         earlier = (draw.ids for draw in self._draws.values() if _frame(draw) == frame)
-        out = np.concatenate([self._labelled(), self._memory.replaced[:replaced], *earlier])
+        out = np.concatenate([self._labelled, self._memory.replaced[:replaced], *earlier])
         out = np.unique(out[out < rows]).astype(np.int64)
         among = rows - len(out)
         if (size := min(size - begun, among)) <= 0:
@@ -61,6 +62,7 @@ class Audit:
         ids = places + np.searchsorted(out - np.arange(len(out)), places, "right")
         return Drawn(ids.tolist(), rows, replaced, among, who, at)
 
+    @cached_property
     def _labelled(self) -> Ints:
         return np.fromiter(self._labels.verdicts, np.int64, len(self._labels.verdicts))
 
@@ -68,7 +70,7 @@ class Audit:
         """None until a drawn row counts, unless every row has a verdict."""
         if not self._draws and len(self._labels.verdicts) + self._now[1] < self._memory.arrived:
             return None
-        (rows, replaced), ids = self._frame, self._labelled()
+        (rows, replaced), ids = self._frame, self._labelled
         anomaly = np.array([verdict.anomaly for verdict in self._labels.verdicts.values()], bool)
         passed = np.setdiff1d(self._memory.replaced[:replaced], ids)
         later = self._memory.arrived - rows - int((ids >= rows).sum() + (passed >= rows).sum())
@@ -89,10 +91,10 @@ class Audit:
         They stop at the first that awaits its answer, since an analyst may take odd rows first.
         """
         labels, waiting = self._labels, set(self.unanswered())
-        since = np.array(list(map(labels.first_labelled, ids.tolist())), np.int64)
+        places = np.flatnonzero(self._labelled < self._frame[0])
         gone = np.isin(ids, self._memory.replaced[: self._frame[1]])
         for number, draw in self._draws.items():
-            out = (since < number) | gone
+            out = (places < labels.labelled_before(number)) | gone
             known = int(anomaly[out].sum())
             # Verdicts that have been taken back since, and drawn rows that were skipped.
             unknown = draw.rows - draw.among - int(out.sum()) - passed

@@ -19,6 +19,7 @@ UNENDING = 150  # and so many of a new level that does not end within reach
 MARGIN = 100  # readings on each side of an episode, which its card draws
 DULL = 3.7  # a novelty that most series reach by their usual movement
 SLACK = 1.5  # the steps that a reading may take, where readings are counted by their time
+KEPT_ROWS = 64  # whose stretches are remembered: the queue, the claim and the card all ask
 PAUSE = 8  # an episode ends at a pause of more than so many steps
 
 
@@ -32,6 +33,7 @@ class Episodes:
         self._table, self._series, self._thinned = table, series, thinned
         self._names = dict(zip(series.outputs, names, strict=True))
         self.novelty: Floats = np.nan_to_num(table.numbers(self._names[Output(NOVELTY, None)]))
+        self._known: dict[int, tuple[Ints, dict[str | None, Stretch]]] = {}
 
     @classmethod
     def of(cls, table: Table, derivers: Derivers, thinned: bool) -> "Episodes | None":
@@ -80,6 +82,8 @@ class Episodes:
 
     def _stretches(self, row: int) -> tuple[Ints, dict[str | None, Stretch]]:
         """The readings within reach, and each measured column's event among them."""
+        if row in self._known:
+            return self._known[row]
         near = self.around(row, row, REACH)
         at = int(np.flatnonzero(near == row)[0])
 
@@ -93,6 +97,7 @@ class Episodes:
                 found[name] = stretch_of(read(name), residuals, at)
             if joint := self._names.get(Output(DISAGREEMENT, None)):
                 found[None] = raised(read(joint), at)
+        self._known = dict([*self._known.items(), (row, (near, found))][-KEPT_ROWS:])
         return near, found
 
     def extent(self, row: int) -> Ints:
@@ -122,7 +127,7 @@ class Episodes:
         joined &= self._joined(given) if self._thinned else True
         return np.split(given, np.flatnonzero(~joined) + 1)
 
-    def telling(self, rows: Iterable[int]) -> list[int]:
+    def most_novel(self, rows: Iterable[int]) -> list[int]:
         """Of rows that one verdict covers, the most novel of each run."""
         return [int(run[np.argmax(self.novelty[run])]) for run in self.runs(rows)]
 

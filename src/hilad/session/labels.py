@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -56,7 +56,13 @@ class Tally(NamedTuple):
     where: str | None  # the condition that chose its rows
 
 
-Telling = Callable[[list[int], How], list[int]]
+def hits(answers: Iterable[Tally]) -> list[bool]:
+    """For each answer to a row of the queue, whether it found an anomaly."""
+    return [answer.finds > 0 for answer in answers if answer.how is How.ASKED]
+
+
+# Picks the ids worth teaching from those that one verdict covers.
+Representatives = Callable[[list[int], How], list[int]]
 Place = tuple[int, int]  # an action's number, and a position among its rows
 
 
@@ -140,7 +146,8 @@ class Labels:
             first = places[0][0]
             places.remove((number, index))
             if places:
-                self.verdicts[row], moved = self.history(row)[-1], moved or first == number
+                self.verdicts[row] = self._replayed(row, places)[-1]
+                moved |= first == number
             else:
                 del self._places[row], self.verdicts[row]
             if first == number or self.verdicts[row].anomaly != before.anomaly:
@@ -157,8 +164,13 @@ class Labels:
 
     def history(self, row: int) -> list[Verdict]:
         """Each verdict on a row that has not been undone, the one that stands last."""
+        if len(places := self._places.get(row, [])) == 1 and row not in self._late:
+            return [self.verdicts[row]]
+        return self._replayed(row, places)
+
+    def _replayed(self, row: int, places: list[Place]) -> list[Verdict]:
         given: list[Verdict] = []
-        for number, index in self._places.get(row, ()):
+        for number, index in places:
             given.append(
                 _verdict(self._action(number), number, index, given[-1] if given else None)
             )
@@ -176,20 +188,24 @@ class Labels:
             if row in self._late and row in self.verdicts:
                 self.verdicts[row] = self.history(row)[-1]
 
-    def first_labelled(self, row: int) -> int | None:
-        """The number of the first action that stands and labelled this row."""
-        return self._places[row][0][0] if row in self._places else None
+    def labelled_before(self, number: int) -> int:
+        """How many of `verdicts`, from the first, had one before the event with this number."""
+        return bisect_left(list(self.verdicts), number, key=lambda row: self._places[row][0][0])
+
+    def answered_together(self, rows: Iterable[int]) -> set[int]:
+        """All the rows on which the answers to these still stand."""
+        given = [self.verdicts[row] for row in rows if row in self.verdicts]
+        answers, steps = {v.answer for v in given}, map(self._action, {v.action for v in given})
+        covered = (row for step in steps if step.covered_by or step.condition for row in step.ids)
+        return {v.id for v in given} | {r for r in covered if self.verdicts[r].answer in answers}
 
     def lessons_after(
-        self, number: int, telling: Telling = lambda ids, how: ids
+        self, number: int, pick: Representatives = lambda ids, how: ids
     ) -> Iterator[tuple[int, list[Verdict], list[Answer]]]:
-        """Each later lesson's number, verdicts and answers. One that only corrects has none.
-
-        `telling` picks the ids worth teaching from those that one verdict covers.
-        """
+        """Each later lesson's number, verdicts and answers. One that only corrects has none."""
         for lesson in self._lessons[bisect_right(self._lessons, number) :]:
             action = self._action(lesson)
-            own = self._worth_teaching(action, self._own(lesson), telling)
+            own = self._worth_teaching(action, self._own(lesson), pick)
             verdicts = [self.verdicts[action.ids[index]] for index in own]
             finds, drawn = sum if action.how is How.IMPORTED else any, action.how is How.AUDIT
             groups = self._by_answer(action, own).values()
@@ -209,14 +225,14 @@ class Labels:
             groups.setdefault(_answer_of(action, index), []).append(verdict)
         return groups
 
-    def _worth_teaching(self, action: Labelled, own: list[int], telling: Telling) -> list[int]:
+    def _worth_teaching(self, action: Labelled, own: list[int], pick: Representatives) -> list[int]:
         if not (action.covered_by or action.condition):
             return own
         covers: dict[object, list[int]] = {}
         for index in own:
             verdict = self.verdicts[action.ids[index]]  # one corrected since stands apart
             covers.setdefault((_answer_of(action, index), verdict.anomaly), []).append(verdict.id)
-        chosen = {row for ids in covers.values() for row in telling(ids, action.how)}
+        chosen = {row for ids in covers.values() for row in pick(ids, action.how)}
         return [index for index in own if action.ids[index] in chosen]
 
     def latest_answers(self) -> Iterator[tuple[int, ...]]:

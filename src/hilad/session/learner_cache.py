@@ -1,6 +1,7 @@
 """Keep a learner in step with the labels, as late as possible, and take it back on undo."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from hilad.archive import ArchiveError
 from hilad.compute import Ints
 from hilad.learners.base import Arrival, Learner, Lesson, Pool, StreamLearner
 from hilad.learners.registry import Factory
-from hilad.session.labels import Labels, Telling
+from hilad.session.labels import Labels, Representatives
 
 RECENT_SNAPSHOTS = 4
 SNAPSHOT_SPACING = 64
@@ -24,8 +25,7 @@ class Progress(NamedTuple):
 
 
 class LearnerCache:
-    """`pool` gives the rows held, and `positions` their places in it by id. `telling` picks the
-    ids worth teaching from those that one verdict covers."""
+    """`pool` gives the rows held, and `positions` their places in it by id."""
 
     def __init__(
         self,
@@ -33,10 +33,10 @@ class LearnerCache:
         labels: Labels,
         pool: Callable[[], Pool],
         positions: Callable[[list[int]], Ints],
-        telling: Telling,
+        pick: Representatives,
     ) -> None:
         self._factory, self._labels, self._pool, self._positions = factory, labels, pool, positions
-        self._telling, self.unsaved_lessons = telling, 0
+        self._pick, self.unsaved_lessons = pick, 0
         self.clear()
 
     def clear(self) -> None:
@@ -54,7 +54,7 @@ class LearnerCache:
             return self._learner
         # Taken out while it works, so that a failure leaves no half-taught learner behind.
         learner, self._learner = self._learner or self._restart(), None
-        lessons = self._labels.lessons_after(self._taught.lesson, self._telling)
+        lessons = self._labels.lessons_after(self._taught.lesson, self._pick)
         for number, verdicts, answers in lessons:
             if next(reversed(self._lessons), 0) == self._taught.lesson:
                 self._lessons[number] = [verdict.id for verdict in verdicts]
@@ -70,9 +70,9 @@ class LearnerCache:
     def taught(self) -> list[int]:
         """The labelled rows that a learner is told of, in order."""
         known = next(reversed(self._lessons), 0)
-        for number, verdicts, _ in self._labels.lessons_after(known, self._telling):
+        for number, verdicts, _ in self._labels.lessons_after(known, self._pick):
             self._lessons[number] = [verdict.id for verdict in verdicts]
-        return [row for ids in self._lessons.values() for row in ids]
+        return list(chain.from_iterable(self._lessons.values()))
 
     def rewind(self, lesson: int) -> None:
         """A lesson changed or went. With no snapshot before it, the learner is fitted anew."""
@@ -105,10 +105,15 @@ class LearnerCache:
         if self._marks and (learner := self._snapshots[-1].snapshot()):
             self._taught = self._marks[-1]
             return learner
-        learner, self._taught = self._factory(), Progress()
+        learner, self._taught = self.untaught(), Progress()
+        self._snapshot(learner)
+        return learner
+
+    def untaught(self) -> Learner:
+        """A new learner, fitted to the rows held."""
+        learner = self._factory()
         learner.pool = self._pool()  # also for a `fit` that does not call its base
         learner.fit(learner.pool)
-        self._snapshot(learner)
         return learner
 
     def _snapshot(self, learner: Learner) -> None:

@@ -9,7 +9,7 @@ from hilad.compute import Bools, Floats, Ints, generator
 from hilad.learners.base import Learner
 from hilad.model.calibration import Calibration, Standing
 from hilad.session.events import How
-from hilad.session.labels import Labels
+from hilad.session.labels import Labels, hits
 
 if TYPE_CHECKING:
     from hilad.session.ranking import Fitted
@@ -44,9 +44,9 @@ class Outlook:
         else:
             typical = learner.score(pool.background.take(sample))
         finds = self._positions([v.id for v in self._taught if v.anomaly][-LATEST_FINDS:])
-        hits = [tally.finds > 0 for tally in self._labels.answers() if tally.how is How.ASKED]
         found = learner.scores_at(finds) if len(finds) else np.empty(0)
-        return Standing.of(typical, found, np.array(hits, bool), learner.probit)
+        answers = np.array(hits(self._labels.answers()), bool)
+        return Standing.of(typical, found, answers, learner.probit)
 
     @cached_property
     def calibration(self) -> Calibration:

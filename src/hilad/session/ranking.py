@@ -248,12 +248,26 @@ class Ranking:
         """Of all rows or a few. One with a verdict has 0 or 1."""
         calibration, every = self.outlook(learner).calibration, rows is None
         rows = np.arange(len(self.verdicts)) if rows is None else rows
-        if every or np.isin(rows, self.wild()[0]).any():
+        if every or self._any_new_level(rows):
             scores = self.scores(learner)[rows]
             chances = calibration(scores, ScoreRange(learner.scores).are_wild(scores))
         else:
-            chances = calibration(learner.scores_at(rows))
+            chances = calibration(learner.scores_at(rows), np.isin(rows, self.wild()[0]))
         return np.where(self.verdicts[rows] == UNLABELLED, chances, self.verdicts[rows])
+
+    def _any_new_level(self, rows: Ints) -> bool:
+        """Where such a row stands depends on the scores of all the others."""
+        wild, excess = self.wild()
+        return bool(np.isin(wild[excess <= NEW_LEVEL], rows).any())
+
+    def by_score(self, learner: Learner, rows: Ints) -> Ints:
+        """The order of some positions, highest first. A few take no pass over all rows."""
+        if 4 * len(rows) > len(self.verdicts) or self._any_new_level(rows):
+            return np.argsort(-self.scores(learner)[rows], kind="stable")
+        (wild, excess), beyond = self.wild(), np.zeros(len(rows))
+        _, ours, theirs = np.intersect1d(rows, wild, return_indices=True)
+        beyond[ours] = excess[theirs]
+        return np.lexsort([-learner.scores_at(rows), -beyond])
 
     def forecast(self, learner: Learner, count: int, where: Where | None) -> float:
         return self.outlook(learner).forecast(self.ahead(learner, count, where), count)

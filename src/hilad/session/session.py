@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -26,11 +27,12 @@ from hilad.io.registry import read_all, to_scan, whole_feed
 from hilad.learners.registry import Factory, learner_factory, method_name
 from hilad.model import Model
 from hilad.queries import STRATEGIES
-from hilad.session import receiving, telling
+from hilad.session import covering, receiving, telling
 from hilad.session.answers import (
     Answers,
     Ids,
     as_answers,
+    as_id,
     as_ids,
     as_remark,
     as_remarks,
@@ -169,7 +171,7 @@ class Session:
             self._add(table, Terms(origin=origin, key=settings.key))
         if window is None and not self.arrived:
             raise InputError("the table has no rows; give at least one")
-        if len(self._memory.ids):
+        if self.held:
             _ = self._memory.learner
         self.label(list(known), list(known.values()), how="imported")
         if source:
@@ -228,6 +230,11 @@ class Session:
     def rest(self) -> None:
         """Use an idle moment for a checkpoint, so that other programs open the file quickly."""
         self._state.checkpoint(resting=True)
+
+    def steady(self) -> AbstractContextManager[None]:
+        """Inside, all that is read is of one moment. What others write meanwhile shows only once
+        this session writes or claims a row."""
+        return self._state.steady()
 
     @property
     def _memory(self) -> Memory:
@@ -369,10 +376,8 @@ class Session:
 
         It stops short of labelled rows. A labelled row's episode is what its verdict covers.
         """
-        memory, ids = self._memory, as_ids(row)
-        if memory.absent(memory.check(ids)):
-            return ids
-        return sorted(memory.ids[memory.ranking.episode(int(memory.positions(ids)[0]))].tolist())
+        memory = self._memory
+        return covering.of_episodes(memory)(*memory.check([as_id(row)]))[0]
 
     @property
     def episodes(self) -> Episodes | None:
@@ -383,6 +388,11 @@ class Session:
         """The score of every row held, in the order of `ids`."""
         memory = self._memory
         return memory.ranking.scores(memory.learner) if len(memory.ids) else np.empty(0)
+
+    def by_score(self, ids: Ints) -> Ints:
+        """The ids of some rows held, the highest score first."""
+        memory = self._memory
+        return ids[memory.ranking.by_score(memory.learner, memory.ids.searchsorted(ids))]
 
     def score(self, table: Source) -> Floats:
         """The scores of other rows, whose columns are matched by name."""
@@ -407,8 +417,10 @@ class Session:
         """Why a row stands out, in the table's own columns and units."""
         from hilad.explain import explain_row
 
-        evidence = self.team.untaught() if int(row) in self._blind_to else self.evidence()
-        return explain_row(evidence, int(row), self.derived_rows(row))
+        with self.steady():
+            cells = self.derived_rows(row := as_id(row))
+            evidence = self.team.untaught() if row in self._blind_to else self.evidence()
+            return explain_row(evidence, row, cells)
 
     @contextmanager
     def blind_to(self, ids: Collection[int]) -> Iterator[None]:
@@ -427,9 +439,7 @@ class Session:
         from hilad.rules import find_rules
         from hilad.rules.rule import Rules
 
-        return Rules(
-            find_rules(self.evidence(), kind, sql, self.skipped) if len(self._memory.ids) else []
-        )
+        return Rules(find_rules(self.evidence(), kind, sql, self.skipped) if self.held else [])
 
     def evidence(self) -> Evidence:
         """What rules and explanations are made from. It holds until the session next changes."""
@@ -481,17 +491,12 @@ class Session:
                 way = How.AUDIT
         looked, version = telling.seen_by_row(seen, answers), self.version
         unseen = [row for row in as_ids(blind) if row in answers]
-        covers = lambda row: self._copy_cover(row, row in unseen), self._episode_cover
-        for covering in compress(covers, (copies, episodes)):
-            leads = dict(zip(answers, covered_by or [None] * len(answers), strict=True))
-            for row, lead in list(leads.items()):
-                covered, within_reach = covering(row)
-                for other in {*covered, *within_reach}.difference(leads):
-                    looked.setdefault(other, looked.get(row, version))
-                for other in covered:
-                    answers.setdefault(other, answers[row])
-                    leads.setdefault(other, row if lead is None else lead)
-            covered_by = list(leads.values())
+        if copies or episodes:
+            memory, labels = self._memory, self._state.labels
+            memory.check(list(answers))
+            covers = covering.of_copies(memory, labels, unseen), covering.of_episodes(memory)
+            for cover in compress(covers, (copies, episodes)):
+                covered_by = covering.spread(cover, answers, covered_by, looked, version)
         shared = as_remark("a note", note), as_remark("a tag", tag)
         own = [as_remarks(remarks.get(row, {})) for row in answers] if remarks else []
         if not (answers or (late := list(late))):
@@ -506,20 +511,6 @@ class Session:
         )
         self.scanner.after_label(number)
         return number
-
-    def _copy_cover(self, row: int, blind: bool) -> tuple[list[int], list[int]]:
-        """What a verdict covers, and what it would if none of that were labelled."""
-        same = self.copies(row, labelled=True)
-        if blind:
-            return self.team.copies(row, second=True), same
-        answered = self._state.labels.verdicts, set(self.skipped if same else ())
-        return [other for other in same if not any(other in each for each in answered)], same
-
-    def _episode_cover(self, row: int) -> tuple[list[int], list[int]]:
-        memory, covered = self._memory, self.episode(row)
-        if not self.episodes or memory.absent([row]):
-            return covered, []
-        return covered, memory.ids[self.episodes.extent(int(memory.positions([row])[0]))].tolist()
 
     def label_where(
         self,
@@ -545,12 +536,9 @@ class Session:
         if self.source:
             self.scanner.fetch(self._matches(chosen).ids.tolist())
 
-        def covering(state: State) -> Labelled | None:
-            covered = self._matches(chosen)
-            ids, stated = (
-                covered.ids.tolist(),
-                chosen.stated(self.arrived * bool(covered.unfetched)),
-            )
+        def labelled(state: State) -> Labelled | None:
+            ids = (covered := self._matches(chosen)).ids.tolist()
+            stated = chosen.stated(self.arrived * bool(covered.unfetched))
             if state.memory.dataset and state.memory.absent(ids):
                 raise InputError("another program changed the scan meanwhile; label again")
             if expected not in (None, len(ids)):
@@ -562,7 +550,7 @@ class Session:
             event = Labelled(ids, verdicts, *signed, How.CONDITION, [], *remarks, [], stated)
             return replace(event, request=request) if ids else None
 
-        number = telling.record_once(self._state, signed[0], request, covering)
+        number = telling.record_once(self._state, signed[0], request, labelled)
         self.scanner.after_label(number)
         return number
 
@@ -728,6 +716,11 @@ class Session:
         return self._memory.ids.copy()
 
     @property
+    def held(self) -> int:
+        """How many rows are held."""
+        return len(self._memory.ids)
+
+    @property
     def table(self) -> Table:
         """The rows held, in the order of `ids`."""
         return self._memory.table
@@ -766,7 +759,7 @@ class Session:
 
     def row(self, row: int) -> dict[str, Any]:
         """One row's cells, by column."""
-        return self.rows(row).row(0)
+        return self.rows(as_id(row)).row(0)
 
     def find(self, value: object, column: str | None = None) -> list[int]:
         """The ids of the rows with this value in a column: by default, in any id, key or entity.
@@ -783,21 +776,23 @@ class Session:
     def copies(self, row: int, *, labelled: bool = False) -> list[int]:
         """The other rows that equal this one in every column learned from: the unlabelled ones,
         or the `labelled` too."""
-        memory = self._memory
-        if memory.absent(memory.check(as_ids(row))):
-            return []
-        same = memory.ids[memory.table.copies(int(memory.positions([row])[0]))]
-        current: list[int] = np.setdiff1d(same, memory.replaced).tolist() if len(same) else []
-        return [other for other in current if labelled or other not in self._state.labels.verdicts]
+        memory, verdicts = self._memory, self._state.labels.verdicts
+        same = memory.copies(*memory.check([as_id(row)])).tolist()
+        return [other for other in same if labelled or other not in verdicts]
 
     @property
     def labels(self) -> list[Verdict]:
         """The verdicts that stand, in the order in which their rows were first labelled."""
         return list(self._state.current().labels.verdicts.values())
 
+    @property
+    def verdicts(self) -> Mapping[int, Verdict]:
+        """`labels` by id. It is no copy, and holds until the session next changes."""
+        return MappingProxyType(self._state.current().labels.verdicts)
+
     def history(self, row: int) -> list[Verdict]:
         """Each verdict on a row that has not been undone, the one that stands last."""
-        return self._state.current().labels.history(row)
+        return self._state.current().labels.history(as_id(row))
 
     @property
     def finds(self) -> list[int]:

@@ -1,8 +1,8 @@
 """Fold the log's events into a session's state, starting from a checkpoint if there is one."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Self, cast
 
 from hilad import archive
@@ -27,14 +27,14 @@ class State:
     """Labels are always folded from the log. A checkpoint holds all the rest."""
 
     def __init__(self, settings: Settings, factory: Factory, log: Log) -> None:
-        self._settings, self.factory, self.log = settings, factory, log
-        self._next_checkpoint = 0.0
+        self._settings, self._factory, self.log = settings, factory, log
+        self._next_checkpoint, self._steady = 0.0, False
         self._start()
 
     def _start(self) -> None:
         self.labels, self.receipts, self.news = Labels(), Receipts(), News()
         self.memory = memory_for(self._settings)(
-            self._settings, self.factory, self.labels, self.log
+            self._settings, self._factory, self.labels, self.log
         )
         self.applied = self._unsaved = 0
         self._torn = True  # an event was cut off half applied, say by Ctrl-C
@@ -51,7 +51,19 @@ class State:
         """Go on in another log, which holds the same events."""
         self.log = self.memory.log = log
 
+    @contextmanager
+    def steady(self) -> Iterator[None]:
+        before, self._steady = self.current()._steady, True
+        try:
+            yield
+        finally:
+            self._steady = before
+
     def current(self) -> Self:
+        """`latest`, unless the state is held `steady`."""
+        return self if self._steady and not self._torn else self.latest()
+
+    def latest(self) -> Self:
         """The state, after whatever others wrote to the same file."""
         if not self.log.keeps_rows:
             return self
@@ -75,9 +87,9 @@ class State:
 
         Returns its number, or 0 if `make` gave none.
         """
-        self.whole()  # the slow part of catching up, before others are shut out
+        self.latest().whole()  # the slow part of catching up, before others are shut out
         with self.log.writing():
-            event, number = make(self.current()), self.applied + 1
+            event, number = make(self.latest()), self.applied + 1
             if event is None:
                 return 0, Report([], [])
             prepared = self._prepared(event)

@@ -15,8 +15,8 @@ from hilad.compute import generator
 from hilad.errors import InputError, SettingsError
 from hilad.evidence import UNLABELLED, Evidence
 from hilad.learners.base import Learner
-from hilad.session import opinions, telling
-from hilad.session.answers import as_ids, as_name, as_verdict
+from hilad.session import covering, opinions, telling
+from hilad.session.answers import as_id, as_name, as_verdict
 from hilad.session.claims import Claims, Holder, Purpose
 from hilad.session.events import How, Request, Skipped
 from hilad.session.invitations import Invitations
@@ -75,6 +75,12 @@ class Team:
         """Raise `HeldBackError` if one of these rows has changed since its version."""
         telling.hold_back(self._state.current().labels, seen)
 
+    def untouched(self, ids: list[int], version: int) -> bool:
+        """Whether nobody has answered or skipped one of these rows since this version."""
+        steps = self._state.latest().labels.steps.standing
+        later = takewhile(lambda number: number > version, reversed(steps))
+        return all(set(ids).isdisjoint(steps[number].ids) for number in later)
+
     # Second reviews
 
     @property
@@ -97,10 +103,8 @@ class Team:
         if self._awaiting[0] != (known := (self._state.applied, share)):
             judged = (v.id for v in labels.verdicts.values() if v.how in (How.ASKED, How.AUDIT))
             drawn = (row for row in judged if self._lot(row) < share)
-            self._awaiting = (
-                known,
-                [r for r in drawn if len({v.who for v in labels.history(r)}) < 2],
-            )
+            once = [row for row in drawn if len({v.who for v in labels.history(row)}) < 2]
+            self._awaiting = known, once
         if who is None:
             return list(self._awaiting[1])
         skips = (step for _, step in labels.steps.undoable(who) if isinstance(step, Skipped))
@@ -113,25 +117,19 @@ class Team:
 
     def answered_together(self, rows: list[int]) -> set[int]:
         """All the rows on which the answers to these still stand."""
-        verdicts, actions = self._state.current().labels.verdicts, self._state.labels.actions
-        answers = {verdicts[row].answer for row in rows if row in verdicts}
-        steps = (actions[number].ids for number in {number for number, _ in answers})
-        return {row for ids in steps for row in ids if verdicts[row].answer in answers}
+        return self._state.current().labels.answered_together(rows)
 
     def copies(self, row: int, second: bool) -> list[int]:
-        """Those that a verdict covers: the unlabelled, and for a `second` one the first's too."""
-        if not second:
-            return self.session.copies(row)
-        same = set(self.session.copies(row, labelled=True)).intersection(self.answered_with(row))
-        return sorted(same.union(self.session.copies(row)))
+        """Those that a verdict on a row covers, or a blind `second` one."""
+        state = self._state.whole()
+        cover = covering.of_copies(state.memory, state.labels, [row] * second)
+        return cover(*state.memory.check([row]))[0]
 
     def untaught(self) -> Evidence:
         """The session's evidence as it would be with no verdict."""
         held = self.session.evidence()
         if (learner := self._untaught) is None or learner.pool is not held.pool:
-            learner = self._state.factory()
-            learner.pool = held.pool
-            learner.fit(held.pool)
+            learner = self._state.memory.learners.untaught()
         self._untaught, fences = learner, self._state.memory.fitted.fences
         verdicts = np.full_like(held.verdicts, UNLABELLED)
         return replace(held, verdicts=verdicts, learner=learner, order=(), fences=fences)
@@ -149,7 +147,7 @@ class Team:
         return list(self._disputed[1])
 
     def disagreement(self, row: int) -> Disagreement:
-        [row] = as_ids(row)
+        row = as_id(row)
         for found in self.disagreements():
             if row in found.ids:
                 return found
@@ -215,9 +213,11 @@ class Seat:
         while True:
             if dealt := claims.overtaking(self.holder, step):
                 return dealt.ids[:1]
-            version, (rows, covered) = team.session.version, self._free(count, queue)
+            with team.session.steady():
+                version, (rows, covered) = team.session.version, self._free(count, queue)
             ids = list(dict.fromkeys([*rows, *covered]))
-            if claims.take(self.holder, purpose, ids, step, partial(self._untouched, ids, version)):
+            # Another may have answered one of them and moved on while they were being chosen.
+            if claims.take(self.holder, purpose, ids, step, partial(team.untouched, ids, version)):
                 return rows
 
     def _free(self, count: int, queue: Queue) -> tuple[list[int], list[int]]:
@@ -228,12 +228,6 @@ class Seat:
             if not (clashing := [r for r, ids in covers.items() if not taken.isdisjoint(ids)]):
                 return list(covers), [row for ids in covers.values() for row in ids]
             without += [other for row in clashing for other in covers[row]]
-
-    def _untouched(self, ids: list[int], version: int) -> bool:
-        """Another may have answered one of them and moved on while they were being chosen."""
-        steps = self.team.steps.standing
-        later = takewhile(lambda number: number > version, reversed(steps))
-        return all(set(ids).isdisjoint(steps[number].ids) for number in later)
 
     def reach(self, row: int) -> list[int]:
         """A row, and all that its verdict could cover."""

@@ -16,14 +16,11 @@ from hilad.review.history import changes
 from hilad.session import HeldBackError
 from hilad.session.invitations import JOIN
 from hilad.web.desks import Desks
-from hilad.web.routes import columns, export, history, lists, reasons, review, rules, steering, team
+from hilad.web.routes import columns, export, lists, review, rules, steering, team
 from hilad.web.routing import reply
 
 STATIC = Path(__file__).with_name("static")
-ROUTERS = [
-    module.router
-    for module in (review, reasons, history, rules, lists, columns, export, steering, team)
-]
+ROUTERS = [module.router for module in (review, rules, lists, columns, export, steering, team)]
 
 
 def build_api(desks: Desks) -> FastAPI:

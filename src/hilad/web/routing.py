@@ -61,7 +61,7 @@ def reply(value: Any, status: int = 200) -> Response:
 
 def to_answer(desk: Desk, page: Callable[[], Page[Any]]) -> Response:
     """Rows that can be answered, with the version that such an answer brings back as `seen`."""
-    with desk.turn:
+    with desk.turn, desk.session.steady():
         seen = desk.session.version
         return reply(vars(page()) | {"seen": seen})
 
@@ -71,12 +71,17 @@ def listed(desk: Desk, page: Callable[[], Page[ListedRow]]) -> Response:
 
 
 def view(desk: Desk, row: int | None = None, step: Step | None = None) -> Response:
-    """A row's card or the next, and the progress. Call it in the desk's turn."""
-    try:
-        card = desk.card(row, wait=False, after=step)
-    except HiladError as error:
-        if step is None:
-            raise
-        # The step is saved, which a failure's status would deny.
-        return reply({"progress": desk.progress(), "card": None, "step": step, "error": str(error)})
-    return reply({"progress": desk.progress(), "card": card, "step": step})
+    """A row's card or the next, and the progress.
+
+    Its turn is apart from that of the step, so that steps which wait meanwhile are saved first and
+    are all learned from at once.
+    """
+    with desk.turn, desk.session.steady():
+        try:
+            shown: dict[str, Any] = {"card": desk.card(row, wait=False, after=step)}
+        except HiladError as error:
+            if step is None:
+                raise
+            # The step is saved, which a failure's status would deny.
+            shown = {"card": None, "error": str(error)}
+        return reply({"progress": desk.progress(), "step": step, **shown})

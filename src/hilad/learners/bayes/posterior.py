@@ -10,7 +10,7 @@ from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints, Singles, kernel
 from hilad.learners.bayes import sites
 from hilad.learners.bayes.covariance import Bumps, Covariance
-from hilad.learners.bayes.linalg import product, solve, solve_transposed, subtract_rows
+from hilad.learners.bayes.linalg import product, solve, solve_transposed, substitute, subtract_rows
 from hilad.learners.bayes.sites import Factor, chance, inverse_root, site
 from hilad.learners.bayes.space import prior_mean
 
@@ -69,6 +69,7 @@ class Posterior:
             np.pad(factor.residuals, (0, room)),
         )
         self._mean: Mean | None = None
+        self._fitted = self._inverted = len(self)
 
     def __len__(self) -> int:
         return int(self.points.shape[1])
@@ -88,10 +89,22 @@ class Posterior:
 
     def held_out_means(self) -> Floats:
         """The mean at each verdict's row, given all the other verdicts."""
-        lower, residuals = self.lower[: len(self), : len(self)].copy(), self.residuals[: len(self)]
-        root = inverse_root(lower)
-        shift = product(residuals[None], root)[0] / (root * root).sum(axis=0)
-        return np.asarray(prior_mean(self.points) + (lower * residuals).sum(axis=1) - shift, float)
+        root, count = self._inverse_root, len(self)
+        for i in range(self._inverted, count):  # one by one, so that no bit depends on when
+            root[i, i] = 1
+            substitute(self.lower, root, i, i + 1)
+        self._inverted, root, residuals = count, root[:count], self.residuals[:count]
+        shift = (
+            product(residuals[None], root)[0, :count] / np.einsum("ij,ij->j", root, root)[:count]
+        )
+        fitted = np.einsum("ij,j->i", self.lower[:count, :count], residuals)
+        return np.asarray(prior_mean(self.points) + fitted - shift, float)
+
+    @cached_property
+    def _inverse_root(self) -> Singles:
+        """Of `lower`, as far as `_inverted`."""
+        fitted = self.lower[: self._fitted, : self._fitted].copy()
+        return np.pad(inverse_root(fitted), (0, len(self.lower) - self._fitted))
 
     def mean(self, count: int | None = None) -> Mean:
         """The mean given the first `count` verdicts, or all."""

@@ -27,7 +27,8 @@ def write_report(session: Session, destination: Target, *, title: str | None = N
     """
     if isinstance(destination, str | os.PathLike):
         check_destination(session, Path(destination))
-    page = _page(Facts.of(session), title or _title(session))
+    with session.steady():
+        page = _page(Facts.of(session), title or _title(session))
     with writing(destination, guarded_by(session)) as file:
         if isinstance(file, io.TextIOBase):  # ASCII, as the stream's encoding may be any
             file.write(page.encode("ascii", "xmlcharrefreplace").decode())

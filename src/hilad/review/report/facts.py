@@ -1,4 +1,4 @@
-"""What a report is made from, as it stood at one moment."""
+"""What a report is made from."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hilad.review.status import Status, status
+from hilad.review.status import Status, amounts, status
 from hilad.session import How, Session, Verdict
 
 MOST_KINDS = 40
@@ -50,13 +50,11 @@ class Facts:
 
     @classmethod
     def of(cls, session: Session) -> "Facts":
-        while True:  # again, if another program writes meanwhile
-            version, _ = session.version, session.schema  # which says if there are no rows yet
-            verdicts, now = session.labels, status(session)
-            conditions = {each.action: each.where for each in session.answers if each.where}
-            closed = np.union1d(session.replaced, [verdict.id for verdict in verdicts])
-            if version == session.version:
-                return cls(session, now, verdicts, conditions, now.rows - len(closed))
+        _ = session.schema  # which says if there are no rows yet
+        verdicts, now = session.labels, status(session)
+        conditions = {each.action: each.where for each in session.answers if each.where}
+        closed = np.union1d(session.replaced, [verdict.id for verdict in verdicts])
+        return cls(session, now, verdicts, conditions, now.rows - len(closed))
 
     @cached_property
     def ways(self) -> Counter[tuple[How, bool]]:
@@ -74,19 +72,19 @@ class Facts:
         for verdict in sorted(finds, key=lambda verdict: verdict.covered_by is not None):
             decision = -verdict.action if verdict.how is How.CONDITION else verdict.lead
             groups.setdefault((verdict.tag or None, decision), []).append(verdict)
-        amounts, kinds = self._amounts([verdict.id for verdict in finds]), dict[str | None, Kind]()
+        values, kinds = self._values([verdict.id for verdict in finds]), dict[str | None, Kind]()
         for (tag, _), verdicts in groups.items():
-            value = float(sum(amounts.get(verdict.id, 0.0) for verdict in verdicts))
+            value = float(sum(values.get(verdict.id, 0.0) for verdict in verdicts))
             kinds.setdefault(tag, Kind(tag, [])).findings.append(Finding(verdicts, value))
         for kind in kinds.values():
             kind.findings.sort(key=lambda finding: (-finding.value, -len(finding.verdicts)))
         return sorted(kinds.values(), key=lambda kind: (not kind.tag, -kind.value, -kind.rows))
 
-    def _amounts(self, ids: list[int]) -> dict[int, float]:
+    def _values(self, ids: list[int]) -> dict[int, float]:
         if self.status.value is None or not ids:
             return {}
-        amounts = np.abs(self.session.rows(ids).numbers(self.status.value).astype(np.float64))
-        return dict(zip(ids, np.where(np.isfinite(amounts), amounts, 0).tolist(), strict=True))
+        values = amounts(self.session.rows(ids), self.status.value)
+        return dict(zip(ids, values.tolist(), strict=True))
 
     @property
     def findings(self) -> int:

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from hilad.review.report.chart import discovery_curve
 from hilad.review.report.checksums import Present, Source, presents, sources_of
 from hilad.review.report.facts import Facts
@@ -23,6 +21,7 @@ from hilad.review.report.markup import (
     terms,
 )
 from hilad.review.report.reviewers import agreement, disagreements
+from hilad.review.status import amounts
 from hilad.session import How, Verdict
 from hilad.table.schema import counted
 from hilad.verdicts import word
@@ -242,10 +241,8 @@ def value(facts: Facts) -> Iterator[Html]:
     if now.value is None or now.value_found is None:
         return
     text = f" in the anomalous rows comes to {figure(now.value_found)}"
-    if now.held == now.rows:
-        amounts = np.abs(session.table.numbers(now.value).astype(np.float64))
-        if whole := float(amounts[np.isfinite(amounts)].sum()):
-            text += f", or {now.value_found / whole:.2%} of the {figure(whole)} in all rows"
+    if now.held == now.rows and (whole := float(amounts(session.table, now.value).sum())):
+        text += f", or {now.value_found / whole:.2%} of the {figure(whole)} in all rows"
     caveat = "Amounts count whatever their sign. It is the value in question, not a proven loss."
     yield tag("p", "The column ", quote(now.value), f"{text}. {caveat}")
 

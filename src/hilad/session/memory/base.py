@@ -41,6 +41,7 @@ class Memory(ABC):
     """
 
     _saved: ClassVar[tuple[str, ...]]  # the attributes that a checkpoint holds
+    _cached: ClassVar[tuple[str, ...]] = ("ids", "table", "fitted")  # until the rows change
 
     def __init__(self, settings: Settings, factory: Factory, labels: Labels, log: Log) -> None:
         self._settings, self._labels, self.log = settings, labels, log
@@ -48,8 +49,9 @@ class Memory(ABC):
         self.blank: tuple[str, ...] = ()  # the columns that have had no cell yet
         self.arrived = 0  # how many rows there are, held or not, which is the next one's id
         self.replaced: Ints = np.empty(0, np.int64)  # rows of which a newer version has come
-        self.learners = LearnerCache(factory, labels, self._pool, self.positions, self._telling)
+        self.learners = LearnerCache(factory, labels, self._pool, self.positions, self._to_teach)
         self._ranking: Ranking | None = None
+        self._copies: tuple[tuple[Table, int], Ints] | None = None
 
     @property
     def settings(self) -> Settings:
@@ -123,6 +125,16 @@ class Memory(ABC):
         if self.absent(ids):
             return self.fitted.derivers.applied(self.rows(ids))
         return self.fitted.table.take(self.positions(ids))
+
+    def copies(self, row: int) -> Ints:
+        """The other current rows held that equal one. The queue and the card ask in turn."""
+        if self.absent([row]):
+            return self.ids[:0]
+        if self._copies is None or self._copies[0] != (self.table, row):
+            same = self.ids[self.table.copies(int(self.positions([row])[0]))]
+            self._copies = (self.table, row), same
+        same = self._copies[1]
+        return np.setdiff1d(same, self.replaced) if len(same) else same
 
     def _fetch(self, ids: list[int]) -> Table:
         """Rows within reach that are not held. The ids ascend."""
@@ -207,9 +219,9 @@ class Memory(ABC):
 
     def _refit(self) -> None:
         """The rows held have changed, and all is to be fitted anew when it is next needed."""
-        for cached in ("ids", "table", "fitted"):
+        for cached in self._cached:
             vars(self).pop(cached, None)
-        self._ranking = None
+        self._ranking = self._copies = None
         self.learners.clear()
 
     # Ranking
@@ -224,7 +236,7 @@ class Memory(ABC):
     def _pool(self) -> Pool:
         return self.fitted.pool
 
-    def _telling(self, ids: list[int], how: How) -> list[int]:
+    def _to_teach(self, ids: list[int], how: How) -> list[int]:
         """Most rows of an episode look ordinary, and would only mislead the learner. All that a
         condition covers would drown the rows that were judged one by one."""
         if how is How.CONDITION:
@@ -233,7 +245,7 @@ class Memory(ABC):
             return [ids[place] for place in chosen]
         if not (episodes := self.fitted.episodes):
             return ids
-        return list(self.ids[episodes.telling(self.positions(ids))].tolist())
+        return list(self.ids[episodes.most_novel(self.positions(ids))].tolist())
 
     @property
     def learner(self) -> Learner:

@@ -54,6 +54,7 @@ class Scan(Memory):
     """
 
     _saved = ("_passes", "_logged", "_plan", "_history")
+    _cached = ("ids", "plan", "_all_joined", "fitted")
 
     def __init__(self, settings: Settings, factory: Factory, labels: Labels, log: Log) -> None:
         super().__init__(settings, factory, labels, log)
@@ -87,7 +88,7 @@ class Scan(Memory):
     def ids(self) -> Ints:
         return np.sort(np.concatenate([each.ids for each in self._passes]))
 
-    @property
+    @cached_property
     def plan(self) -> Plan:
         return Plan.from_bytes(self._plan)
 
@@ -111,14 +112,18 @@ class Scan(Memory):
         return self.typed(rows.take(order)), history
 
     @cached_property
+    def _all_joined(self) -> tuple[Table, Singles]:
+        return self._joined()
+
+    @property
     def table(self) -> Table:
-        return self._joined()[0]
+        return self._all_joined[0]
 
     @cached_property
     def fitted(self) -> Fitted:
         (sample, history), seed = self._joined(1), self._settings.seed
         derivers = self.plan.derivers(sample)
-        table, typical = derivers.applied(*self._joined()), derivers.applied(sample, history)
+        table, typical = derivers.applied(*self._all_joined), derivers.applied(sample, history)
         encoder = Encoder(profile_of(typical), derivers)
         features, background = map(encoder.encode, (table, typical))
         forest = grow_isolation(background.columns, generator(seed, "forest"))

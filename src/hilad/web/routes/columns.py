@@ -29,4 +29,4 @@ def columns(desk: AtDesk) -> Response:
 def revise(desk: AtDesk, given: Annotated[Revision, body(Revision)]) -> Response:
     with desk.turn:
         desk.session.revise(**vars(given), who=desk.who)
-        return view(desk)
+    return view(desk)

@@ -17,36 +17,32 @@ class Undo(Fields):
 
 @router.get("/review")
 def review(desk: AtDesk, row: int | None = None) -> Response:
-    with desk.turn:
-        return view(desk, row)
+    return view(desk, row)
 
 
 @router.post("/verdicts")
 def verdicts(
     desk: AtDesk, answer: Annotated[Answer, body(Answer)], key: RequestKey = None
 ) -> Response:
-    with desk.turn:
-        return view(desk, step=desk.once(key, partial(desk.answer, answer)))
+    return view(desk, step=desk.once(key, partial(desk.answer, answer)))
 
 
 @router.post("/undo")
 def undo(desk: AtDesk, asked: Annotated[Undo, body(Undo)], key: RequestKey = None) -> Response:
-    with desk.turn:
-        step = desk.once(key, partial(desk.undo, asked.action))
-        return view(desk, None if step.where else step.answer.id, step)
+    step = desk.once(key, partial(desk.undo, asked.action))
+    return view(desk, None if step.where else step.answer.id, step)
 
 
 @router.post("/redo")
 def redo(desk: AtDesk, asked: Annotated[Undo, body(Undo)], key: RequestKey = None) -> Response:
-    with desk.turn:
-        return view(desk, step=desk.once(key, partial(desk.redo, asked.action)))
+    return view(desk, step=desk.once(key, partial(desk.redo, asked.action)))
 
 
 @router.post("/more", dependencies=[body(Fields)])
 def more(desk: AtDesk) -> Response:
     with desk.turn:
         desk.bring_more()
-        return view(desk)
+    return view(desk)
 
 
 @router.get("/changes")
@@ -55,7 +51,7 @@ def changes(
 ) -> Response:
     """A page that asks is open, so this also renews its claims."""
     desk.seat.renew()
-    with desk.turn:
+    with desk.turn, desk.session.steady():
         desk.session.scanner.take_in()
         if desk.session.version == since and activity in (None, desk.activity):
             return reply({})

@@ -5,13 +5,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Response
 
 from hilad.errors import InputError
-from hilad.review.cells import leading, listed
 from hilad.review.desk import Desk
+from hilad.review.listing import rows_to_cover
 from hilad.review.steps import Step
 from hilad.session.slices import Where
 from hilad.web.routing import AtDesk, Fields, RequestKey, body, reply, view
-
-SAMPLE_SHOWN = 8
 
 router = APIRouter()
 
@@ -44,37 +42,29 @@ def _stated(desk: Desk, where: str | None, rule: str | None) -> Where:
 def keep_to(desk: AtDesk, given: Annotated[Slice, body(Slice)]) -> Response:
     with desk.turn:
         desk.keep_to(None if given == Slice() else _stated(desk, given.where, given.rule))
-        return view(desk)
+    return view(desk)
 
 
 @router.get("/matching")
 def matching(desk: AtDesk, where: str | None = None, rule: str | None = None) -> Response:
-    with desk.turn:
-        session = desk.session
-        covered = session.matching(_stated(desk, where, rule))
-        first = [name for name in covered.columns if name in session.schema]
-        ids, names = covered.sample(SAMPLE_SHOWN), leading(first, session.schema.names)
-        rows = listed(ids, session.rows(ids), names, {}) if ids else []
-    return reply({"total": len(covered), "text": str(covered), "columns": names, "rows": rows})
+    with desk.turn, desk.session.steady():
+        return reply(rows_to_cover(desk.session, _stated(desk, where, rule)))
 
 
 @router.post("/cover")
 def cover(desk: AtDesk, given: Annotated[Cover, body(Cover)], key: RequestKey = None) -> Response:
-    with desk.turn:
+    def act(key: str | None) -> Step:
+        where, remarks = (
+            _stated(desk, given.where, given.rule),
+            {"note": given.note, "tag": given.tag},
+        )
+        return desk.answer_all(where, given.verdict, given.expected, key, **remarks)
 
-        def act(key: str | None) -> Step:
-            where, remarks = (
-                _stated(desk, given.where, given.rule),
-                {"note": given.note, "tag": given.tag},
-            )
-            return desk.answer_all(where, given.verdict, given.expected, key, **remarks)
-
-        step = desk.once(key, act)
-        return view(desk, step=step)
+    return view(desk, step=desk.once(key, act))
 
 
 @router.post("/audit")
 def audit(desk: AtDesk, given: Annotated[Draw, body(Draw)]) -> Response:
     with desk.turn:
         desk.session.audit(given.count, who=desk.who)
-        return view(desk)
+    return view(desk)

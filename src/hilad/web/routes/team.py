@@ -21,8 +21,8 @@ def disputed(desk: AtDesk, offset: Offset = 0) -> Response:
 
 @router.post("/settle")
 def settle(desk: AtDesk, mark: Annotated[Mark, body(Mark)], key: RequestKey = None) -> Response:
+    step = desk.once(key, partial(desk.settle, mark))
     with desk.turn:
-        step = desk.once(key, partial(desk.settle, mark))
         return reply({"progress": desk.progress(), "step": step})
 
 

@@ -13,7 +13,7 @@ const NO_SERVER = [502, 503, 504];
 const overdue = new Set();
 
 /** `outcome` is "refused" if the server said no, "unknown" if it failed, or "silent". A `conflict` tells what changed. */
-export class Failure extends Error {
+class Failure extends Error {
   constructor(message, outcome, conflict) {
     super(message);
     Object.assign(this, { outcome, conflict });

@@ -100,7 +100,7 @@ function reasons(card) {
         : wrapped(reason.typical)),
       distribution(reason));
   return h("section", h("h3", card.reasons.length ? "Why it stands out" : "Why it is asked"),
-    card.reasons.length ? h(wordy ? "ul.reasons.wordy" : "ul.reasons", card.reasons.map(tile)) : h("p.sentence", card.why ?? "No column of this row is unusual."));
+    card.reasons.length ? h(wordy ? "ul.reasons.wordy" : "ul.reasons", card.reasons.map(tile)) : h("p.sentence", card.why));
 }
 
 /** A text with its telling words marked. Their places count code points, as Python does. */

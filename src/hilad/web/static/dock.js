@@ -4,6 +4,7 @@ import { answer, fields, ownNote, redo, undo } from "./desk.js";
 import { announce, byId, counted, fill, h } from "./dom.js";
 import { command, focusStage } from "./keys.js";
 import { mark, rowLink } from "./parts.js";
+import { stored } from "./seat.js";
 import { draftOf, drafted, redraft, state, update, watch } from "./state.js";
 
 const [note, tag, others] = ["note", "tag", "others"].map(byId);
@@ -89,13 +90,9 @@ watch(["card", "standing", "drafts", "view"], ({ card, standing, view }) => {
 let restored = false;
 watch(["drafts"], ({ drafts, progress }) => {
   const name = `hilad-drafts-${progress.identity}`;
-  try {
-    if (restored) return sessionStorage.setItem(name, JSON.stringify(drafts));
-    restored = true;
-    update({ drafts: JSON.parse(sessionStorage.getItem(name)) ?? drafts });
-  } catch {
-    // Storage is switched off or full, which leaves the question on closing.
-  }
+  if (restored) return stored((kept) => kept.setItem(name, JSON.stringify(drafts)));
+  restored = true;
+  update({ drafts: stored((kept) => JSON.parse(kept.getItem(name))) ?? drafts });
 });
 addEventListener("beforeunload", (event) => {
   if (state.request?.writes || drafted("note", "tag", "mark").length) event.preventDefault();

@@ -2,8 +2,8 @@
 
 export const randomName = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-/** Storage may be switched off, and then nothing outlives a reload. */
-function stored(act) {
+/** Storage may be switched off or full, and then nothing outlives a reload. */
+export function stored(act) {
   try {
     return act(sessionStorage);
   } catch {

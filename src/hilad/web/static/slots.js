@@ -9,7 +9,6 @@ import { update, watch } from "./state.js";
 export function panel(id, keys, draw) {
   const element = byId("panels").appendChild(h("section", { id, hidden: "" }));
   watch(keys, (state) => announce(element, draw(state)));
-  return element;
 }
 
 /** The same for a banner, which stays in view. `tone` is "danger", "caution" or "plain". */

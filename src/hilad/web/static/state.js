@@ -13,7 +13,7 @@ export const state = {
   visit: null, // while the card is not the queue's: {row, view} to go back to
   seenFrom: Infinity, // when the card had been on show for a glance
 
-  // What the analyst has done and the session does not have, by row: {note, tag, others, ends, mark, seen}.
+  // What the analyst has done and the session does not have, by row: {note, tag, others, ends, mark, hadTag, seen}.
   drafts: {},
 
   // The one action under way, and how the last one ended.
