@@ -14,6 +14,8 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from hilad.lanes import LANES
+
 Key = tuple[str, object]  # which entry, and what it must have been compiled from
 
 
@@ -64,7 +66,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
 def _fingerprint(function: Callable[..., Any]) -> str:
     """Of all that goes into a kernel's machine code, and so of no unrelated edit."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(bytes([LANES]))
     for name in ("compute.py", "lowering.py"):  # the options and the vector code of all kernels
         digest.update(_source(str(Path(__file__).with_name(name))))
     for part in _parts(function, set()):

@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 
 Lanes = NDArray[np.floating[Any]]  # always float32
 
-LANES = 32
+
+def _has_avx512() -> bool:
+    simd: Any = np.show_config(mode="dicts").get("SIMD Extensions", {})
+    names = (*simd.get("baseline", ()), *simd.get("found", ()))
+    return any(name.startswith(("AVX512", "X86_V4")) for name in names)
+
+
+LANES = 32 if _has_avx512() else 16  # so that four running sums fit in the registers
 CACHE_LINE = 64
 TILE_WIDTH = LANES + CACHE_LINE // 4  # with room to start at a cache line
 
