@@ -1,5 +1,6 @@
-"""Each command's wall time, start-up included, on small, large, wide and text-heavy tables."""
+"""Each command's wall time, start-up included, on small, large, wide, text and event tables."""
 
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.harness import Bench, planted
+from benchmarks.payments import Payments
 from hilad import Session
 from hilad.compute import Bools
 from hilad.evaluation.demo import demo_table
@@ -43,23 +45,36 @@ def _texts(rows: int) -> tuple[pa.Table, Bools]:
     return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | texts), truth
 
 
+def _payments(rows: int) -> tuple[pa.Table, Bools]:
+    payments = Payments(rows // 75, rows, seed=0)
+    payments.takeovers(300)
+    payments.bursts(300)
+    return payments.table()
+
+
 TABLES: dict[str, Callable[[], tuple[pa.Table, Bools]]] = {
     "small (5,000 x 18)": _demo,
     "large (1,000,000 x 20)": partial(_numbers, 1_000_000, 20),
     "wide (10,000 x 1,000)": partial(_numbers, 10_000, 1000),
     "text (200,000 x 11)": partial(_texts, 200_000),
+    "events (200,000 x 5)": partial(_payments, 200_000),
 }
 COMMANDS = (
     "start first.csv --session new.hilad",
     "next s.hilad",
+    "next s.hilad --where '{number} > 3'",
     "explain s.hilad 1",
     "label s.hilad 1 nominal",
-    "undo s.hilad",
     "status s.hilad",
+    "audit s.hilad",
     "rules s.hilad",
+    "rules s.hilad --dialect postgres",
+    "report s.hilad out.html",
     "score s.hilad later.csv --top 20",
     "export s.hilad out.csv",
     "export s.hilad out.parquet",
+    "export s.hilad out.model",
+    "score reviewed.model later.csv --min-probability 0.5",
     "import s.hilad labels.csv",
     "add s.hilad later.csv",
     "watch --window 4096",
@@ -76,11 +91,13 @@ def _prepare(folder: Path, table: pa.Table, truth: Bools) -> None:
         for _ in range(LABELS):
             [row] = session.next()
             session.label(row, bool(truth[row]))
+        session.model().save(folder / "reviewed.model")
+        session.explain(row), session.rules()  # so that no command compiles a kernel
 
 
 def _seconds(folder: Path, command: str) -> float:
     with (folder / "later.csv").open("rb") as rows:
-        line, start = [sys.executable, "-m", "hilad", *command.split()], time.perf_counter()
+        line, start = [sys.executable, "-m", "hilad", *shlex.split(command)], time.perf_counter()
         subprocess.run(line, cwd=folder, check=True, stdin=rows, stdout=subprocess.DEVNULL)
         return time.perf_counter() - start
 
@@ -91,10 +108,11 @@ def _afresh(folder: Path, command: str) -> float:
     return _seconds(folder, command)
 
 
-def run(bench: Bench, repeats: int = 3) -> None:
+def run(bench: Bench) -> None:
     for name, make in TABLES.items():
+        table, truth = make()
+        number = "amount" if "amount" in table.column_names else table.column_names[0]
         with tempfile.TemporaryDirectory() as place:
-            _prepare(folder := Path(place), *make())
-            for command in COMMANDS:
-                seconds = np.median([_afresh(folder, command) for _ in range(repeats)])
-                bench.show(f"{name}: {command}", float(seconds))
+            _prepare(folder := Path(place), table, truth)
+            for command in (each.format(number=number) for each in COMMANDS):
+                bench.show(f"{name}: {command}", _afresh(folder, command))
