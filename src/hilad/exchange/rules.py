@@ -56,17 +56,20 @@ def rules_query(
     if not wanted:
         why = why_no_rules(session)
         return RulesQuery(_comment(f"No rules: {why}.") + engine.nothing(table), why_none=why)
-    trial = Query.over(evidence := session.evidence(), dialect)
+    evidence, ticks = session.evidence(), _duration_ticks(session)
+    query = Query.over(evidence, dialect, ticks)
     said, remarks = [], []
     for rule in wanted:
-        if fault := next(filter(None, map(trial.fault, rule.conditions)), None):
+        if fault := next(filter(None, map(query.fault, rule.conditions)), None):
             remarks += [f"Left out: {rule}", f"  {fault}."]
         else:
             said.append(rule)
+    if remarks:  # without the steps of the rules left out
+        query = Query.over(evidence, dialect, ticks)
     if remarks and rules is None:
         said = session.rules(kind, sql=dialect or True)
         remarks.append("So the rules were found again, without the columns that SQL cannot test.")
-    elif not remarks and rules is not None and (lacking := trial.lacking(evidence.columns)):
+    elif not remarks and rules is not None and (lacking := query.lacking(evidence.columns)):
         remarks.append(f"SQL here does without {counted(len(lacking), 'derived column')}.")
     if not said:
         why = "SQL can say none of the rules; the query's comments tell why"
@@ -75,7 +78,6 @@ def rules_query(
     remarks += [f"The session {note}; keep such lines out of the table." for note in skipped[:3]]
     remarks.append(f"For {engine.title}. A row is selected if it meets any of these rules:")
     remarks += [f"  {rule} ({_summary(rule, evidence.table)})" for rule in said]
-    query = Query.over(evidence, dialect, _duration_ticks(session))
     select = query.select(table, [rule.conditions for rule in said])
     return RulesQuery("".join(map(_comment, remarks)) + select, said)
 

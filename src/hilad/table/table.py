@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -159,7 +160,7 @@ class Table:
         mask = np.ones(len(self), np.bool_)
         mask[position] = False
         few: Ints | None = None
-        for c in sorted(self.schema.learned, key=lambda c: not c.encoded):
+        for c in chain(self.schema.encoded, (c for c in self.schema.learned if not c.encoded)):
             if few is not None and not len(few):
                 break
             if c.kind is Kind.VECTOR:
