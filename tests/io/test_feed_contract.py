@@ -31,6 +31,7 @@ from hilad.io import (
     read_rows,
     supersedes,
 )
+from hilad.io.content import Content
 from hilad.io.databases.feeds import RisingFeed, snapshot
 from hilad.table import ReadOptions, arrow
 
@@ -118,13 +119,13 @@ def small_batches(monkeypatch):
 @pytest.fixture
 def reads(monkeypatch):
     """The sizes of all reads from files."""
-    sizes, read = [], formats.Content.read
+    sizes, read = [], Content.read
 
     def counting(self, start, size):
         sizes.append(len(data := read(self, start, size)))
         return data
 
-    monkeypatch.setattr(formats.Content, "read", counting)
+    monkeypatch.setattr(Content, "read", counting)
     return sizes
 
 

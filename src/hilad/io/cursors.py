@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hilad.errors import InputError
+from hilad.io.content import Content, blamed_on, opened
 from hilad.io.feeds import Cursor
-from hilad.io.formats import Content, blamed_on, opened
 
 _START_BYTES = 1 << 10
 _TAIL_BYTES = 16 << 10

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from hilad.errors import InputError
-from hilad.io.formats import codec, wrong_encoding
+from hilad.io.content import codec, wrong_encoding
 from hilad.io.layout import note_on_titles
 from hilad.io.sieve import FILLED_UP, note_on
 from hilad.io.text import LINE_ENDS, LONG_CELL, OPEN_QUOTE, Parsed, Policy, has_long_cell

@@ -20,7 +20,7 @@ from pyarrow import csv as arrow_csv
 
 from hilad.compute import Ints
 from hilad.errors import InputError
-from hilad.io.formats import codec, wrong_encoding
+from hilad.io.content import codec, wrong_encoding
 from hilad.io.formulas import unguarded
 from hilad.io.layout import Record, data_has_begun, filled, find_layout, usual_width
 from hilad.io.sieve import Sieve

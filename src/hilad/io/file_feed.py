@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from hilad.errors import InputError, choose
 from hilad.io import cursors, frames, parquet_file, text
+from hilad.io.content import Content, blamed_on, codec, opened
 from hilad.io.cursors import Prefix
 from hilad.io.feeds import Cursor, Delivery, joined, lineage
-from hilad.io.formats import Content, Format, blamed_on, codec, is_parquet, opened
+from hilad.io.formats import Format, is_parquet
 from hilad.io.jsonl import read_json_document
 from hilad.io.lines import LineReader, Next, marked
 from hilad.io.paths import expanded

@@ -9,7 +9,7 @@ from pyarrow import json as arrow_json
 
 from hilad.errors import InputError
 from hilad.io import frames
-from hilad.io.formats import codec, wrong_encoding
+from hilad.io.content import codec, wrong_encoding
 from hilad.io.text import LINE_ENDS, LONG_CELL, Parsed, Policy
 from hilad.io.totals import Earlier
 from hilad.io.values import from_records

@@ -15,6 +15,7 @@ import pyarrow as pa
 from hilad.errors import InputError
 from hilad.io import declared, formats, text
 from hilad.io.arff import Arff
+from hilad.io.content import gunzipped, transcoded, wrong_encoding
 from hilad.io.declared import Declared, Header
 from hilad.io.delimited import Delimited, shows_layout
 from hilad.io.formats import Format
@@ -218,14 +219,14 @@ def read_lines(stream: IO[bytes], options: ReadOptions = DEFAULTS) -> Iterator[C
     """Read until the stream ends. Its first bytes show the format."""
     reader = LineReader("", options, POLICIES["report"])
     read = partial(getattr(stream, "read1", stream.read), _READ_BYTES)
-    blocks = formats.gunzipped(iter(read, b""))
+    blocks = gunzipped(iter(read, b""))
     try:
-        for block, following in _whole_lines(formats.transcoded(blocks, options.encoding)):
+        for block, following in _whole_lines(transcoded(blocks, options.encoding)):
             rows, malformed, _, _ = reader.push(block, following)
             if rows or malformed:
                 yield Chunk(rows or None, malformed)
     except UnicodeError as error:
-        raise InputError(f"the stream is {formats.wrong_encoding(options.encoding)}") from error
+        raise InputError(f"the stream is {wrong_encoding(options.encoding)}") from error
     except zlib.error as error:
         raise InputError("the gzipped stream is damaged or cut short; send it again") from error
 

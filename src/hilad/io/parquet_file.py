@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 
 from hilad.io import frames
+from hilad.io.content import blamed_on
 from hilad.io.cursors import Prefix
-from hilad.io.formats import blamed_on
 from hilad.io.parts import Wanted, changed, check, unreadable, wanted_blocks
 from hilad.table import Rows, arrow, limits
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from hilad.compute import Ints
 from hilad.errors import InputError
-from hilad.io.formats import blamed_on
+from hilad.io.content import blamed_on
 from hilad.table import Rows, Schema, Table, apply_schema
 
 PARTITIONS = 64  # enough for a small cluster, if the rows allow

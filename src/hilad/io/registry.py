@@ -7,6 +7,7 @@ from pathlib import Path
 from hilad.errors import InputError, SettingsError
 from hilad.io.addresses import Address, is_url
 from hilad.io.bucket_dataset import BucketDataset
+from hilad.io.content import blamed_on, opened
 from hilad.io.databases import Database, names_a_database
 from hilad.io.databases.dataset import DatabaseDataset
 from hilad.io.databases.feeds import snapshot
@@ -14,7 +15,7 @@ from hilad.io.datasets import Dataset, Place, local
 from hilad.io.delta_dataset import DeltaDataset, is_delta
 from hilad.io.feeds import Cursor, Delivery, joined
 from hilad.io.file_feed import FileFeed, read_whole
-from hilad.io.formats import blamed_on, is_parquet, opened
+from hilad.io.formats import is_parquet
 from hilad.io.parquet_dataset import ParquetDataset, names_many
 from hilad.io.paths import expanded
 from hilad.io.snapshots import Snapshot

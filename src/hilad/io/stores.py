@@ -9,7 +9,7 @@ from typing import Any
 
 from hilad.errors import InputError, choose
 from hilad.io.addresses import S3, Address
-from hilad.io.formats import blamed_on
+from hilad.io.content import blamed_on
 
 Root = Address | str  # a URL, or a local folder's full path
 

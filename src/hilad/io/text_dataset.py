@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 from hilad.archive import archived
 from hilad.errors import InputError
 from hilad.io import cursors
+from hilad.io.content import Content, blamed_on, opened
 from hilad.io.datasets import Dataset, Place, local
 from hilad.io.file_feed import FileFeed
-from hilad.io.formats import Content, blamed_on, opened
 from hilad.io.lines import LineReader, Next
 from hilad.io.parts import Part, Partition, Wanted, changed, check, unreadable, wanted_blocks
 from hilad.io.text import POLICIES

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from hilad.errors import HiladError, InputError, SettingsError
 from hilad.io.addresses import FILE_SCHEMES, POSTGRES, Address, is_url
+from hilad.io.content import blamed_on
 from hilad.io.databases.connection import Connection
 from hilad.io.databases.duck import DuckDB
 from hilad.io.databases.postgres import Postgres
 from hilad.io.databases.sqlite import SQLite
-from hilad.io.formats import blamed_on
 from hilad.io.paths import expanded
 
 _SUFFIXES: dict[str, type[SQLite] | type[DuckDB]] = {

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hilad.errors import InputError
+from hilad.io.content import blamed_on, opened
 from hilad.io.cursors import Prefix
 from hilad.io.feeds import lineage
-from hilad.io.formats import blamed_on, opened
 from hilad.io.parquet_dataset import ParquetDataset
 from hilad.io.text_dataset import TextDataset
 from hilad.session import Session
