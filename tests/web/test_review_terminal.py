@@ -34,6 +34,10 @@ def test_piped_commands_make_a_whole_review(piped, session, colleague, tmp_path)
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 5
 
 
+def test_an_export_tells_what_it_lacks(piped, session, tmp_path):
+    assert "there are no rules yet" in piped(session, f"e {tmp_path / 'rules.sql'}\n")
+
+
 def test_a_note_waits_while_another_row_is_visited(piped, session):
     piped(session, "m first thoughts\ng 9\nn\ng 0\na\n")
     assert [(v.id, v.note) for v in session.labels][:2] == [(9, None), (0, "first thoughts")]
