@@ -134,4 +134,6 @@ def _platt(log_odds: Floats, anomaly: Bools) -> Floats:
         fitted = fitted + step / max(1, float(np.abs(step / DOUBTS).max()))
         if fitted[1] < 0:  # a higher score is never less likely
             stiffness, unchanged, fitted = stiffness * [1, 1e9], unchanged * 0, fitted * [1, 0]
+        elif np.abs(step).max() < 1e-9:
+            break
     return fitted

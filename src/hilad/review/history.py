@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Generic, Literal, TypeVar
 
-from hilad.session import Session, Verdict
+from hilad.session import How, Session, Verdict
 from hilad.verdicts import word
 
 PAGE_SIZE = 50
@@ -58,7 +58,12 @@ def _full(session: Session, given: Verdict, rows: int) -> Entry:
 def latest(session: Session, count: int, withheld: Collection[int] = ()) -> list[Entry]:
     """The head of the grouped `history`, without a look at all the rest."""
     rows, verdicts = dict[tuple[int, int], int](), session.verdicts
+    conditions = set[int]()  # those met, whose rows may be very many
     for verdict in reversed(session.labels):
+        if verdict.action in conditions:
+            continue
+        if verdict.how is How.CONDITION:
+            conditions.add(verdict.action)
         if verdict.id not in withheld and verdict.answer not in rows:
             leads = verdicts[verdict.lead].answer == verdict.answer
             rows[verdict.answer] = verdict.lead if leads else verdict.id

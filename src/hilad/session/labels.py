@@ -80,6 +80,7 @@ class Labels:
         self.draws: dict[int, Drawn] = {}
         self.conditions: dict[int, Labelled] = {}  # those of the actions that a condition chose
         self.contested: dict[int, None] = {}  # the rows that have had both verdicts
+        self.contested_at = 0  # the number of the last event that concerned one of those
         self._late: dict[int, list[Verdict]] = {}
         self._tallies: list[Tally] | None = []
         self._places: dict[int, list[Place]] = {}
@@ -103,7 +104,7 @@ class Labels:
         self.steps.apply(number, decision)
         if isinstance(decision, Undone):
             if stood:
-                return self._undo(decision.action)
+                return self._undo(decision.action, number)
             # An add was taken back, and the ids of a later draw may come to name other rows.
             self.draws = {at: draw for at, draw in self.draws.items() if at < decision.action}
             return None
@@ -124,14 +125,14 @@ class Labels:
         for late in decision.late:
             self._late.setdefault(late.id, []).append(_late_verdict(late, number))
             self.contested[late.id] = None
-        self._gather_notes(decision)
+        self._follow_up(decision, number)
         if changed:
             self._tallies = None
         elif self._tallies is not None:
             self._tallies += self._tallied(number)
         return min(changed, default=None)
 
-    def _undo(self, number: int) -> int | None:
+    def _undo(self, number: int, undo: int) -> int | None:
         action = self.steps.undone[number]
         if isinstance(action, Skipped):
             self._skips -= Counter(action.ids)
@@ -152,7 +153,7 @@ class Labels:
                 del self._places[row], self.verdicts[row]
             if first == number or self.verdicts[row].anomaly != before.anomaly:
                 changed.append(first)
-        self._gather_notes(action)
+        self._follow_up(action, undo)
         if self._tallies is not None and not moved and set(changed) <= {number}:
             self._tallies = [tally for tally in self._tallies if tally.action != number]
         else:
@@ -181,10 +182,10 @@ class Labels:
         last = replace(last, other_notes=tuple((notes | dict(last.other_notes)).items()))
         return [*sorted([*earlier, *late], key=lambda verdict: verdict.at), last]
 
-    def _gather_notes(self, action: Labelled) -> None:
-        """The standing verdict carries the notes of those that came late."""
-        rows = (*action.ids, *(late.id for late in action.late)) if self._late else ()
-        for row in rows:
+    def _follow_up(self, action: Labelled, event: int) -> None:
+        """After an action, or its undo. A standing verdict carries the notes that came late."""
+        for row in self.contested.keys() & [*action.ids, *(late.id for late in action.late)]:
+            self.contested_at = event
             if row in self._late and row in self.verdicts:
                 self.verdicts[row] = self.history(row)[-1]
 
@@ -195,9 +196,14 @@ class Labels:
     def answered_together(self, rows: Iterable[int]) -> set[int]:
         """All the rows on which the answers to these still stand."""
         given = [self.verdicts[row] for row in rows if row in self.verdicts]
-        answers, steps = {v.answer for v in given}, map(self._action, {v.action for v in given})
-        covered = (row for step in steps if step.covered_by or step.condition for row in step.ids)
-        return {v.id for v in given} | {r for r in covered if self.verdicts[r].answer in answers}
+        answers = {verdict.answer for verdict in given}
+        found = {verdict.id for verdict in given}
+        for number in {verdict.action for verdict in given}:
+            if (step := self._action(number)).condition:
+                found.update(row for row in step.ids if self.verdicts[row].action == number)
+            elif step.covered_by:
+                found.update(row for row in step.ids if self.verdicts[row].answer in answers)
+        return found
 
     def lessons_after(
         self, number: int, pick: Representatives = lambda ids, how: ids

@@ -142,8 +142,8 @@ class Team:
 
     def disagreements(self) -> list[Disagreement]:
         """The rows on which reviewers' latest verdicts differ, the oldest first."""
-        if self._disputed[0] != (version := self._state.current().applied):
-            self._disputed = version, opinions.disagreements(self._state.labels)
+        if self._disputed[0] != (labels := self._state.current().labels).contested_at:
+            self._disputed = labels.contested_at, opinions.disagreements(labels)
         return list(self._disputed[1])
 
     def disagreement(self, row: int) -> Disagreement:

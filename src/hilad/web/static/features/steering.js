@@ -6,7 +6,7 @@ import { counted, fill, h } from "../dom.js";
 import { alert, attempt, closeSheet, openSheet } from "../slots.js";
 import { rowsTable } from "../tables.js";
 
-export const keepTo = (slice) => write({
+const keepTo = (slice) => write({
   what: "the slice", verbs: ["Changing", "changed"], path: "slice", body: slice,
   then: (view) => show(view, { view: "card" }),
 });
