@@ -1,6 +1,7 @@
-"""Synthetic payments, whose frauds of several kinds show only beside their card's other rows."""
+"""Synthetic payments, whose frauds show only beside their card's or payee's other rows."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -109,6 +110,41 @@ def _with(
     return make
 
 
+def statement(
+    seed: int, doubled: int = 0, inflated: int = 0, payees: int = 150, rows: int = 4000
+) -> tuple[pa.Table, Bools]:
+    """Half a year of a firm's account, with debits negative. Some payees have a price list, and
+    some are paid the same each week or month."""
+    rng, days = np.random.default_rng(seed), 180
+    usual = rng.lognormal(6, 1.2, payees + 40) * rng.choice([-1, 1], payees + 40, p=[0.85, 0.15])
+    activity = rng.gamma(1, size=payees)
+    payee, day = rng.choice(payees, rows, p=activity / activity.sum()), rng.integers(days, size=rows)
+    listed = payee % 10 == 0
+    factor = np.where(listed, rng.integers(2, 7, rows) / 4, rng.lognormal(0, 0.35, rows))
+    for regular in range(payees, payees + 40):
+        due = np.arange(rng.integers(7), days, 30 if regular % 8 else 7)
+        payee, day = np.append(payee, np.full(len(due), regular)), np.append(day, due)
+        factor = np.append(factor, np.ones(len(due)))
+    chosen = rng.permutation(np.flatnonzero((usual[payee] < 0) & (payee % 10 > 0)))
+    again, larger = chosen[:doubled], chosen[doubled : doubled + inflated]
+    factor[larger] *= rng.uniform(5, 10, inflated)
+    truth = np.append(np.isin(np.arange(len(day)), larger), np.ones(doubled, bool))
+    day = np.append(day, day[again] + rng.integers(8, size=doubled))
+    order = np.argsort(day, kind="stable")
+    source = np.append(np.arange(len(payee)), again)[order]
+    amount, payee = (usual[payee] * factor).round(2)[source], payee[source]
+    names = ["".join(rng.choice(list("aeioulmnrst"), 8)).title() + " Ltd" for _ in usual]
+    columns = {
+        "reference": [f"TX{number}" for number in range(100_000, 100_000 + len(order))],
+        "booked": np.datetime64("2025-01-01") + day[order],
+        "iban": np.char.add("DE", rng.integers(10**17, 10**18, len(usual)).astype(str))[payee],
+        "counterparty": np.array(names)[payee],
+        "amount": amount,
+        "balance": (5e6 + amount.cumsum()).round(2),
+    }
+    return pa.table(columns), truth[order]
+
+
 TABLES = {
     "large for the card": _with("large_for_the_card"),
     "takeovers": _with("takeovers"),
@@ -118,4 +154,6 @@ TABLES = {
     "all three, 12 rows a card": _with("large_for_the_card", "takeovers", "bursts", cards=2500),
     "one cardholder": _with("takeovers", cards=1, rows=15_000, each=36),
     "history plays no part": _with("wild_hours"),
+    "statement, paid twice": partial(statement, doubled=20),
+    "statement, inflated": partial(statement, inflated=20),
 }
