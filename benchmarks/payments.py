@@ -118,7 +118,10 @@ def statement(
     rng, days = np.random.default_rng(seed), 180
     usual = rng.lognormal(6, 1.2, payees + 40) * rng.choice([-1, 1], payees + 40, p=[0.85, 0.15])
     activity = rng.gamma(1, size=payees)
-    payee, day = rng.choice(payees, rows, p=activity / activity.sum()), rng.integers(days, size=rows)
+    payee, day = (
+        rng.choice(payees, rows, p=activity / activity.sum()),
+        rng.integers(days, size=rows),
+    )
     listed = payee % 10 == 0
     factor = np.where(listed, rng.integers(2, 7, rows) / 4, rng.lognormal(0, 0.35, rows))
     for regular in range(payees, payees + 40):

@@ -18,6 +18,10 @@ MODEL_VERSION = 2
 """Raise it with any change to what an archived class holds or computes. Checkpoints and cached
 arrays of another version are made again, and its model files are refused."""
 
+PLAN_VERSION = 2
+"""Raise it instead if only the choice of derived columns changes. Checkpoints and cached arrays
+are made again, while model files and scans keep the columns that they hold."""
+
 _ALIGNMENT = 64
 _PLAIN = (type(None), bool, int, float, str)
 _COLLECTIONS: dict[str, type] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}

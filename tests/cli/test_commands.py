@@ -19,7 +19,7 @@ def records(text):
 
 def test_start_tells_how_each_column_was_read_and_how_to_change_it(hilad, claims):
     told = hilad("start claims.csv --session s.hilad --ignore region --type injuries=category")
-    lines = {line.split()[0]: line.split()[1:3] for line in told.splitlines() if line}
+    lines = {line.split()[0]: line.split()[1:3] for line in told.splitlines()[::-1] if line}
     assert lines["claim_id"] == ["id", "no"]
     assert lines["amount"] == ["number", "yes"]
     assert lines["region"] == ["category", "no"]

@@ -73,6 +73,7 @@ def test_every_planner_is_under_contract():
     elsewhere = {derivers.plan_text, derivers.plan_vectors}  # in test_text.py
     elsewhere |= {derivers.plan_series}  # in test_series.py
     elsewhere.add(derivers.plan_entities)  # in test_history.py
+    elsewhere.add(derivers.plan_repeats)  # in test_statements.py
     assert all(list(plan(TABLE, Context(), False)) for plan in {*derivers.PLANNERS} - elsewhere)
 
 

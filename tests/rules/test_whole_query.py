@@ -14,6 +14,7 @@ import pytest
 from typer.testing import CliRunner
 
 import hilad
+from benchmarks.payments import statement
 from hilad.cli.app import app
 from hilad.exchange.export import export_file
 from hilad.exchange.rules import rules_sql
@@ -313,6 +314,15 @@ def test_an_entitys_history_becomes_windows(loaded, tmp_path):
         "since",
     ):
         assert any(kind in name for name in checked), kind
+
+
+def test_repeated_and_signed_amounts_become_windows(loaded, tmp_path):
+    columns = statement(0, doubled=10, payees=20, rows=300)[0].to_pydict()
+    columns["amount"][::40] = np.resize(["", "0", "0"], len(columns["amount"][::40])).tolist()
+    columns["booked"][5] = columns["counterparty"][9] = ""
+    _, checked = check_columns(loaded(written(tmp_path, columns)), [None], measures=True)
+    assert "amount repeated, rarity for this counterparty" in checked
+    assert "amount in size ÷ this counterparty's usual" in checked
 
 
 def test_history_without_a_time(loaded, tmp_path):

@@ -14,6 +14,7 @@ MEANINGS = {
     r"distance of .+ from the main axes of the others": "how much of it follows no common pattern",
     r"rarity of the .+ for .+": "higher where the two have seldom come together",
     r"rarity for .+": "higher where the rows around it also break its habits",
+    r".+ repeated, rarity for .+": "higher where it came shortly before too, and repeats are rare",
     r"pace ÷ .+": "higher where its rows come in quick succession",
     r"disagreement among the readings": "how far its readings move out of step with each other",
     r".+: roughness ÷ its usual": "how much the latest readings jitter",

@@ -22,6 +22,7 @@ MOST_ENTITIES = 3
 MOST_CANDIDATES = 24
 FEWEST_ROWS = 50  # in fewer, nothing shows history
 MANY_LEVELS = 20  # a category with fewer is a kind of thing, unless its name says otherwise
+ALIKE = 0.9  # the share of a row's group that two columns must agree on, to name the same things
 SHORTEST_SERIES = 48
 REGULAR, TIED = 0.5, 0.02  # shares of the steps: at least so many are usual, at most so many 0
 SMOOTH = 0.2  # the correlation of neighbouring readings
@@ -126,6 +127,13 @@ class _Study:
     def entities(self) -> tuple[str, ...]:
         """With no time there is little history, so then only a name can make an entity."""
         found = [g for g in self._groupings(self._clock is None) if self._is_entity(g)]
+        worded = [each for each in found if self._is_worded(each.column)]
+        coded = {each.column.name for each in found} - {each.column.name for each in worded}
+        found = [
+            each
+            for each in found
+            if each.column.name not in coded or not any(_stands_in(name, each) for name in worded)
+        ]
         chosen: list[_Grouping] = []
         for each in sorted(found, key=lambda g: (not is_named(g.column), -len(g.sizes))):
             # A card's town, or a node's second name, tells of no other rows.
@@ -136,6 +144,13 @@ class _Study:
                 chosen.append(each)
         chosen = sorted(chosen[:MOST_ENTITIES], key=lambda g: not is_named(g.column))
         return tuple(each.column.name for each in chosen)
+
+    def _is_worded(self, column: Column) -> bool:
+        """Whether its cells are words, as a payee's are, and not codes, as an account's are."""
+        if column.kind is not Kind.CATEGORY:
+            return False
+        text = "".join(self._whole.categories(column.name)[1][:256])
+        return sum(map(str.isdigit, text)) < 0.1 * len(text)
 
     def _is_entity(self, grouping: _Grouping) -> bool:
         column, _, sizes = grouping
@@ -186,11 +201,23 @@ def is_named(column: Column) -> bool:
     return says(ID_NAME, column.name) or says(_ACTOR_NAME, column.name)
 
 
+def _pairs(codes: Ints, others: Ints) -> tuple[Ints, int]:
+    return group(stirred(stirred(codes.view(np.uint64) + np.uint64(2)) ^ others.view(np.uint64)))
+
+
 def _decides(codes: Ints, others: Ints) -> bool:
     """Whether rows that agree in the first nearly always agree in the second."""
-    pairs = stirred(stirred(codes.view(np.uint64) + np.uint64(2)) ^ others.view(np.uint64))
     repeats = len(codes) - int(codes.max()) - 1
-    return bool(group(pairs)[1] - codes.max() - 1 <= 0.05 * repeats)
+    return bool(_pairs(codes, others)[1] - codes.max() - 1 <= 0.05 * repeats)
+
+
+def _stands_in(one: _Grouping, other: _Grouping) -> bool:
+    """Whether the first puts nearly all rows in the other's groups, and is named as plainly."""
+    if is_named(one.column) < is_named(other.column) or 2 * len(one.sizes) < len(other.sizes):
+        return False
+    pairs = _pairs(one.codes, other.codes)[0]
+    both, *each = (np.bincount(c + 1)[c + 1] for c in (pairs, one.codes, other.codes))
+    return bool(np.mean(both / np.maximum(*each)) >= ALIKE)
 
 
 def _are_names(values: Floats) -> bool:

@@ -14,6 +14,7 @@ from hilad.features.calendar import plan_calendar
 from hilad.features.codes import plan_codes
 from hilad.features.context import Context
 from hilad.features.entities import plan_entities
+from hilad.features.repeats import plan_repeats
 from hilad.features.series import plan_series
 from hilad.features.text import plan_text
 from hilad.features.trails import History, Trail
@@ -45,6 +46,7 @@ PLANNERS: tuple[Callable[[Table, Context, bool], Iterable[Deriver]], ...] = (
     plan_calendar,
     plan_codes,
     plan_entities,
+    plan_repeats,
     plan_text,
     plan_vectors,
     plan_series,

@@ -30,9 +30,8 @@ REGULAR, ONE_OFFS = 16, 0.005  # rows of a regular; the share of the rows that o
 PACED = 8  # rows of an entity
 SPREE = 3 * DAY
 
-_AMOUNT = re.compile(
-    r"(^| )(amount|amt|value|price|total|sum|cost|bytes|betrag|importe|montant)( |$)"
-)
+MONEY = re.compile(r"(^| )(amount|amt|value|price|total|sum|cost|betrag|importe|montant)( |$)")
+_AMOUNT = re.compile(rf"{MONEY.pattern}|(^| )bytes( |$)")
 _SUFFIX = re.compile(r" ?(id|no|nr|num|number|key|ref|code|name)$")
 
 
@@ -43,6 +42,7 @@ class EntityHistory(History):
     Attributes:
         spreads: for each number, its spread within entities; or 0 if it is set against the usual as
             a ratio, as suits an amount.
+        signed: the amounts among them that are often negative, and count by their size.
         hours: the spread of an entity's times of day, if entities keep hours of their own.
         paced: whether to derive pace.
         counted: whether to count an entity's rows, where they have no pace or are settled.
@@ -55,6 +55,7 @@ class EntityHistory(History):
     kept = 128
 
     spreads: tuple[float, ...] = ()
+    signed: tuple[str, ...] = ()
     hours: float = 0.0
     paced: bool = False
     counted: bool = False
@@ -73,7 +74,7 @@ class EntityHistory(History):
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
-        whose = f"this {_noun(self.key[0])}" if self.key else "the table"
+        whose = f"this {noun(self.key[0])}" if self.key else "the table"
         near = "lately" if self.causal else "around then"
         found = []
 
@@ -85,13 +86,13 @@ class EntityHistory(History):
             name = (
                 f"{number} in spreads from {whose}'s usual"
                 if spread
-                else f"{number} ÷ {whose}'s usual"
+                else f"{number}{' in size' * (number in self.signed)} ÷ {whose}'s usual"
             )
             add(name, "asinh" if spread else "log")
             if self._timed:
                 add(f"{name}, mean {near}", "asinh" if spread else "log")
         for level in self.levels:
-            add(f"rarity of the {_noun(level)} for {whose}", "log")
+            add(f"rarity of the {noun(level)} for {whose}", "log")
         if self.levels and self._timed:
             add(f"rarity for {whose}, mean {near}", "log")
         if self.hours:
@@ -107,11 +108,13 @@ class EntityHistory(History):
 
     def compute(self, trail: Trail, starts: Ints, wanted: Bools) -> Floats:
         out = np.empty((len(self.columns), trail.rows))
+        pairs = zip(self.numbers, trail.numbers, strict=True)
+        numbers = [np.abs(values) if name in self.signed else values for name, values in pairs]
         codes = [group(levels)[0] for levels in trail.levels]
 
         def fill(first: int, last: int) -> None:
             some, into, causal = starts[first : last + 1], iter(out), self.causal
-            for values, spread in zip(trail.numbers, self.spreads, strict=True):
+            for values, spread in zip(numbers, self.spreads, strict=True):
                 habits.against_usual(values, spread, some, causal, wanted, each := next(into))
                 if self._timed:
                     habits.nearby_mean(each, some, causal, next(into))
@@ -136,7 +139,7 @@ class EntityHistory(History):
         return out
 
 
-def _noun(name: str) -> str:
+def noun(name: str) -> str:
     """`CUSTOMER_ID` names a customer."""
     return _SUFFIX.sub("", words := name_words(name)) or words or name
 
@@ -166,29 +169,51 @@ def is_studied(entities: Hashes, rows: int) -> Bools:
     return np.asarray(entities >> np.uint64(40) <= STUDIED_ROWS / rows * 2**24)
 
 
+def studied(table: Table, context: Context, key: tuple[str, ...]) -> tuple[Ints, Floats, Ints]:
+    """All the rows of some entities, as `arrange` has them, their times, and each one's start."""
+    hashes, clock = key_hashes(table, key), context.clock
+    rows = np.flatnonzero(is_studied(hashes, context.rows or len(table)))
+    rows = rows if key and len(rows) > STUDIED_ROWS / 8 else np.arange(len(table))
+    rows = rows[: 2 * STUDIED_ROWS]
+    times = clock.times(table)[rows] if clock else np.zeros(len(rows))
+    order, starts = arrange(hashes[rows] * ~np.isnan(times), times)
+    return rows[order], times[order], starts
+
+
+def measures(table: Table, context: Context) -> list[str]:
+    """The numbers that name nothing, with those that are named as amounts first."""
+    taken = (*context.entities, *context.timed)
+    columns = [c for c in table.schema.columns if c.kind is Kind.NUMBER and not c.ignored]
+    names = [c.name for c in columns if c.name not in taken and not is_named(c)]
+    return sorted(names, key=lambda name: not says(_AMOUNT, name))[:MOST_CANDIDATES]
+
+
+def _steps_grow_with_size(values: Floats, paired: Bools) -> bool:
+    """Whether neighbours differ by a share of their size. Under added noise they do not."""
+    sizes, steps = np.abs(values[1:] + values[:-1])[paired], np.abs(np.diff(values))[paired]
+    small, large = np.array_split(steps[steps > 0][np.argsort(sizes[steps > 0])], 2)
+    return len(large) > 0 and bool(np.median(large) > 1.5 * np.median(small))
+
+
 class _Habit(NamedTuple):
     strength: float
     name: str
     spread: float = 0.0
+    signed: bool = False
 
 
 class _Study:
-    """All the rows of some entities, so that it costs the same for any table."""
+    """Looks at some entities only, so that it costs the same for any table."""
 
     def __init__(self, table: Table, context: Context, key: tuple[str, ...], stream: bool) -> None:
         self._table, self._context, self._key, self._stream = table, context, key, stream
-        hashes, clock = key_hashes(table, key), context.clock
-        rows = np.flatnonzero(is_studied(hashes, context.rows or len(table)))
-        rows = rows if key and len(rows) > STUDIED_ROWS / 8 else np.arange(len(table))
-        rows = rows[: 2 * STUDIED_ROWS]
-        times = clock.times(table)[rows] if clock else np.zeros(len(rows))
-        order, self._starts = arrange(hashes[rows] * ~np.isnan(times), times)
-        self._rows, self._times, self._sizes = rows[order], times[order], np.diff(self._starts)
+        self._rows, self._times, starts = studied(table, context, key)
+        self._sizes = np.diff(starts)
         self._entities = np.repeat(np.arange(len(self._sizes)), self._sizes)
-        taken = (*key, *(clock.sources if clock else ()))
+        taken = (*key, *context.timed)
         self._columns = [c for c in table.schema.columns if not c.ignored and c.name not in taken]
         # How many rows a row's entity has. A stream's first window shows only their beginning.
-        self._depth = float(np.median(self._sizes[self._entities])) if len(order) else 0.0
+        self._depth = float(np.median(self._sizes[self._entities])) if len(self._rows) else 0.0
         self._blind = stream and self._depth < 4 * habits.FEWEST_ROWS
 
     @np.errstate(over="ignore", invalid="ignore")  # numbers too large to sum show no habit
@@ -206,6 +231,7 @@ class _Study:
             clock=context.clock,
             numbers=tuple(habit.name for habit in numbers),
             spreads=tuple(habit.spread for habit in numbers),
+            signed=tuple(habit.name for habit in numbers if habit.signed),
             levels=tuple(habit.name for habit in levels),
             hours=self._hours() if dated and deep and self._key else 0.0,
             causal=self._stream,
@@ -229,27 +255,30 @@ class _Study:
         return tuple(name for name in timed if not self._table.schema[name].clock)
 
     def _numbers(self) -> Iterator[_Habit]:
-        columns = [c for c in self._columns if c.kind is Kind.NUMBER]
-        columns = [c for c in columns if c.name not in self._context.entities and not is_named(c)]
-        for column in sorted(columns, key=lambda c: not says(_AMOUNT, c.name))[:MOST_CANDIDATES]:
-            values = self._table.numbers(column.name)[self._rows].astype(np.float64)
+        for name in measures(self._table, self._context):
+            values = self._table.numbers(name)[self._rows].astype(np.float64)
             known = np.isfinite(values)
             values, entities = values[known], self._entities[known]
             paired = entities[1:] == entities[:-1]
             if len(np.unique(values[:1024])) < 10:
                 continue
-            low, middle, high = np.quantile(values, [0.02, 0.5, 0.9])
-            amount = low >= 0 and middle > 0 and high > 1.4 * middle
-            scaled = np.log(np.maximum(values, 0) + middle / 100) if amount else values
+            named, negative = says(_AMOUNT, name), np.quantile(values, 0.02) < 0
+            signed = negative and (
+                _steps_grow_with_size(values, paired) if paired.sum() >= 30 else named
+            )
+            sizes = np.abs(values) if signed else values
+            middle, high = np.quantile(sizes, [0.5, 0.9])
+            amount = (signed or not negative) and middle > 0 and high > 1.4 * middle
+            scaled = np.log(np.maximum(sizes, 0) + middle / 100) if amount else values
             overall = np.mean(np.abs(scaled - np.random.default_rng(0).permutation(scaled)))
             steps = np.abs(np.diff(scaled))[paired]
             if len(steps) and np.mean(steps == 0) > 0.8:
                 continue  # it describes the entity, not the row
             within = np.mean(steps) if len(steps) >= 30 else overall
             strength = 1 - within / overall - 1 / np.sqrt(len(steps) + 1)
-            if strength > HABITUAL or (self._blind and amount and says(_AMOUNT, column.name)):
+            if strength > HABITUAL or (self._blind and amount and named):
                 spread = 0.0 if amount else float(np.median(steps[steps > 0]))
-                yield _Habit(strength + says(_AMOUNT, column.name), column.name, spread)
+                yield _Habit(strength + named, name, spread, bool(signed and amount))
 
     def _hours(self) -> float:
         """Rows on different days are compared, as those of one sitting are close anyway."""

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from hilad.archive import MODEL_VERSION
+from hilad.archive import MODEL_VERSION, PLAN_VERSION
 from hilad.errors import StorageError
 from hilad.io import permissions
 from hilad.session import codecs
@@ -264,7 +264,7 @@ class Store(Log):
 
 
 def _name(*parts: str) -> str:
-    return "/".join([f"model {MODEL_VERSION}", *parts])
+    return "/".join([f"model {MODEL_VERSION}.{PLAN_VERSION}", *parts])
 
 
 def _already_exists(path: Path) -> StorageError:

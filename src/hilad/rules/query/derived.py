@@ -14,10 +14,11 @@ from hilad.features.calendar import WEEKDAYS, TimeOfDay, Weekday
 from hilad.features.clock import SERIAL_1970, Clock
 from hilad.features.codes import Rarity
 from hilad.features.entities import EntityHistory
+from hilad.features.repeats import Repeats
 from hilad.features.series import Series
 from hilad.features.trails import History
 from hilad.rules.query.engines import NEEDS_DIALECT
-from hilad.rules.query.history import Entities, Windows, readings
+from hilad.rules.query.history import Entities, Windows, readings, repeated
 from hilad.rules.query.levels import Levels, levels_sql
 from hilad.rules.query.numbers import number_sql
 from hilad.rules.query.source import Source
@@ -84,6 +85,8 @@ class Columns:
             windows = cache(partial(self._windows, member))
             if isinstance(member, EntityHistory):
                 yield from Entities(member, windows, self.numbers, self.key).recipes()
+            elif isinstance(member, Repeats):
+                yield partial(repeated, member, windows, self.numbers)
             elif isinstance(member, Series):
                 yield from readings(member, windows, self.numbers)
 

@@ -6,6 +6,7 @@ from functools import partial, reduce
 
 from hilad.features import habits, novelty
 from hilad.features.entities import EntityHistory
+from hilad.features.repeats import RAREST, Repeats
 from hilad.features.series import Series
 from hilad.rules.query.source import Source
 from hilad.table.times import DAY
@@ -84,7 +85,10 @@ class Entities:
         yield from [self._count] * history.counted
 
     def _number(self, name: str, spread: float) -> str:
-        return self._against_usual(self._windows().finite(self._numbers(name)), spread)
+        w = self._windows()
+        value = w.finite(self._numbers(name))
+        size = w.let("size", f"abs({value})") if name in self._history.signed else value
+        return self._against_usual(size, spread)
 
     def _against_usual(self, value: str, pooled: float) -> str:
         w = self._windows()
@@ -155,6 +159,24 @@ class Entities:
 
     def _count(self) -> str:
         return self._windows().known(self._windows().rows())
+
+
+def repeated(
+    repeats: Repeats, windows: Callable[[], Windows], numbers: Callable[[str], str]
+) -> str:
+    w = windows()
+    amount = w.finite(numbers(repeats.numbers[0]))
+    alike, soon = f"{w.entity}, {amount}", w.source.literal(float(repeats.soon))
+    since = f"{w.time} - lag({w.time}) OVER ({alike} {w.order})"
+    repeat = w.let("repeat", f"CASE WHEN {amount} <> 0 AND {since} <= {soon} THEN 1 END")
+
+    def rarity(among: str) -> str:
+        rows = w.let("rows", f"count(*) OVER ({among})")
+        others = w.let("other repeats", f"count({repeat}) OVER ({among}) - 1")
+        return f"CASE WHEN {others} > 0 THEN {w.real(f'{rows} - 2')} / {others} ELSE {RAREST} END"
+
+    least = f"{w.engine.least}({rarity(w.entity)}, {rarity(alike)}, {RAREST})"
+    return w.known(f"CASE WHEN {repeat} = 1 THEN {least} WHEN {amount} IS NOT NULL THEN 1 END")
 
 
 def readings(
