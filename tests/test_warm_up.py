@@ -82,6 +82,11 @@ for setting in (
 with multiprocessing.get_context("spawn").Pool(1) as workers:
     print(workers.apply(warm_up, ["bayes"]))
 print(ThreadPoolExecutor().submit(start, "bayes").result())
+
+from numba.core import caching, config
+config.CACHE_DIR = "list"  # a file, and so no place for a cache
+caching.CacheImpl._locator_classes = [caching.UserProvidedCacheLocator]
+print(start("bayes"))
 """
-    assert python(script) == ["None"] * 7
+    assert python(script) == ["None"] * 8
     assert not list(tmp_path.rglob("started-*"))
