@@ -18,6 +18,8 @@ RESCANS = ("auto", "manual")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """A session file stores them under these names."""
+
     method: str
     ensemble: str
     seed: int
@@ -56,45 +58,15 @@ class Settings:
         choose("query strategy", self.query, STRATEGIES)
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "method": self.method,
-            "ensemble": self.ensemble,
-            "seed": self.seed,
-            "window": self.window,
-            "retain": self.retain,
-            "drift": self.drift,
-            "query": self.query,
-            "reading": self.reading.to_json(),
-            "scan": self.scan,
-            "candidates": self.candidates,
-            "rescan": self.rescan,
-            "key": list(self.key),
-            "entity": list(self.entity),
-            "time": self.time,
-            "context": self.context,
-            "value": self.value,
-        }
+        lists = {"key": list(self.key), "entity": list(self.entity)}
+        return vars(self) | lists | {"reading": self.reading.to_json()}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Settings":
-        return cls(
-            method=stored["method"],
-            ensemble=stored["ensemble"],
-            seed=stored["seed"],
-            window=stored["window"],
-            retain=stored["retain"],
-            drift=stored["drift"],
-            query=stored["query"],
-            reading=ReadOptions.from_json(stored["reading"]),
-            scan=stored.get("scan", False),
-            candidates=stored.get("candidates"),
-            rescan=stored.get("rescan", "auto"),
-            key=tuple(stored.get("key", ())),
-            entity=tuple(stored.get("entity", ())),
-            time=stored.get("time"),
-            context=stored.get("context", False),  # a review of format 1 goes on as it began
-            value=stored.get("value"),
-        )
+        known = {name: stored[name] for name in cls.__dataclass_fields__ if name in stored}
+        known |= {name: tuple(stored.get(name, ())) for name in ("key", "entity")}
+        known.setdefault("context", False)  # a review of format 1 goes on as it began
+        return cls(**known | {"reading": ReadOptions.from_json(stored["reading"])})
 
     def check_columns(self, schema: Schema) -> None:
         if self.value is not None and self.value not in schema:
