@@ -66,7 +66,8 @@ class Settings:
         known = {name: stored[name] for name in cls.__dataclass_fields__ if name in stored}
         known |= {name: tuple(stored.get(name, ())) for name in ("key", "entity")}
         known.setdefault("context", False)  # a review of format 1 goes on as it began
-        return cls(**known | {"reading": ReadOptions.from_json(stored["reading"])})
+        known["reading"] = ReadOptions.from_json(stored["reading"])
+        return cls(**known)
 
     def check_columns(self, schema: Schema) -> None:
         if self.value is not None and self.value not in schema:
