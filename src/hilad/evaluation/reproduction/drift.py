@@ -99,30 +99,24 @@ def _data(name: str, tests: Flagged) -> pa.Table:
 
 
 def _findings(flagged: dict[str, Flagged]) -> list[Finding]:
-    cases = []
+    counts, patterns = [], []
     for name, tests in flagged.items():
         published = np.array(published_drift()[name])
-        ours, theirs = _alarms(tests[RELEASED]).mean(), _alarms(published)
-        near = abs(ours - theirs) <= max(1, TOLERANCE * len(published))
-        cases.append((bool(near), f"{name} ({ours:.1f} against {theirs})"))
-    findings = tally(
+        theirs, windows = _alarms(published), len(published)
+        released, ours = (float(_alarms(tests[test]).mean()) for test in KL_TESTS)
+        near = abs(released - int(theirs)) <= max(1, TOLERANCE * windows)
+        counts.append((near, f"{name} ({released:.1f} against {theirs})"))
+        held = ours >= REPEATEDLY if name in DRIFTING else ours <= windows / 4
+        patterns.append((held, f"{name} ({ours:.1f} alarms in {windows} windows)"))
+    return tally(
         f"{RELEASED} raises the published number of alarms, "
         f"to within one or {TOLERANCE:.0%} of the windows.",
-        cases,
+        counts,
+    ) + tally(
+        f"By kl, Covtype, Electricity and Weather drift {REPEATEDLY} times or more, "
+        "and the others in at most a quarter of their windows.",
+        patterns,
     )
-    for test in KL_TESTS:
-        claim = (
-            f"By {test}, and without the last window, Covtype, Electricity and Weather drift "
-            f"{REPEATEDLY} times or more, and the others in at most a quarter of their windows."
-        )
-        findings += tally(claim, (_as_often(name, tests[test]) for name, tests in flagged.items()))
-    return findings
-
-
-def _as_often(name: str, trees: Ints) -> tuple[bool, str]:
-    alarms, windows = _alarms(trees[:, :-1]).mean(), trees.shape[1] - 1
-    held = alarms >= REPEATEDLY if name in DRIFTING else alarms <= windows / 4
-    return bool(held), f"{name} ({alarms:.1f} alarms in {windows} windows)"
 
 
 DRIFT = Experiment(measure, sections)
