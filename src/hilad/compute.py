@@ -60,7 +60,9 @@ def kernel(function: F) -> F:
 
 def fast_kernel(function: F) -> F:
     """Like `kernel`, but sums may be reordered and so vectorised. NaN and infinity still work."""
-    return cast(F, _Kernel(function, fastmath={"reassoc", "contract", "nsz"}))
+    # A cached caller holds its own copy, whose sums can be in another order than the one that a
+    # newly compiled caller links to. Inlined, both run the same code.
+    return cast(F, _Kernel(function, fastmath={"reassoc", "contract", "nsz"}, forceinline=True))
 
 
 def inline_kernel(function: F) -> F:

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -89,3 +93,18 @@ def test_drift_keeps_the_weights_of_the_trees_that_stay():
     ratio = new.weights[new.pool.forest.starts[20] :] / old.weights[old.pool.forest.starts[20] :]
     np.testing.assert_allclose(ratio, ratio[0])
     np.testing.assert_allclose(new.weights[0], ratio[0] / np.sqrt(len(new.weights)))
+
+
+def test_a_new_install_learns_the_same_weights_as_later_runs(tmp_path):
+    """The first process compiles the kernels, and the second loads them."""
+    script = """
+import numpy as np
+from hilad.learners.hinge import Costs, Problem, descend
+rng = np.random.default_rng(0)
+members, values = rng.integers(6000, size=(300, 100), dtype=np.uint32), rng.random((300, 100), "f")
+problem = Problem(members, values, rng.random(300) < 0.3, members[0], values[0], 0.6, Costs(), 1.0)
+print(descend(problem, np.full(6000, 6000**-0.5, "f")).tolist())
+"""
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    outputs = {subprocess.check_output([sys.executable, "-c", script], env=env) for _ in range(2)}
+    assert len(outputs) == 1
