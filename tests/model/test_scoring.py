@@ -13,6 +13,7 @@ from hilad.features import Encoder, Role
 from hilad.model import Fences
 from hilad.model.fences import MARGIN, NEW_LEVEL, OUTLYING
 from hilad.table import read_table
+from hilad.table.hashing import key_hashes
 from hilad.table.profile import profile_of
 
 FLOATS = ["plain", "gappy", "constant", "huge"]
@@ -71,6 +72,23 @@ def test_one_row_in_any_form_scores_as_it_does_among_many(names):
         assert np.array_equal(np.concatenate(list(map(model.score, rows))), expected), form
     chances = model.probability(LATER[names][:3].to_dict("records"))
     assert np.array_equal(chances, model.calibrated(expected[:3]))
+
+
+@pytest.mark.parametrize("odd", [None, np.nan, 0.5, "oops", np.inf, 2**63, -(10**25)])
+def test_long_whole_numbers_keep_their_digits_beside_any_other_cell(odd):
+    rng = np.random.default_rng(0)
+    codes = 2**60 + np.append(rng.choice([1, 7, 30, 41, 90], 1990), np.arange(10) + 50)
+    session = Session({"n": 2**60 + rng.integers(99, size=2000), "code": codes})
+    assert "rarity of code" in session.derived_table.schema.names
+    long = [2**60 + 1, 2**60 + 2, 2**60 + 7, 2**63 - 1, 5]
+    batches = [{"n": cells, "code": cells} for cells in (long, [odd], [*long, odd])]
+    *apart, together = map(session.score, batches)
+    assert np.array_equal(np.concatenate(apart), together)
+    *parts, whole = (read_table(batch, schema=session.schema) for batch in batches)
+    for table in (whole, whole.concat(parts)):
+        assert [table.row(at)["n"] for at in range(5)] == long
+        assert not len(table.copies(0))
+        assert np.array_equal(key_hashes(table, ["n"])[:5], key_hashes(parts[0], ["n"]))
 
 
 def slow_excess(fence, value, tolerated):

@@ -138,7 +138,7 @@ def test_take_lets_go_of_the_parent():
 def test_chunks_of_different_types_join_without_loss(shown):
     chunks = [[1], [2.5], [None], [2**60 + 1], [1.234], ["3,5"], ["oops"]]
     rows = Rows.concat([read_rows({"a": chunk}) for chunk in chunks])
-    assert shown(read_table(rows))["a"] == [1, 2.5, None, float(2**60), 1.234, 3.5, "oops"]
+    assert shown(read_table(rows))["a"] == [1, 2.5, None, 2**60 + 1, 1.234, 3.5, "oops"]
     assert str(2**60 + 1) in rows.cells(0).to_pylist()
     by_name = Rows.concat([read_rows([{"a": 1, "b": "x"}]), read_rows([{"b": "y", "c": 0.5}])])
     assert shown(read_table(by_name)) == {"a": [1, None], "b": ["x", "y"], "c": [None, 0.5]}

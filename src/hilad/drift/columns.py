@@ -178,7 +178,8 @@ class _UsualNumbers(Usual):
         if self._column.kind is Kind.NUMBER and (moved := _quartile_change(self._column, old, new)):
             shift = replace(shift, change=moved)
         change = self._change(shift, shares, (len(old), len(new)), CUTS, self._ranks)
-        leapt = max(middle - old[-1], old[0] - middle) > LEAP * (old[-1] - old[0])
+        low, high = float(old[0]), float(old[-1])  # Python's floats overflow without a warning
+        leapt = max(middle - high, low - middle) > LEAP * (high - low)
         yield change._replace(p_value=change.p_if_independent) if leapt else change
 
     def _goes_on(self, new: Floats) -> bool:

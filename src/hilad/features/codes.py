@@ -24,6 +24,7 @@ COMMON, REPEATING = 5, 0.7  # so many rows have a value that this share of the r
 FEW_SINGLES, SINGLE_SHARE = 3, 0.01  # values seen once, which foretell as many new ones
 UNEVEN = 0.5  # of the common values are unlike their neighbours
 HOLE, MOST_WITH_HOLES = 20, 1000  # or one is so much rarer than both, among at most so many
+NO_CODE = -(2**63)
 
 
 @archived()
@@ -42,7 +43,10 @@ class Rarity:
 
     def derive(self, table: Table) -> tuple[tuple[Floats], Self]:
         numbers = table.numbers(self.source)
-        counts = np.maximum(_counts_of(numbers, self.values, self.counts), 1)
+        codes = numbers
+        if self.values.dtype.kind == "i":  # too long for floats
+            codes = np.where((whole := table.integers(self.source)) == numbers, whole, NO_CODE)
+        counts = np.maximum(_counts_of(codes, self.values, self.counts), 1)
         return (np.where(np.isnan(numbers), np.nan, np.rint(self.counts.max() / counts)),), self
 
 

@@ -42,7 +42,7 @@ class _NumberFence:
     breaches: int = 0
 
     def _distances(self, table: Table) -> Floats:
-        values, centre = as_floats(table.numbers(self.name), self.centre)
+        values, centre = as_floats(table, self.name, self.centre)
         with np.errstate(over="ignore"):
             return np.where(
                 np.isfinite(values), np.minimum(np.abs(values - centre), LARGEST), np.nan
@@ -60,7 +60,7 @@ class _NumberFence:
 
     def passing(self, table: Table) -> "_NumberFence | None":
         """The fence after these rows, if their extremes show all of them to be tame."""
-        values, centre = as_floats(table.numbers(self.name), self.centre)
+        values, centre = as_floats(table, self.name, self.centre)
         farthest = max(float(values.max()) - centre, centre - float(values.min()))
         if farthest <= self.reach:
             return self

@@ -1,23 +1,29 @@
 """Columns of numbers beside their centres, in blocks that a kernel takes in one call."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hilad.compute import Floats, Ints
 from hilad.table.schema import Schema
 from hilad.table.table import Table
 
 
-def as_floats(values: NDArray[Any], centre: float) -> tuple[Floats, float]:
+def differences(whole: Ints, centre: int) -> Floats:
+    """Halves cannot overflow when they are subtracted."""
+    halves = ((whole >> 1) - (centre >> 1)).astype(np.float64)
+    return np.asarray(2 * halves + ((whole & 1) - (centre & 1)))
+
+
+def as_floats(table: Table, name: str, centre: float) -> tuple[Floats, float]:
     """Floats and their centre. Long integers are centred first, to keep their last digits."""
-    if values.dtype.kind == "i" and isinstance(centre, int):
-        # Halves cannot overflow when they are subtracted.
-        halves = ((values >> 1) - (centre >> 1)).astype(np.float64)
-        return 2 * halves + ((values & 1) - (centre & 1)), 0.0
-    return values.astype(np.float64, copy=False), float(centre)
+    values = table.numbers(name).astype(np.float64, copy=False)
+    if not isinstance(centre, int):
+        return values, float(centre)
+    whole = table.integers(name)
+    others = values - float(centre) - (centre - int(float(centre)))
+    return np.where(whole == values, differences(whole, centre), others), 0.0
 
 
 class Block(NamedTuple):
@@ -42,11 +48,9 @@ class Centred:
         schema, latest = table.given.schema, self._latest
         if latest is None or latest[0] is not schema:
             places = np.array([schema.numeric.get(name, -1) for name in self._names], np.int64)
+            places[[isinstance(centre, int) for centre in self._centres]] = -1
             self._latest = latest = schema, places, np.flatnonzero(places < 0).tolist()
         _, places, apart = latest
-        if table.exact:
-            places = np.where([name in table.exact for name in self._names], -1, places)
-            apart = np.flatnonzero(places < 0).tolist()
         own = Block(np.ascontiguousarray(table.block), places, self._floats)
         return [own, self._gathered(table, apart)] if apart else [own]
 
@@ -54,6 +58,6 @@ class Centred:
         values, centres = np.empty((len(columns), len(table))), self._floats.copy()
         places = np.full(len(centres), -1, np.int64)
         for place, column in enumerate(columns):
-            numbers, places[column] = table.numbers(self._names[column]), place
-            values[place], centres[column] = as_floats(numbers, self._centres[column])
+            name, places[column] = self._names[column], place
+            values[place], centres[column] = as_floats(table, name, self._centres[column])
         return Block(values, places, centres)

@@ -63,9 +63,10 @@ def column_hashes(table: Table, name: str, exact: bool) -> Hashes:
         large = np.flatnonzero((np.abs(values) >= _LARGE) & (np.abs(values) < 2.0**63))
         thousandths = np.rint(values[large] % 1 * 1000).astype(np.int64)
         hashes = hashes if exact else (hashes + _GRIDS) >> np.uint64(_DROPPED_BITS)
-        hashes[:, large] = ((numbers[large] // 1).astype(np.int64) * 1000 + thousandths).view(
-            np.uint64
-        )
+        whole = (values[large] // 1).astype(np.int64)
+        if name in table.exact:
+            whole = np.where((digits := table.exact[name][large]) == values[large], digits, whole)
+        hashes[:, large] = (whole * 1000 + thousandths).view(np.uint64)
     if len((strays := table.strays(name))[0]):
         hashes[:, strays[0]] = text_hashes(arrow.whole(strays[1]))
     return hashes

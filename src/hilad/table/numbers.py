@@ -164,13 +164,26 @@ def _written_numbers(texts: Cells, mark: str, unit: str) -> Floats:
 
 
 def exact_integers(cells: Cells, values: Floats) -> Ints | None:
-    """The cells as int64, if they are all whole numbers and `values` may have rounded some."""
+    """`as_integers` with the cells' own last digits, if `values` may have rounded some."""
     if not (pa.types.is_integer(cells.type) or arrow.is_text(cells)) or not len(values):
         return None
-    if not (values.max() >= LARGEST_EXACT or values.min() <= -LARGEST_EXACT):  # false for NaN
+    if not (np.fmax.reduce(values) >= LARGEST_EXACT or np.fmin.reduce(values) <= -LARGEST_EXACT):
         return None
+    long = np.abs(values) >= LARGEST_EXACT
+    if arrow.is_text(cells):
+        cells = pc.utf8_trim_whitespace(cells)
+        long &= arrow.matches(cells, r"^-?\d{1,30}$")
+    long &= np.abs(values) <= 2**63
+    if not long.any():
+        return None
+    whole, cells = as_integers(values), cells.filter(arrow.from_numpy(long))
     try:
-        whole = pc.cast(pc.utf8_trim_whitespace(cells) if arrow.is_text(cells) else cells, "int64")
-    except pa.ArrowInvalid:
-        return None
-    return np.require(arrow.to_numpy(whole, np.int64, 0), requirements="W")
+        whole[long] = arrow.to_numpy(pc.cast(cells, "int64"), np.int64, 0)
+    except pa.ArrowInvalid:  # one lies just past the end of the range
+        whole[long] = [n if -(2**63) <= n < 2**63 else 0 for n in map(int, cells.to_pylist())]
+    return whole
+
+
+def as_integers(values: Floats) -> Ints:
+    """Each equals its value only if that is whole, and too short to have been rounded."""
+    return np.where(np.abs(values) < LARGEST_EXACT, values, 0).astype(np.int64)

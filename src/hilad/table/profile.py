@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hilad.archive import archived
 from hilad.compute import Floats, Ints, generator, in_parallel
 from hilad.table import arrow
-from hilad.table.centred import as_floats
+from hilad.table.centred import differences
 from hilad.table.schema import Column, Kind, quoted
 from hilad.table.table import Table
 from hilad.table.times import are_periods
@@ -126,7 +126,7 @@ def _number_profiles(
     centres = np.partition(samples, middle)[:, middle]
     with np.errstate(over="ignore", invalid="ignore"):
         if block.dtype.kind == "i":
-            distances = as_floats(samples, centres.item())[0]
+            distances = differences(samples, centres.item())
         else:
             distances = np.subtract(samples, centres[:, None], dtype=np.float64)
     np.minimum(np.abs(distances, out=distances), LARGEST, out=distances).sort()

@@ -15,7 +15,7 @@ from hilad.compute import Bools, Floats, Ints
 from hilad.errors import InputError
 from hilad.table import arrow, words
 from hilad.table.lists import Lists, read_lists
-from hilad.table.numbers import LARGEST_EXACT
+from hilad.table.numbers import LARGEST_EXACT, as_integers
 from hilad.table.rows import Rows, as_positions
 from hilad.table.schema import Column, Kind, Schema, counted, quoted
 from hilad.table.times import format_time
@@ -30,7 +30,7 @@ class Table:
     Attributes:
         rows: the cells as they were given.
         block: the numeric columns, of shape (columns, rows), in the order of `schema.numeric`.
-        exact: those of them that are whole numbers too long for floats, as integers.
+        exact: those of them that have whole numbers too long for floats, as `integers` gives them.
     """
 
     def __init__(self, schema: Schema, rows: Rows, block: Floats, exact: dict[str, Ints]) -> None:
@@ -69,7 +69,17 @@ class Table:
         """
         if name not in self.schema.numeric:
             raise InputError(f"column {quoted(name)} is a {self.schema[name].kind}, not numbers")
-        return self.exact[name] if name in self.exact else self.block[self.schema.numeric[name]]
+        whole = name in self.exact and name in self._whole
+        return self.exact[name] if whole else self.block[self.schema.numeric[name]]
+
+    def integers(self, name: str) -> Ints:
+        """A number column's whole numbers in full. Other cells differ here from `numbers`."""
+        return self.exact[name] if name in self.exact else as_integers(self.numbers(name))
+
+    @cached_property
+    def _whole(self) -> set[str]:
+        places = self.schema.numeric
+        return {n for n, whole in self.exact.items() if (whole == self.block[places[n]]).all()}
 
     def categories(self, name: str) -> tuple[NDArray[np.int32], list[str]]:
         """A column as codes, with -1 for gaps, and the levels that occur in this table."""
@@ -107,7 +117,6 @@ class Table:
         """One row's values for display and JSON: None for a gap, and a stray cell's own text."""
         position = range(len(self))[position]
         numbers = dict(zip(self.schema.numeric, self.block[:, position].tolist(), strict=True))
-        numbers |= {name: int(values[position]) for name, values in self.exact.items()}
         return {c.name: self._shown(c, position, numbers.get(c.name)) for c in self.schema.columns}
 
     def cell(self, position: int, name: str) -> Any:
@@ -122,6 +131,10 @@ class Table:
         if math.isnan(number):
             text = self._text(column.name, position)
             return None if words.is_gap(text) else text
+        if column.name in self.exact and (whole := self.exact[column.name][position]) == np.float64(
+            number
+        ):
+            return int(whole)
         single = self.rows.block is None and self._cells(column.name).type == pa.float32()
         if single and column.kind is Kind.NUMBER:
             number = float(str(np.float32(number)))  # 0.1, not 0.10000000149
@@ -149,9 +162,7 @@ class Table:
             return Table(parts[0].schema, rows, rows.data, {})
         exact = {}
         for name in {name for part in parts for name in part.exact}:
-            columns = [part.numbers(name) for part in parts]
-            if all(c.dtype == np.int64 or _whole(c) for c in columns):
-                exact[name] = np.concatenate([c.astype(np.int64) for c in columns])
+            exact[name] = np.concatenate([part.integers(name) for part in parts])
         block = np.concatenate([part.block for part in parts], axis=1)
         return Table(parts[0].schema, rows, block, exact)
 
@@ -176,7 +187,10 @@ class Table:
                     few = np.flatnonzero(mask)
             else:
                 few = few[_equal(values[few], values[position])]
-        return np.flatnonzero(mask) if few is None else few
+        few = np.flatnonzero(mask) if few is None else few
+        for name, whole in self.exact.items():
+            few = few[whole[few] == whole[position]] if self.schema[name].learned else few
+        return few
 
     def to_arrow(self) -> pa.Table:
         """The typed values, with null for gaps. `rows.to_arrow()` has the cells as given."""
@@ -194,6 +208,8 @@ class Table:
             return texts.take(arrow.from_numpy(codes, codes < 0))
         values = self.numbers(column.name)
         gaps = np.isnan(values)
+        if column.name in self.exact and (gaps | (self.exact[column.name] == values)).all():
+            values = self.exact[column.name]
         if column.kind is Kind.TIME:
             whole, fraction = np.divmod(np.where(gaps, 0, values), 1)
             ticks = whole.astype(np.int64) * 10**6 + np.rint(fraction * 1e6).astype(np.int64)
@@ -263,10 +279,6 @@ class Table:
             "strays": strays,
             "why": f"ignored; {column.why}" if column.ignored else column.why,
         }
-
-
-def _whole(values: Floats) -> bool:
-    return bool(((values == np.floor(values)) & (np.abs(values) < LARGEST_EXACT)).all())
 
 
 def _equal(values: NDArray[Any], value: Any) -> Bools:
