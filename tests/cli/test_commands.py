@@ -81,7 +81,7 @@ def test_an_exported_model_scores_as_the_command_does(hilad, started):
 
 def test_answering_and_status_fit_no_model(hilad, started, monkeypatch):
     monkeypatch.setattr(
-        "hilad.session.learner_cache.LearnerCache.learner", lambda _: pytest.fail("fitted")
+        "hilad.session.learner_cache.LearnerCache.learner", lambda *_: pytest.fail("fitted")
     )
     for line in ("label {} 1 anomaly --copies", "skip {} 2", "undo {}", "status {}"):
         hilad(line.format("claims.hilad"))

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,3 +187,25 @@ def test_bad_input_gets_a_clear_error_and_changes_nothing(call, message):
     with pytest.raises(HiladError, match=message):
         call(session)
     assert session.version == 1
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("window", [None, 128])
+@pytest.mark.parametrize("method", ["bayes", "hilad"])
+def test_a_dropped_session_frees_its_rows_without_the_collector(method, window, stored, tmp_path):
+    def reviewed():
+        path = tmp_path / "s.hilad" if stored else None
+        with Session(X, method=method, window=window, path=path) as session:
+            session.add(X + 0.1)
+            session.label(session.next(2), [True, False])
+            session.label_where("x0 > 1", False)
+            str(session.explain(session.next(where="x1 > 0")[0]))
+            session.probabilities(), session.rules(), session.model().score(X)
+            arrays = session.table.block, session.evidence().pool.features.columns
+            return [weakref.ref(array) for array in arrays]
+
+    gc.disable()
+    try:
+        assert [array() is None for array in reviewed()] == [True, True]
+    finally:
+        gc.enable()

@@ -1,6 +1,7 @@
 """Keep a learner in step with the labels, as late as possible, and take it back on undo."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,13 +9,16 @@ import numpy as np
 
 from hilad import archive
 from hilad.archive import ArchiveError
-from hilad.compute import Ints
+from hilad.compute import Ints, generator
 from hilad.learners.base import Arrival, Learner, Lesson, Pool, StreamLearner
 from hilad.learners.registry import Factory
-from hilad.session.labels import Labels, Representatives
+from hilad.session.events import How
+from hilad.session.labels import Labels
+from hilad.session.ranking import Fitted
 
 RECENT_SNAPSHOTS = 4
 SNAPSHOT_SPACING = 64
+TAUGHT_OF_A_GROUP = 5
 
 Saved = tuple[list[tuple[int, int]], bytes]  # each snapshot's `Progress`, and their archive
 
@@ -25,18 +29,11 @@ class Progress(NamedTuple):
 
 
 class LearnerCache:
-    """`pool` gives the rows held, and `positions` their places in it by id."""
+    """It is handed the rows held at each call. A way back to their memory would be a cycle, which
+    keeps a dropped session's arrays until Python next collects."""
 
-    def __init__(
-        self,
-        factory: Factory,
-        labels: Labels,
-        pool: Callable[[], Pool],
-        positions: Callable[[list[int]], Ints],
-        pick: Representatives,
-    ) -> None:
-        self._factory, self._labels, self._pool, self._positions = factory, labels, pool, positions
-        self._pick, self.unsaved_lessons = pick, 0
+    def __init__(self, factory: Factory, labels: Labels) -> None:
+        self._factory, self._labels, self.unsaved_lessons = factory, labels, 0
         self.clear()
 
     def clear(self) -> None:
@@ -48,18 +45,18 @@ class LearnerCache:
         self._snapshots: list[Learner] = []  # one for each mark, unless they are still `_stored`
         self._stored: bytes | None = None
 
-    def learner(self) -> Learner:
+    def learner(self, held: Fitted) -> Learner:
         """The learner after every lesson that stands."""
         if self._learner is not None and self._taught.lesson >= self._labels.last_lesson:
             return self._learner
         # Taken out while it works, so that a failure leaves no half-taught learner behind.
-        learner, self._learner = self._learner or self._restart(), None
-        lessons = self._labels.lessons_after(self._taught.lesson, self._pick)
+        learner, self._learner = self._learner or self._restart(held.pool), None
+        lessons = self._labels.lessons_after(self._taught.lesson, partial(_to_teach, held))
         for number, verdicts, answers in lessons:
             if next(reversed(self._lessons), 0) == self._taught.lesson:
                 self._lessons[number] = [verdict.id for verdict in verdicts]
             if verdicts:
-                rows = self._positions([verdict.id for verdict in verdicts])
+                rows = held.ids.searchsorted([verdict.id for verdict in verdicts])
                 learner.study(Lesson(rows, np.array([v.anomaly for v in verdicts]), answers))
             self._taught = Progress(number, self._taught.lessons + 1)
             self.unsaved_lessons += 1
@@ -67,10 +64,10 @@ class LearnerCache:
         self._learner = learner
         return learner
 
-    def taught(self) -> list[int]:
+    def taught(self, held: Fitted) -> list[int]:
         """The labelled rows that a learner is told of, in order."""
         known = next(reversed(self._lessons), 0)
-        for number, verdicts, _ in self._labels.lessons_after(known, self._pick):
+        for number, verdicts, _ in self._labels.lessons_after(known, partial(_to_teach, held)):
             self._lessons[number] = [verdict.id for verdict in verdicts]
         return list(chain.from_iterable(self._lessons.values()))
 
@@ -90,29 +87,29 @@ class LearnerCache:
         else:
             self._learner = None
 
-    def retain(self, kept: Ints) -> None:
+    def retain(self, pool: Pool, kept: Ints) -> None:
         self._marks, self._snapshots = [], []
         if isinstance(self._learner, StreamLearner):
-            self._learner.retain(self._pool(), kept)
+            self._learner.retain(pool, kept)
             self._snapshot(self._learner)
         else:
             self._learner = None
 
-    def _restart(self) -> Learner:
+    def _restart(self, pool: Pool) -> Learner:
         if self._stored is not None and self._marks:
-            self._snapshots = archive.loads(self._stored, self._given())[: len(self._marks)]
+            self._snapshots = archive.loads(self._stored, _given(pool))[: len(self._marks)]
         self._stored = None
         if self._marks and (learner := self._snapshots[-1].snapshot()):
             self._taught = self._marks[-1]
             return learner
-        learner, self._taught = self.untaught(), Progress()
+        learner, self._taught = self.untaught(pool), Progress()
         self._snapshot(learner)
         return learner
 
-    def untaught(self) -> Learner:
+    def untaught(self, pool: Pool) -> Learner:
         """A new learner, fitted to the rows held."""
         learner = self._factory()
-        learner.pool = self._pool()  # also for a `fit` that does not call its base
+        learner.pool = pool  # also for a `fit` that does not call its base
         learner.fit(learner.pool)
         return learner
 
@@ -125,7 +122,7 @@ class LearnerCache:
         if aged > 0 and self._marks[aged].lessons % SNAPSHOT_SPACING:
             del self._marks[aged], self._snapshots[aged]
 
-    def save(self) -> Saved | None:
+    def save(self, pool: Callable[[], Pool]) -> Saved | None:
         """The first snapshot and the last few, or None if fitting anew would give the same.
 
         Raises `ArchiveError` for a user's learner that has carried its model through a stream.
@@ -139,7 +136,7 @@ class LearnerCache:
         try:
             if learners:
                 marks = [(self._marks[at].lesson, self._marks[at].lessons) for at in kept]
-                return marks, archive.dumps(learners, self._given())
+                return marks, archive.dumps(learners, _given(pool()))
         except ArchiveError:
             pass
         if any(isinstance(x, StreamLearner) and x.pool.stream for x in (self._learner, *learners)):
@@ -152,5 +149,18 @@ class LearnerCache:
         if saved:
             self._marks, self._stored = [Progress(*mark) for mark in saved[0]], saved[1]
 
-    def _given(self) -> dict[str, object]:
-        return {"pool": self._pool(), "forest": self._pool().forest}
+
+def _given(pool: Pool) -> dict[str, object]:
+    return {"pool": pool, "forest": pool.forest}
+
+
+def _to_teach(held: Fitted, ids: list[int], how: How) -> list[int]:
+    """Most rows of an episode look ordinary, and would only mislead the learner. All that a
+    condition covers would drown the rows that were judged one by one."""
+    if how is How.CONDITION:
+        rng = generator(held.pool.seed, "taught", ids[0])
+        chosen = rng.choice(len(ids), min(len(ids), TAUGHT_OF_A_GROUP), replace=False)
+        return [ids[place] for place in chosen]
+    if not (episodes := held.episodes):
+        return ids
+    return list(held.ids[episodes.most_novel(held.ids.searchsorted(ids))].tolist())

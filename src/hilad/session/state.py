@@ -49,7 +49,8 @@ class State:
 
     def move_to(self, log: Log) -> None:
         """Go on in another log, which holds the same events."""
-        self.log = self.memory.log = log
+        self.log = log
+        self.memory.move_to(log)
 
     @contextmanager
     def steady(self) -> Iterator[None]:

@@ -129,7 +129,7 @@ class Team:
         """The session's evidence as it would be with no verdict."""
         held = self.session.evidence()
         if (learner := self._untaught) is None or learner.pool is not held.pool:
-            learner = self._state.memory.learners.untaught()
+            learner = self._state.memory.learners.untaught(held.pool)
         self._untaught, fences = learner, self._state.memory.fitted.fences
         verdicts = np.full_like(held.verdicts, UNLABELLED)
         return replace(held, verdicts=verdicts, learner=learner, order=(), fences=fences)

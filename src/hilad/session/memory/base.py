@@ -3,17 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from hilad import archive
-from hilad.compute import Ints, generator
+from hilad.compute import Ints
 from hilad.errors import InputError
 from hilad.io.datasets import Dataset
-from hilad.learners.base import Learner, Pool
+from hilad.learners.base import Learner
 from hilad.learners.registry import Factory
-from hilad.session.events import Decision, How, Labelled, Revised, RowEvent, Skipped, Undone
+from hilad.session.events import Decision, Labelled, Revised, RowEvent, Skipped, Undone
 from hilad.session.labels import Labels
 from hilad.session.learner_cache import LearnerCache
 from hilad.session.log import Log
@@ -22,8 +23,6 @@ from hilad.session.records import Fingerprinter, Fingerprints
 from hilad.session.reports import Report
 from hilad.session.settings import Settings
 from hilad.table import Rows, Schema, Table, apply_schema, infer_schema
-
-TAUGHT_OF_A_GROUP = 5
 
 
 class Prepared(NamedTuple):
@@ -49,7 +48,7 @@ class Memory(ABC):
         self.blank: tuple[str, ...] = ()  # the columns that have had no cell yet
         self.arrived = 0  # how many rows there are, held or not, which is the next one's id
         self.replaced: Ints = np.empty(0, np.int64)  # rows of which a newer version has come
-        self.learners = LearnerCache(factory, labels, self._pool, self.positions, self._to_teach)
+        self.learners = LearnerCache(factory, labels)
         self._ranking: Ranking | None = None
         self._copies: tuple[tuple[Table, int], Ints] | None = None
 
@@ -57,6 +56,10 @@ class Memory(ABC):
     def settings(self) -> Settings:
         """With the value column as it was last revised."""
         return self._settings
+
+    def move_to(self, log: Log) -> None:
+        """Go on in another log, which holds the same events."""
+        self.log = log
 
     # The rows
 
@@ -228,28 +231,14 @@ class Memory(ABC):
 
     @property
     def ranking(self) -> Ranking:
-        self._ranking = self._ranking or Ranking(
-            self.fitted, self._labels, self.replaced, self._settings, self.learners.taught
-        )
+        if self._ranking is None:
+            held, taught = self.fitted, partial(self.learners.taught, self.fitted)
+            self._ranking = Ranking(held, self._labels, self.replaced, self._settings, taught)
         return self._ranking
-
-    def _pool(self) -> Pool:
-        return self.fitted.pool
-
-    def _to_teach(self, ids: list[int], how: How) -> list[int]:
-        """Most rows of an episode look ordinary, and would only mislead the learner. All that a
-        condition covers would drown the rows that were judged one by one."""
-        if how is How.CONDITION:
-            rng = generator(self._settings.seed, "taught", ids[0])
-            chosen = rng.choice(len(ids), min(len(ids), TAUGHT_OF_A_GROUP), replace=False)
-            return [ids[place] for place in chosen]
-        if not (episodes := self.fitted.episodes):
-            return ids
-        return list(self.ids[episodes.most_novel(self.positions(ids))].tolist())
 
     @property
     def learner(self) -> Learner:
-        return self.learners.learner()
+        return self.learners.learner(self.fitted)
 
     # Checkpoints
 
@@ -257,7 +246,7 @@ class Memory(ABC):
         """Raises `ArchiveError` if a user's learner stands in the way."""
         names = ("arrived", "replaced", "blank", *self._saved)
         own = {name: getattr(self, name) for name in names if name != without}
-        state = self.schema, self._settings.value, own, self.learners.save()
+        state = self.schema, self._settings.value, own, self.learners.save(lambda: self.fitted.pool)
         return archive.dumps(state, {"schema": self.first_schema})
 
     def restore(self, saved: bytes) -> None:

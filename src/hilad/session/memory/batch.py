@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -45,17 +45,37 @@ class Add(NamedTuple):
     before: tuple[Schema, tuple[str, ...]] | None
 
 
+@dataclass
+class _Arrays:
+    """Costly arrays, kept in a log. A pool refers to this, and so not back to its memory."""
+
+    log: Log
+
+    def memo(self, generation: str, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        key = CacheKey("arrays", generation, name)
+        if stored := self.log.cached(key):
+            return np.asarray(np.load(io.BytesIO(stored), allow_pickle=False))
+        array = compute()
+        if self.log.keeps_rows:
+            np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+            self.log.cache(key, buffer.getvalue())
+        return array
+
+
 class Batch(Memory):
     _saved = ("_index", "_adds", "_revised", "_fences")
 
     def __init__(self, settings: Settings, factory: Factory, labels: Labels, log: Log) -> None:
         super().__init__(settings, factory, labels, log)
-        self._index = RowIndex()
+        self._index, self._arrays = RowIndex(), _Arrays(log)
         self._adds: list[Add] = []
         self._revised = 0, 0  # how many adds there were at the latest revision, and its count
         self._fences: list[Fences] = []  # after the last add or two, if they are known
         self._untyped: list[Rows] = []  # the first rows, as a checkpoint leaves them
         self._typed: list[Table] = []
+
+    def move_to(self, log: Log) -> None:
+        self.log = self._arrays.log = log
 
     @cached_property
     def ids(self) -> Ints:
@@ -76,7 +96,7 @@ class Batch(Memory):
         features = (encoder := Encoder(profile, derivers)).encode(table)
         forest = grow_isolation(features.columns, generator(seed, "forest"))
         generation = f"{self._adds[-1].number}.{self._revised[1]}"
-        pool = Pool(features, features, forest, seed, memo=partial(self._memo, generation))
+        pool = Pool(features, features, forest, seed, memo=partial(self._arrays.memo, generation))
         fences = self._fenced(profile).without(derivers.unfenced)
         return Fitted(self.ids, table, table, self.ids, derivers, encoder, fences, pool)
 
@@ -96,18 +116,6 @@ class Batch(Memory):
 
     def _slice(self, start: int, stop: int) -> Table:
         return self.table.take(np.arange(start, stop))
-
-    def _memo(
-        self, generation: str, name: str, compute: Callable[[], NDArray[Any]]
-    ) -> NDArray[Any]:
-        key = CacheKey("arrays", generation, name)
-        if stored := self.log.cached(key):
-            return np.asarray(np.load(io.BytesIO(stored), allow_pickle=False))
-        array = compute()
-        if self.log.keeps_rows:
-            np.save(buffer := io.BytesIO(), array, allow_pickle=False)
-            self.log.cache(key, buffer.getvalue())
-        return array
 
     def arrivals(self, first: int = 0) -> Iterator[tuple[Ints, Table]]:
         if first < self.arrived:

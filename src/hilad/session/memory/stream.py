@@ -201,7 +201,7 @@ class Stream(Memory):
     def _retain(self, kept: Ints) -> None:
         self._retained.keep(kept)
         self._moved()
-        self.learners.retain(kept)
+        self.learners.retain(self.fitted.pool, kept)
 
     def _moved(self) -> None:
         vars(self).pop("fitted", None)
