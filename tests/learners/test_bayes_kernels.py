@@ -130,7 +130,11 @@ def test_neighbours_are_the_nearest_of_each_panel_but_the_very_nearest(count, wi
 
     (distance, chosen), (wide, _) = nearest(gaps), nearest(gaps[: neighbours.WIDE * panels])
     expected = [distance, distance / radii[chosen].mean(axis=0), wide / distance]
-    assert_allclose(neighbours.Panels.of(references, radii).search(points), expected, rtol=1e-4)
+    search = neighbours.Panels.of(references, radii).search
+    assert_allclose(search(points), expected, rtol=1e-4)
+    for some in (points, references):
+        singly = [search(some.take([at], axis=1)) for at in range(some.shape[1])]
+        assert np.array_equal(np.hstack(singly), search(some))
 
 
 def test_the_covariance_equals_its_formula(pool_points, covariance):

@@ -23,6 +23,7 @@ VOTES = {
     "distance": 0.9,  # to neighbours
 }
 COUNT = len(VOTES) + 1
+_WEIGHTS = np.array(list(VOTES.values()), np.float32)
 SHARP = 0.2  # one loud vote counts for more than several mild ones
 REFERENCES = (256, 2048)  # the fewest and the most rows that neighbours are sought among
 SEARCH_WORK = 10**10  # rows x references x features
@@ -44,8 +45,10 @@ class Detectors:
 
     def __call__(self, columns: Singles, seen: Seen, leaves: Leaves | None) -> Singles:
         """(COUNT, rows) normal scores: each detector's, and last that of their vote."""
-        each = self._each(self._raw(columns, seen, leaves))
-        return np.concatenate([each, self._overall(_vote(each))])
+        out = np.empty((COUNT, columns.shape[1]), np.float32)
+        each = self._each(self._raw(columns, seen, leaves), out[:-1])
+        self._overall(_vote(each), out[-1:])
+        return out
 
     @cached_property
     def _panels(self) -> Panels:
@@ -58,21 +61,15 @@ class Detectors:
     def _raw(self, columns: Singles, seen: Seen, leaves: Leaves | None) -> Singles:
         forest, near = self._forest, self._panels.search(seen.standard)
         leaves = forest.route(columns) if leaves is None else leaves
-        scores = {
-            "copula": _lengths(self._views.whiten_ranked(seen.ranked)),
-            "huddle": near[2],
-            "ratio": near[1],
-            "tails": _lengths(seen.ranked),
-            "spike": np.sqrt(_lengths(np.square(seen.white))),
-            "isolation": sum_leaves(forest.starts, leaves, self._heights),
-            "distance": near[0],
-        }
-        return np.array([scores[name] for name in VOTES], np.float32)
+        depths = sum_leaves(forest.starts, leaves, self._heights)
+        out = np.zeros((len(VOTES), len(depths)), np.float32)
+        _gather(out, self._views.whiten_ranked(seen.ranked), seen.ranked, seen.white, near, depths)
+        return out
 
 
 def _vote(scores: Singles) -> Singles:
     out = np.empty((1, scores.shape[1]), np.float32)
-    _add_votes(out, scores, np.array(list(VOTES.values()), np.float32), SHARP)
+    _add_votes(out, scores, _WEIGHTS, SHARP)
     return out
 
 
@@ -86,14 +83,21 @@ def _add_votes(out: Singles, scores: Singles, votes: Singles, sharp: float) -> N
         store(out, 0, start, total)
 
 
-def _lengths(columns: Singles) -> Singles:
-    out = np.zeros(columns.shape[1], np.float32)
-    _add_squares(out, columns)
-    return np.sqrt(out)
-
-
 @kernel
-def _add_squares(out: Singles, columns: Singles) -> None:
-    for k in range(len(columns)):
-        for j in range(len(out)):
-            out[j] += columns[k, j] * columns[k, j]
+def _gather(
+    out: Singles, unlinked: Singles, ranked: Singles, white: Singles, near: Singles, depths: Floats
+) -> None:
+    """Fill zeros with the detectors' scores, in the order of `VOTES`."""
+    copula, huddle, ratio, tails, spike, isolation, distance = 0, 1, 2, 3, 4, 5, 6
+    for k in range(len(ranked)):
+        for j in range(len(depths)):
+            out[copula, j] += unlinked[k, j] * unlinked[k, j]
+        for j in range(len(depths)):
+            out[tails, j] += ranked[k, j] * ranked[k, j]
+        for j in range(len(depths)):
+            square = white[k, j] * white[k, j]
+            out[spike, j] += square * square
+    for j in range(len(depths)):
+        out[copula, j], out[tails, j] = np.sqrt(out[copula, j]), np.sqrt(out[tails, j])
+        out[spike, j], out[isolation, j] = np.sqrt(np.sqrt(out[spike, j])), depths[j]
+        out[distance, j], out[ratio, j], out[huddle, j] = near[0, j], near[1, j], near[2, j]

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hilad.compute import Singles, kernel
-from hilad.lanes import LANES, Lanes, if_less, new_tile, spread, store
+from hilad.compute import Singles, inline_kernel, kernel
+from hilad.lanes import LANES, Lanes, add_twice, aligned, if_less, load, new_tile, spread, store
 from hilad.learners.bayes.city_block import AT_ONCE, anchored, fill, gaps
 
 PANELS = 8
@@ -21,19 +21,25 @@ class Panels(NamedTuple):
     anchors: Singles  # panel after panel
     radii: Singles  # a row for each panel
     weights: Singles
+    columns: Singles  # the anchors, transposed
 
     @staticmethod
     def of(references: Singles, radii: Singles) -> "Panels":
         weights, panels = np.ones(len(references), np.float32), min(PANELS, len(radii))
         anchors = anchored(references, weights, panels * AT_ONCE)
         dealt = np.arange(len(anchors)).reshape(-1, panels).T.copy()
-        return Panels(anchors[dealt.ravel()], radii.take(dealt, mode="clip"), weights)
+        anchors = anchors[dealt.ravel()]
+        return Panels(anchors, radii.take(dealt, mode="clip"), weights, aligned(anchors.T))
 
     def search(self, points: Singles) -> Singles:
         """Three rows: each point's mean distance to its neighbours, that over the mean of their
         radii, and the distance to the wide circle over it."""
         out = np.empty((3, points.shape[1]), np.float32)
-        _search(out, *self, points, new_tile(len(points)))
+        if points.shape[1] == 1:
+            apart = np.empty((1, len(self.anchors)), np.float32)
+            _search_one(out, self.columns, self.radii, points, apart)
+        else:
+            _search(out, self.anchors, self.radii, self.weights, points, new_tile(len(points)))
         return out
 
 
@@ -47,7 +53,6 @@ def _search(
     out: Singles, anchors: Singles, radii: Singles, weights: Singles, points: Singles, tile: Singles
 ) -> None:
     panels, size = radii.shape
-    counted = max(panels - 1, 1)
     for start in range(0, points.shape[1], LANES):
         sums = fill(tile, points, weights, start)
         total = wide_total = usual = spread(0)
@@ -65,7 +70,40 @@ def _search(
             total, wide_total, usual = total + best, wide_total + wide, usual + radius
             least = if_less(best, least, best, least)
             wide_least = if_less(wide, wide_least, wide, wide_least)
-        distance = (total - least) / counted + TOUCHING
-        store(out, 0, start, distance)
-        store(out, 1, start, distance * panels / usual)
-        store(out, 2, start, ((wide_total - wide_least) / counted + TOUCHING) / distance)
+        _conclude(out, start, panels, total - least, wide_total - wide_least, usual)
+
+
+@kernel
+def _search_one(
+    out: Singles, columns: Singles, radii: Singles, point: Singles, apart: Singles
+) -> None:
+    """The same to the bit. One point would leave the lanes empty, so anchors fill them."""
+    for start in range(0, columns.shape[1], LANES):
+        doubled, sums = spread(0), np.float32(0)
+        for k in range(len(point)):
+            x, p = point[k, 0], load(columns, k, start)
+            doubled, sums = add_twice(doubled, if_less(p, x, x, p)), sums + x
+        store(apart, 0, start, doubled - (load(columns, len(point), start) + sums))
+    panels, size = radii.shape
+    total = wide_total = usual = np.float32(0)
+    least = wide_least = np.float32(np.inf)
+    for panel in range(panels):
+        own, at = apart[0, panel * size : (panel + 1) * size], 0
+        best = wide = own[0]
+        for i in range(size):
+            if own[i] < best:
+                best, at = own[i], i
+                wide = best if i < WIDE else wide
+        total, wide_total, usual = total + best, wide_total + wide, usual + radii[panel, at]
+        least, wide_least = min(least, best), min(wide_least, wide)
+    _conclude(out, 0, panels, spread(total - least), spread(wide_total - wide_least), spread(usual))
+
+
+@inline_kernel
+def _conclude(out: Singles, at: int, panels: int, near: Lanes, wide: Lanes, radii: Lanes) -> None:
+    """From sums over the panels, of which the distances leave one out."""
+    counted = max(panels - 1, 1)
+    distance = near / counted + TOUCHING
+    store(out, 0, at, distance)
+    store(out, 1, at, distance * panels / radii)
+    store(out, 2, at, (wide / counted + TOUCHING) / distance)

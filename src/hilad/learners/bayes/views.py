@@ -64,8 +64,9 @@ class Whitener:
         self._matrices = list(map(_inverse_root, _groups(sample - self._mean), _groups(ridges)))
 
     def __call__(self, values: Singles) -> Singles:
-        parts = list(map(product, self._matrices, _groups(values - self._mean)))
-        return np.concatenate(parts) if len(parts) > 1 else parts[0]
+        if len(self._matrices) == 1:
+            return product(self._matrices[0], values - self._mean)
+        return np.concatenate(list(map(product, self._matrices, _groups(values - self._mean))))
 
 
 def _groups(values: Singles) -> list[Singles]:

@@ -20,9 +20,10 @@ class Warp(NamedTuple):
     knots: Singles
     heights: Singles
 
-    def __call__(self, values: Singles) -> Singles:
-        out = np.empty(values.shape, np.float32)
-        _interpolate(out, *map(np.ascontiguousarray, (*self, values)))
+    def __call__(self, values: Singles, out: Singles | None = None) -> Singles:
+        out = np.empty(values.shape, np.float32) if out is None else out
+        plain = np.ascontiguousarray
+        _interpolate(out, plain(self.knots), plain(self.heights), plain(values))
         return out
 
 
