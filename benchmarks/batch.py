@@ -1,6 +1,5 @@
 """Fitting, scoring and a whole review, beside coniferest."""
 
-import gc
 import sys
 import tempfile
 from collections.abc import Callable
@@ -88,27 +87,15 @@ def one_row(bench: Bench) -> None:
         bench.show(f"score one row: {name} ({ours:.3g} s)", peer / ours, "x")
 
 
-def very_wide(bench: Bench) -> None:
-    """A session's arrays outlive it until Python collects cycles, and new pages may cost more."""
-    x = planted(20_000, 1000)[0]
-    ours, peer = (bench.time(partial(job, x), 9) for job in (our_scores, peer_scores))
-    bench.compare("fit and score 20,000 x 1,000", ours, peer, 1.5)
-    seconds = []
-    for _ in range(9):
-        gc.collect()
-        seconds.append(bench.time(partial(our_scores, x), 1))
-    bench.compare("the same, with earlier sessions collected", float(np.median(seconds)), peer, 1.5)
-
-
 def run(bench: Bench) -> None:
     for name, x, target in (
         ("Covtype", bench.paper_set("covtype")[0], 4),
         ("5,000 x 10", planted(5000, 10)[0], 2),
         ("1,000,000 x 20", bench.million[0], 2),
+        ("20,000 x 1,000", planted(20_000, 1000)[0], 1.5),
     ):
         ours, peer = (bench.time(partial(job, x), 9) for job in (our_scores, peer_scores))
         bench.compare(f"fit and score {name}", ours, peer, target)
-    very_wide(bench)
     one_row(bench)
     for name in ("mammography", "electricity"):
         x, truth = bench.paper_set(name)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilad.archive import archived
-from hilad.compute import Bools, Floats, Ints, Singles, in_parallel, kernel
+from hilad.compute import Bools, Floats, Ints, Singles, in_parallel, kernel, thread_count
 
 Leaves = NDArray[np.unsignedinteger[Any]]  # (trees, rows): each row's leaf within each tree
 Int32s = NDArray[np.int32]
@@ -64,7 +64,7 @@ class Forest(NamedTuple):
         if rows < FEW_ROWS:
             _route_singly(*given)
         else:
-            in_parallel(span, rows, grain)
+            in_parallel(span, rows, max(grain, rows // thread_count() // 64 * 64))  # even shares
         return leaves
 
     def members(self, leaves: Leaves) -> Ints:

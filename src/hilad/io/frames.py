@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from hilad.table.schema import Kind
 from hilad.table.times import seconds_in
 
 # A transposing copy goes in tiles that stay in the cache.
-_TILE_ROWS, _TILE_CELLS = 256, 16_384
+_TILE_ROWS, _TILE_COLUMNS, _TILE_CELLS = 512, 64, 16_384
 _CELLS_PER_THREAD = 262_144
 _PLAIN_NAMES = (
     "null bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 string "
@@ -76,14 +76,16 @@ def _transposed(array: NDArray[Any]) -> NDArray[np.float64]:
         return np.array(array.T, np.float64, order="C")
     rows, columns = array.shape
     block = np.empty((columns, rows))
-    tile = rows if array.flags.f_contiguous else max(_TILE_ROWS, _TILE_CELLS // columns)
+    width = min(columns, _TILE_COLUMNS)
+    height = _TILE_CELLS if array.flags.f_contiguous else max(_TILE_ROWS, _TILE_CELLS // width)
+    corners = list(product(range(0, columns, width), range(0, rows, height)))
 
-    def copy(start: int, stop: int) -> None:
-        for first in range(start, stop, tile):
-            last = min(first + tile, stop)
-            block[:, first:last] = array[first:last].T
+    def copy(first: int, last: int) -> None:
+        for left, top in corners[first:last]:
+            across, down = slice(left, left + width), slice(top, top + height)
+            block[across, down] = array[down, across].T
 
-    in_parallel(copy, rows, max(64, _CELLS_PER_THREAD // columns))
+    in_parallel(copy, len(corners), 1 + _CELLS_PER_THREAD // (width * min(rows, height)))
     return block
 
 
