@@ -118,8 +118,9 @@ def import_rows(
     A colleague's verdict that agrees, or that is older, only joins its row's history.
     """
     found = _own_labels(session, columns) if given is None else _labels_for(session, given, columns)
-    version, standing = session.version, {v.id: v for v in session.labels}
-    past = {row: session.history(row) for row in found.labels if row in standing}
+    with session.steady():
+        version, standing = session.version, dict(session.verdicts)
+        past = {row: session.history(row) for row in found.labels if row in standing}
     signed = {row: _as_written(found, row, history) for row, history in past.items()}
     dated, found = found, replace(found, remarks=found.remarks | signed)
     own, who = found.remarks, shared.get("who")

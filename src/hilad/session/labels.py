@@ -82,7 +82,7 @@ class Labels:
         self.contested: dict[int, None] = {}  # the rows that have had both verdicts
         self.contested_at = 0  # the number of the last event that concerned one of those
         self._late: dict[int, list[Verdict]] = {}
-        self._tallies: list[Tally] | None = []
+        self._tallies: list[Tally] | None = None  # until they are asked for
         self._places: dict[int, list[Place]] = {}
         self._lessons: list[int] = []
         self._skips: Counter[int] = Counter()

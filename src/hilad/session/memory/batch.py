@@ -73,6 +73,7 @@ class Batch(Memory):
         self._fences: list[Fences] = []  # after the last add or two, if they are known
         self._untyped: list[Rows] = []  # the first rows, as a checkpoint leaves them
         self._typed: list[Table] = []
+        self._arriving: Table | None = None
 
     def move_to(self, log: Log) -> None:
         self.log = self._arrays.log = log
@@ -121,10 +122,18 @@ class Batch(Memory):
         if first < self.arrived:
             yield self.ids[first:], self._slice(first, self.arrived) if first else self.table
 
+    def typed(self, rows: Rows) -> Table:
+        """Rows are typed to check their key, and then asked for again to be added."""
+        last = self._arriving
+        if last is None or last.rows is not rows or (self.schema or last.schema) is not last.schema:
+            last = self._arriving = super().typed(rows)
+        return last
+
     def _prepare(self, event: RowEvent) -> Prepared:
         if not (isinstance(event, Added) and len(event.rows)):
             return Prepared(self.schema)
         table, names = self.typed(event.rows), set[str]()
+        self._arriving = None
         if self.blank:
             schema, names = filled(table, self.blank, self._settings.reading)
             table = retyped(table, schema)
