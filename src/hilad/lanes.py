@@ -26,7 +26,7 @@ CACHE_LINE = 64
 TILE_WIDTH = LANES + CACHE_LINE // 4  # with room to start at a cache line
 
 
-def spread(number: float) -> Lanes:
+def spread(number: float | np.float32) -> Lanes:
     return np.full(LANES, number, np.float32)
 
 
