@@ -259,3 +259,10 @@ def test_a_column_whose_values_are_mostly_new_gets_one_notice(window):
     session.add(frame[400:800]), session.add(frame[800:])
     [notice] = session.notices
     assert notice.startswith("column 'region': 400 of 400 values, such as ")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_shift_among_huge_numbers_is_reported_without_a_warning():
+    table = np.random.default_rng(0).normal(size=(512, 2)) * 1e307
+    table[256:] += 3e307
+    assert windows(table, 256)[0].drift.drifted

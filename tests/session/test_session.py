@@ -199,6 +199,7 @@ def test_a_dropped_session_frees_its_rows_without_the_collector(method, window, 
             session.add(X + 0.1)
             session.label(session.next(2), [True, False])
             session.label_where("x0 > 1", False)
+            session.team.disagreements()
             str(session.explain(session.next(where="x1 > 0")[0]))
             session.probabilities(), session.rules(), session.model().score(X)
             arrays = session.table.block, session.evidence().pool.features.columns

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -225,7 +226,7 @@ class Session:
     @cached_property
     def team(self) -> Team:
         """Seats, invitations, second reviews and disagreements."""
-        return Team(self, self._state)
+        return Team(copy(self), self._state)  # it shares the state, and makes no cycle
 
     def rest(self) -> None:
         """Use an idle moment for a checkpoint, so that other programs open the file quickly."""
