@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hilad.compute import Bools, Floats, Ints, top
@@ -73,6 +74,20 @@ class Lesson(NamedTuple):
     answers: list[Answer]
 
 
+class Round(NamedTuple):
+    """What the loop asks a learner to propose."""
+
+    size: int
+    allowed: Bools
+    scope: Bools | None = None
+    """The rows that the review keeps to, which include all that are allowed. It is the same object
+    for as long as it holds, so that a shortlist can be kept for it."""
+    pending: Ints = np.empty(0, np.int64)
+    """Rows that are being asked already, as of other reviewers."""
+    jointly: bool = True
+    """Whether the rows will be answered together. If not, they are candidates to choose from."""
+
+
 class Learner(ABC):
     """Ranks rows, and learns from verdicts, whether it asked for them or not.
 
@@ -117,12 +132,9 @@ class Learner(ABC):
         """Positions of the next `count` rows to ask about, best first, or all that are allowed."""
         return top(self.scores(), count, allowed)
 
-    def propose_within(self, scope: Bools, count: int, allowed: Bools) -> Ints:
-        """`propose`, while the review keeps to some rows, which include all that are allowed.
-
-        Override it if you keep a shortlist. `scope` is the same object for as long as it holds.
-        """
-        return self.propose(count, allowed)
+    def propose_round(self, asked: Round) -> Ints:
+        """What the loop calls. Override it to know more than `propose` is told."""
+        return self.propose(asked.size, asked.allowed)
 
     def priorities(self) -> Floats:
         """How much each of the pool's rows deserves a place in a stream's memory."""

@@ -10,7 +10,7 @@ from hilad.compute import Bools, Floats, Ints, highest, top
 from hilad.errors import SettingsError
 from hilad.evidence import ANOMALY, NOMINAL, UNLABELLED, Evidence
 from hilad.features import Derivers, Encoder
-from hilad.learners.base import Learner, Pool
+from hilad.learners.base import Learner, Pool, Round
 from hilad.model import Fences, Model, ScoreRange
 from hilad.model.fences import NEW_LEVEL
 from hilad.queries import SHORTLIST, STRATEGIES
@@ -140,20 +140,21 @@ class Ranking:
     def queue(
         self, learner: Learner, count: int, query: str, where: Where | None, without: Ints
     ) -> Ints:
-        """Positions. `without` are ids that are not to be among them."""
+        """Positions. `without` are ids that are being asked elsewhere."""
         scope = self._scope(where)
         open_ = self.allowed if scope is None else self.allowed & scope
-        if len(without):
+        pending = self._positions_held(without)
+        if len(pending := pending[self.allowed[pending]]):
             open_ = open_.copy()
-            open_[self._positions_held(without)] = False
-        ranked = partial(self._ranked, learner, scope)
-        allowed = self._undeferred(ranked, open_) if self._deferral else open_
-        rows = self._one_of_a_kind(partial(ranked, query), count, allowed)
+            open_[pending] = False
+        asked = Round(count, open_, scope, pending, jointly=count <= MOST_ASKED)
+        if self._deferral:
+            asked = asked._replace(allowed=self._undeferred(learner, asked))
+        rows = self._one_of_a_kind(learner, query, asked)
         if len(rows) == count:
             return rows
-        rest = open_.copy()
-        rest[rows] = False
-        return np.concatenate([rows, ranked(query, count - len(rows), rest)])
+        rest = asked._replace(allowed=open_)
+        return np.concatenate([rows, self._ranked(learner, query, _after(rows, rest))])
 
     def _scope(self, where: Where | None) -> Bools | None:
         """The rows of a slice, less those that a condition's verdict covers. None means all."""
@@ -167,26 +168,25 @@ class Ranking:
             self._scopes = dict([*self._scopes.items(), (id(mask), (mask, scope))][-4:])
         return self._scopes[id(mask)][1]
 
-    def _undeferred(self, ranked: Callable[[str, int, Bools], Ints], open_: Bools) -> Bools:
+    def _undeferred(self, learner: Learner, asked: Round) -> Bools:
         assert self._deferral
         waiting = self._deferral.waiting(self.verdicts)
-        allowed = open_ & (waiting.ages < 0)
-        if len(later := np.flatnonzero(open_ & ~allowed)) and len(
-            rival := ranked("top", 1, allowed)
+        allowed = asked.allowed & (waiting.ages < 0)
+        if len(later := np.flatnonzero(asked.allowed & ~allowed)) and len(
+            rival := self._ranked(learner, "top", asked._replace(size=1, allowed=allowed))
         ):
             wild = later[np.isin(later, self.wild()[0])]
             allowed[wild] = allowed[self._deferral.separate(waiting, later, rival[0])] = True
         return np.asarray(allowed)
 
-    def _one_of_a_kind(
-        self, ranked: Callable[[int, Bools], Ints], count: int, allowed: Bools
-    ) -> Ints:
+    def _one_of_a_kind(self, learner: Learner, query: str, asked: Round) -> Ints:
         """An episode, or a set of copies, gets one place in a batch. A long list is for export."""
-        if not 1 < count <= MOST_ASKED:
-            return ranked(count, allowed)
-        table, allowed = self._held.table.given, allowed.copy()
+        if not 1 < asked.size <= MOST_ASKED:
+            return self._ranked(learner, query, asked)
+        table, allowed = self._held.table.given, asked.allowed.copy()
+        asked = asked._replace(allowed=allowed)
         chosen: list[int] = []
-        while len(rows := ranked(count - len(chosen), allowed)):
+        while len(rows := self._ranked(learner, query, _after(np.array(chosen, np.int64), asked))):
             # Copies are sought among all rows only once two have met in the batch.
             batch = table.take([*chosen, *rows])
             for place, row in enumerate(rows.tolist(), len(chosen)):
@@ -200,25 +200,22 @@ class Ranking:
                     allowed[table.copies(row)] = False
         return np.array(chosen, np.int64)
 
-    def _ranked(
-        self, learner: Learner, scope: Bools | None, query: str, count: int, allowed: Bools
-    ) -> Ints:
+    def _ranked(self, learner: Learner, query: str, asked: Round) -> Ints:
         first = self._suspects[:0]
         if len(self._suspects):
             wild, excess = self.wild()
-            first = wild[top(excess, count, allowed[wild])]
-        if len(first):
-            count, allowed = count - len(first), allowed.copy()
-            allowed[first] = False
-        count = min(count, int(np.count_nonzero(allowed)))
-        if not count:
+            first = wild[top(excess, asked.size, asked.allowed[wild])]
+        asked = _after(first, asked)
+        if not (count := min(asked.size, int(np.count_nonzero(asked.allowed)))):
             return first
         wanted = count if query == "top" else max(SHORTLIST, 3 * count)
         if self._settings.value is None:
-            rows = _proposed(learner, scope, wanted, allowed, count)
+            jointly = asked.jointly and query == "top"
+            rows = _proposed(learner, asked._replace(size=wanted, jointly=jointly), count)
         else:
-            likely = _proposed(learner, scope, max(wanted, VALUED), allowed, count)
-            rows = self._by_expected_value(learner, likely, allowed)[:wanted]
+            many = asked._replace(size=max(wanted, VALUED), jointly=False)
+            likely = _proposed(learner, many, count)
+            rows = self._by_expected_value(learner, likely, asked.allowed)[:wanted]
         if query != "top":
             rows = STRATEGIES[query](self.evidence(learner), rows, count)
         return np.concatenate([first, rows[:count]])
@@ -276,7 +273,8 @@ class Ranking:
         """The rows that a forecast goes by."""
         scope = self._scope(where)
         allowed = self.allowed if scope is None else self.allowed & scope
-        return self._ranked(learner, scope, "top", max(count, 5 * LEADING), allowed)
+        asked = Round(max(count, 5 * LEADING), allowed, scope, jointly=False)
+        return self._ranked(learner, "top", asked)
 
     def wild_first(self, scores: Floats, new_level: float | None = None) -> Floats:
         """A copy of one number per row held, with the wild rows raised above the others."""
@@ -307,11 +305,18 @@ class Ranking:
         return scores, np.where(self.verdicts == UNLABELLED, held.weights, 1)
 
 
-def _proposed(
-    learner: Learner, scope: Bools | None, wanted: int, allowed: Bools, least: int
-) -> Ints:
-    propose = learner.propose if scope is None else partial(learner.propose_within, scope)
-    rows = np.asarray(propose(wanted, allowed), np.int64)
-    if not allowed[rows].all() or len(set(rows.tolist())) < max(len(rows), least):
+def _after(chosen: Ints, asked: Round) -> Round:
+    """What is left of a round once some of its rows are chosen."""
+    if not len(chosen):
+        return asked
+    allowed = asked.allowed.copy()
+    allowed[chosen] = False
+    pending = np.concatenate([chosen, asked.pending])
+    return asked._replace(size=asked.size - len(chosen), allowed=allowed, pending=pending)
+
+
+def _proposed(learner: Learner, asked: Round, least: int) -> Ints:
+    rows = np.asarray(learner.propose_round(asked), np.int64)
+    if not asked.allowed[rows].all() or len(set(rows.tolist())) < max(len(rows), least):
         raise SettingsError(f"{type(learner).__name__}.propose must give {least} allowed rows")
     return rows

@@ -295,7 +295,7 @@ class Session:
         """The ids to look at next; fewer once the rows run out. Asking changes no verdict.
 
         `where` keeps to the rows that meet a condition, such as `region = 'North'`, or a rule.
-        `without` leaves out some ids.
+        `without` are ids that others are looking at. The rows are chosen as one batch with those.
         """
         count, query = whole_number("the count", count, least=0), query or self.settings.query
         choose("query strategy", query, STRATEGIES)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from hilad.archive import archived
 from hilad.compute import Bools, Floats, Ints, Singles, positions_in, top
 from hilad.features.encoder import Features
-from hilad.learners.base import Answer, Arrival, Lesson, Pool, StreamLearner
+from hilad.learners.base import Answer, Arrival, Lesson, Pool, Round, StreamLearner
 from hilad.learners.bayes.fitting import fit
 from hilad.learners.bayes.pacing import Pace
+from hilad.learners.bayes.picking import MOST_SUPPOSED, Picker
 from hilad.learners.bayes.points import Points
 from hilad.learners.bayes.posterior import Mean, Posterior
 from hilad.learners.bayes.scout import Scout
@@ -91,27 +93,25 @@ class Bayes(StreamLearner):
         return np.append(self._current().kept, np.arange(self._pace.fitted, self._pace.told))
 
     def propose(self, count: int, allowed: Bools) -> Ints:
-        return self.propose_within(None, count, allowed)
+        return self.propose_round(Round(count, allowed))
 
-    def propose_within(self, scope: Bools | None, count: int, allowed: Bools) -> Ints:
-        among = self._among(scope)
-        lists = [self._listed(among), *self._followed(among)]
-        rows = np.concatenate([each.rows for each in lists])
-        bounds = np.concatenate([each.upper_bounds(self._pace.boldness) for each in lists])
-        rows = rows[top(bounds, count, allowed[rows])]
-        if self._pace.scouting:
-            among.scout = among.scout or Scout(self._points, self.pool.seed, scope)
-            scouted = among.scout.propose(self._rows, allowed, self._pace.scouted)
-            rows = np.concatenate([scouted, rows[~np.isin(rows, scouted)]])[:count]
-        if self._points.leads:
-            posterior, told = self._current(), self._in_posterior()
-            verdicts = self._rows[told], self._anomaly[told], posterior.chances[: len(told)]
-            followed = self._points.leads.propose(*verdicts, allowed)
-            rows = np.concatenate([followed, rows[~np.isin(rows, followed)]])[:count]
-        if len(rows) < count:
-            others = allowed.copy()
+    def propose_round(self, asked: Round) -> Ints:
+        among, told = self._among(asked.scope), self._in_posterior()
+        picker = Picker(
+            points=self._points,
+            posterior=self._current(),
+            lists=[self._listed(among), *self._followed(among)],
+            scout=partial(self._scout, among),
+            pace=self._pace,
+            labelled=self._rows,
+            verdicts=(self._rows[told], self._anomaly[told]),
+            allowed=asked.allowed,
+        )
+        rows = picker.pick(asked.size, asked.pending, asked.jointly)
+        if len(rows) < asked.size:
+            others = asked.allowed.copy()
             others[rows] = False
-            rows = np.concatenate([rows, top(self.scores(), count - len(rows), others)])
+            rows = np.concatenate([rows, top(self.scores(), asked.size - len(rows), others)])
         return rows
 
     def priorities(self) -> Floats:
@@ -165,8 +165,8 @@ class Bayes(StreamLearner):
     def _current(self) -> Posterior:
         pace, points, rows = self._pace, self._points, self._rows
         if self._posterior is None:
-            fitted = self._anomaly[: pace.fitted]
-            self._posterior = fit(points.space, lambda at: points.take(rows[at]), fitted, pace.gap)
+            fitted, room = self._anomaly[: pace.fitted], pace.gap + MOST_SUPPOSED
+            self._posterior = fit(points.space, lambda at: points.take(rows[at]), fitted, room)
             self._taken = pace.fitted
         if self._taken < pace.told:
             self._posterior.extend(points.take(rows[self._taken :]), self._anomaly[self._taken :])
@@ -188,6 +188,10 @@ class Bayes(StreamLearner):
             rows = choose(self._points, mean, unlabelled, self._finds(slice(pace.listed)))
             among.shortlist = Shortlist(rows, self._points.take(rows), posterior)
         return among.shortlist
+
+    def _scout(self, among: _Candidates) -> Scout:
+        among.scout = among.scout or Scout(self._points, self.pool.seed, among.scope)
+        return among.scout
 
     def _finds(self, verdicts: slice) -> Ints:
         return self._rows[verdicts][self._anomaly[verdicts]]

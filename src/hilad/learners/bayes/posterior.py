@@ -1,6 +1,7 @@
 """What the verdicts say about the latent score."""
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -74,7 +75,12 @@ class Posterior:
     def __len__(self) -> int:
         return int(self.points.shape[1])
 
-    def extend(self, points: Singles, anomaly: Bools) -> None:
+    def twin(self) -> "Posterior":
+        """One to extend on trial. It writes in the same room, and holds until this one does."""
+        return copy(self)
+
+    def extend(self, points: Singles, anomaly: Bools, *, supposed: bool = False) -> None:
+        """A verdict that is only `supposed` weighs the less, the likelier its row's anomaly is."""
         self.points = np.concatenate([self.points, points], axis=1)
         between = self.covariance(points, self.points)
         _extend(
@@ -84,6 +90,7 @@ class Posterior:
             between,
             prior_mean(points),
             anomaly,
+            supposed,
             sites.SLIPS,
         )
 
@@ -124,6 +131,7 @@ def _extend(
     between: Singles,
     prior: Singles,
     anomaly: Bools,
+    supposed: bool,
     slips: Singles,
 ) -> None:
     for new in range(len(prior)):
@@ -137,7 +145,8 @@ def _extend(
             variance -= row[k] * row[k]
         chances[i] = chance(mean, max(variance, 0.0))
         step, noise = site(anomaly[new], mean, max(variance, 0.0), slips)
-        lower[i, i] = math.sqrt(max(variance, 0.0) + noise)
+        weight = max(1 - chances[i], 0.01) if supposed else 1.0
+        lower[i, i] = math.sqrt(max(variance, 0.0) + noise) / weight
         residuals[i] = step / lower[i, i]
 
 

@@ -1,5 +1,7 @@
 """The few rows whose posterior mean and variance are kept up to date, label by label."""
 
+from copy import copy
+
 import numpy as np
 
 from hilad.compute import Bools, Ints, Singles, highest, kernel
@@ -39,8 +41,20 @@ class Shortlist:
         self._shares = np.empty((len(posterior.lower), len(rows)), np.float32)
         self._taken = 0
 
+    def twin(self, posterior: Posterior) -> "Shortlist":
+        """One that follows a twin of the posterior."""
+        self._catch_up()
+        twin = copy(self)
+        twin._means, twin._variances = self._means.copy(), self._variances.copy()
+        twin._posterior = posterior
+        return twin
+
     def upper_bounds(self, boldness: float) -> Singles:
         """Each row's upper confidence bound: its mean, plus this many standard deviations."""
+        self._catch_up()
+        return np.asarray(self._means + np.float32(boldness) * np.sqrt(self._variances))
+
+    def _catch_up(self) -> None:
         posterior, first, last = self._posterior, self._taken, len(self._posterior)
         if first < last:
             news = posterior.points[:, first:last]
@@ -49,7 +63,6 @@ class Shortlist:
             shares, residuals = self._shares[first:last], posterior.residuals[first:last]
             _absorb(self._means, self._variances, shares, residuals)
             self._taken = last
-        return np.asarray(self._means + np.float32(boldness) * np.sqrt(self._variances))
 
 
 @kernel

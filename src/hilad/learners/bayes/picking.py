@@ -1,0 +1,74 @@
+"""Pick the rows of one round, each as if those before it had turned out nominal.
+
+So a round does not stake all its rows on one guess. But where a row is likely to be an anomaly the
+supposition counts for little, and a round stays with a family that is being found.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hilad.compute import Bools, Ints, top
+from hilad.learners.bayes.pacing import Pace
+from hilad.learners.bayes.points import Points
+from hilad.learners.bayes.posterior import Posterior
+from hilad.learners.bayes.scout import Scout
+from hilad.learners.bayes.shortlist import Shortlist
+
+MOST_SUPPOSED = 64
+LIKELY = 0.3  # a pick with a lower chance is a miss, when it comes to whose turn it is
+
+
+@dataclass
+class Picker:
+    """It leaves all that it is given as it was."""
+
+    points: Points
+    posterior: Posterior
+    lists: list[Shortlist]
+    scout: Callable[[], Scout]
+    pace: Pace
+    labelled: Ints
+    verdicts: tuple[Ints, Bools]  # those of the posterior, in its order
+    allowed: Bools
+
+    def pick(self, count: int, pending: Ints, jointly: bool) -> Ints:
+        """Fewer if the shortlists run out. Past `MOST_SUPPOSED`, the rest are merely ranked."""
+        supposed = pending[: MOST_SUPPOSED // 2]
+        others = len(supposed)
+        if others or count > 1:
+            self.allowed, self.posterior = self.allowed.copy(), self.posterior.twin()
+            self.lists = [each.twin(self.posterior) for each in self.lists]
+        if others:
+            self._suppose(supposed)
+        places = min(count, MOST_SUPPOSED - others if jointly else 1)
+        while len(row := self._next(supposed, others)) and count > 1:
+            supposed, self.allowed[row] = np.append(supposed, row), False
+            if (picked := len(supposed) - others) == places:
+                return np.append(supposed[others:], self._best(count - picked))
+            self._suppose(row)
+            if self.pace.scouting or self.posterior.chances[len(self.posterior) - 1] < LIKELY:
+                self.pace = self.pace.after(0)
+        return np.append(supposed[others:], row)
+
+    def _next(self, supposed: Ints, others: int) -> Ints:
+        """One row or none: at a lead, or the scout's if it is its turn, or the model's."""
+        row = supposed[:0]
+        if self.points.leads:
+            chances = self.posterior.chances[: len(self.posterior)]
+            row = self.points.leads.propose(*self.verdicts, chances, self.allowed)
+        if not len(row) and self.pace.scouting:
+            turn = self.pace.scouted + others
+            row = self.scout().propose(self.labelled, supposed, self.allowed, turn)
+        return row if len(row) else self._best(1)
+
+    def _best(self, count: int) -> Ints:
+        rows = np.concatenate([each.rows for each in self.lists])
+        bounds = np.concatenate([each.upper_bounds(self.pace.boldness) for each in self.lists])
+        return np.asarray(rows[top(bounds, count, self.allowed[rows])])
+
+    def _suppose(self, rows: Ints) -> None:
+        nominal, (known, anomaly) = np.zeros(len(rows), bool), self.verdicts
+        self.posterior.extend(self.points.take(rows), nominal, supposed=True)
+        self.verdicts = np.append(known, rows), np.append(anomaly, nominal)
