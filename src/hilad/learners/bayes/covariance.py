@@ -13,13 +13,13 @@ from hilad.learners.bayes.space import Space
 
 # Before any evidence. Heights and rates are those of the ranked and the whitened view; slopes are
 # the variances of a linear trend in each block of a point.
-HEIGHTS = (5.0, 6.5)
-RATES = (2.2, 1.2)
-SLOPES = (1.0, 0.6, 1.0, 0.06, 0.1, 0.7)
+HEIGHTS = (8.0, 8.0)
+RATES = (2.5, 1.4)
+SLOPES = (0.5, 0.6, 1.15, 0.15, 0.15, 1.0)
 SHARED = len(HEIGHTS) + len(RATES) + len(SLOPES)
 LINK = (4.0, 2.0)  # the height and rate of an entity's term
 VECTOR = (4.0, 1.0, 12.0)  # those of a vector's kernel, and the slope of its trend
-SHARED_DOUBT = 0.5  # prior standard deviations of the logarithms in `Covariance.stretch`
+SHARED_DOUBT = 0.6  # prior standard deviations of the logarithms in `Covariance.stretch`
 RELEVANCE_DOUBT = 1.7
 SIDE_DOUBT = 0.8
 VECTOR_DOUBT = 1.5

@@ -14,7 +14,7 @@ from hilad.learners.bayes.space import Space, prior_mean
 MOST_KEPT = 1024  # verdicts in the posterior: half evenly spaced, half those that surprise
 MOST_STUDIED = 256  # verdicts that the covariance's settings are learned from
 STEPS = 4
-CAUTION = 0.5  # stands in for the evidence's curvature, as a share of its cost term
+CAUTION = 0.65  # stands in for the evidence's curvature, as a share of its cost term
 
 
 def fit(space: Space, points_of: Callable[[Ints], Singles], anomaly: Bools, room: int) -> Posterior:

@@ -9,11 +9,11 @@ GROWTH = 0.3
 LONGEST_GAP = 256
 TRUSTED = 4  # fewer finds than this may all be strays or mistakes
 # The model's misses before the scout is asked, and how many more for each miss of the scout's.
-PATIENCE, WEARINESS = 16, 2
-EARLY_PATIENCE, EARLY_WEARINESS = 4, 1 / 7
+PATIENCE, WEARINESS = 17, 2
+EARLY_PATIENCE, EARLY_WEARINESS = 5, 1 / 6
 MEMORY = 0.8
 LONG_MEMORY = 0.99
-BOLDNESS = (0.05, 0.35, 2.0)  # always; as the hit rate nears 0; in a slump
+BOLDNESS = (0.04, 0.45, 1.7)  # always; as the hit rate nears 0; in a slump
 
 
 @archived()
@@ -38,6 +38,8 @@ class Pace(NamedTuple):
     @property
     def scouting(self) -> bool:
         """Once the finds are trusted, the scout wastes fewer questions than the longest drought."""
+        if not self.finds:
+            return self.drought >= EARLY_PATIENCE
         if self.finds < TRUSTED:
             return self.drought >= EARLY_PATIENCE + self.finds + int(EARLY_WEARINESS * self.blanks)
         return self.drought >= PATIENCE + WEARINESS * self.blanks

@@ -17,7 +17,8 @@ from hilad.learners.bayes.scout import Scout
 from hilad.learners.bayes.shortlist import Shortlist
 
 MOST_SUPPOSED = 64
-LIKELY = 0.3  # a pick with a lower chance is a miss, when it comes to whose turn it is
+UNLIKELY = 0.15  # a pick with a lower chance counts as a miss, which brings the scout's turn nearer
+LIKELY = 0.35  # and one with a higher chance goes before the scout's
 
 
 @dataclass
@@ -48,20 +49,26 @@ class Picker:
             if (picked := len(supposed) - others) == places:
                 return np.append(supposed[others:], self._best(count - picked))
             self._suppose(row)
-            if self.pace.scouting or self.posterior.chances[len(self.posterior) - 1] < LIKELY:
+            if self.pace.scouting or self.posterior.chances[len(self.posterior) - 1] < UNLIKELY:
                 self.pace = self.pace.after(0)
         return np.append(supposed[others:], row)
 
     def _next(self, supposed: Ints, others: int) -> Ints:
         """One row or none: at a lead, or the scout's if it is its turn, or the model's."""
-        row = supposed[:0]
         if self.points.leads:
             chances = self.posterior.chances[: len(self.posterior)]
-            row = self.points.leads.propose(*self.verdicts, chances, self.allowed)
-        if not len(row) and self.pace.scouting:
-            turn = self.pace.scouted + others
-            row = self.scout().propose(self.labelled, supposed, self.allowed, turn)
-        return row if len(row) else self._best(1)
+            if len(row := self.points.leads.propose(*self.verdicts, chances, self.allowed)):
+                return row
+        best = self._best(1)
+        if not self.pace.scouting or (self.pace.finds and self._is_likely(best)):
+            return best
+        turn = self.pace.scouted + others
+        row = self.scout().propose(self.labelled, supposed, self.allowed, turn)
+        return row if len(row) else best
+
+    def _is_likely(self, row: Ints) -> bool:
+        """So a find is followed up, though the rest of its round were misses."""
+        return any(p > LIKELY for each in self.lists for p in each.chances(row))
 
     def _best(self, count: int) -> Ints:
         rows = np.concatenate([each.rows for each in self.lists])

@@ -8,6 +8,7 @@ from hilad.compute import Bools, Ints, Singles, highest, kernel
 from hilad.learners.bayes.linalg import substitute
 from hilad.learners.bayes.points import Points
 from hilad.learners.bayes.posterior import Mean, Posterior
+from hilad.learners.bayes.sites import chance
 from hilad.learners.bayes.space import prior_mean
 
 SIZE = 2048
@@ -53,6 +54,12 @@ class Shortlist:
         """Each row's upper confidence bound: its mean, plus this many standard deviations."""
         self._catch_up()
         return np.asarray(self._means + np.float32(boldness) * np.sqrt(self._variances))
+
+    def chances(self, rows: Ints) -> list[float]:
+        """Of being an anomaly, for those of the rows that are listed."""
+        self._catch_up()
+        at = np.isin(self.rows, rows)
+        return list(map(chance, self._means[at].tolist(), self._variances[at].tolist()))
 
     def _catch_up(self) -> None:
         posterior, first, last = self._posterior, self._taken, len(self._posterior)

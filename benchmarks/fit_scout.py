@@ -1,0 +1,61 @@
+"""Fit `FAMILY` in `hilad/learners/bayes/scout.py`: python -m benchmarks.fit_scout
+
+On each task, the scout asks until its first find. The weights are those under which a random choice
+by worth would most often have hit an anomaly. They change what is asked, so this is done again.
+"""
+
+from unittest.mock import patch
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from benchmarks.tasks import tasks
+from hilad import Session
+from hilad.learners.bayes import scout
+
+SEEDS, ROUNDS, LONGEST_WAIT = 3, 2, 90
+UNLIKELY = 0.002  # a chance of a hit that is as good as none
+RIDGE = 2.0
+
+
+def turns(seed):
+    """The terms and the truth of the crowd's open rows, at some of the scout's turns."""
+    seen, terms, rng = [], scout.Scout.terms, np.random.default_rng(seed)
+
+    def noting(self, labelled, supposed):
+        found, open_ = terms(self, labelled, supposed), ~np.isin(self.crowd, labelled)
+        if rng.random() < 0.3:
+            seen.append((found[:, open_], truth[self.crowd[open_]]))
+        return found
+
+    with patch.object(scout.Scout, "terms", noting):
+        for _, rows, truth in tasks(seed):
+            session = Session(rows, seed=seed)
+            for _ in range(LONGEST_WAIT):
+                if truth[row := session.next()[0]]:
+                    break
+                session.label(row, anomaly=False)
+    return seen
+
+
+def cost(weights, seen):
+    total, slope = RIDGE * weights @ weights, 2 * RIDGE * weights
+    for terms, truth in seen:
+        chances = softmax(weights @ terms)
+        hit = chances @ truth
+        total -= np.log(hit + UNLIKELY)
+        slope -= terms @ (chances * (truth - hit)) / (hit + UNLIKELY)
+    return total, slope
+
+
+def main():
+    for _ in range(ROUNDS):
+        seen = [turn for seed in range(SEEDS) for turn in turns(seed)]
+        fitted = minimize(cost, scout.FAMILY, (seen,), "L-BFGS-B", jac=True).x
+        scout.FAMILY = tuple(fitted.round(1).tolist())
+        print("FAMILY", scout.FAMILY, f"from {len(seen):,} turns")
+
+
+if __name__ == "__main__":
+    main()
