@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from pyarrow import parquet
 
-from benchmarks.discovery import CHECK, EXTRA, load
+from benchmarks.discovery import CHECK, EXTRA, WIDE, load
 from hilad import Session
 from hilad.compute import Bools, Ints
 from hilad.evaluation.facts import paper_sets
@@ -23,8 +23,7 @@ def event_table(folder: Path, name: str) -> Labelled:
 
 
 def every_table(folder: Path) -> Iterator[Labelled]:
-    wide = sorted(path.stem for path in (folder / "wide").glob("*.parquet"))
-    groups = {"paper": paper_sets(), "extra": (*EXTRA, "kddcup_raw"), "wide": wide, "check": CHECK}
+    groups = {"paper": paper_sets(), "extra": (*EXTRA, "kddcup_raw"), "wide": WIDE, "check": CHECK}
     yield from (load(folder / group, name) for group, names in groups.items() for name in names)
     yield from (event_table(folder, name) for name in EVENTS)
 

@@ -1,5 +1,5 @@
-"""How many anomalies the default learner finds: in 300 queries, at the paper's budgets, with wrong
-labels, and on streams."""
+"""How many anomalies the default learner finds: in 300 queries, in batches, at the paper's budgets,
+with wrong labels, and on streams."""
 
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,9 @@ from hilad.table import ReadOptions
 
 SEEDS = 10
 WRONG = 0.05
+BATCH = 10
 EXTRA = ("ai4i2020.csv", "annthyroid", "letter", "optdigits", "pageblocks", "sick.csv", "wilt")
+WIDE = ("ads", "donors", "fault", "landsat", "magic", "satellite", "skin", "spambase")
 CHECK = ("celeba", "satimage2", "smtp")
 # The column of the truth, the value that marks an anomaly, and the columns that give it away.
 TRUTHS = {
@@ -41,8 +43,9 @@ def run(bench: Bench) -> None:
         print("skipped: give --data-dir")
         return
     folder = bench.data_dir
-    losses = areas(bench, folder / "paper", tuple(paper_sets()), "83.5")
+    losses = areas(bench, folder / "paper", tuple(paper_sets()), "84")
     losses += areas(bench, folder / "extra", EXTRA, "85")
+    losses += areas(bench, folder / "wide", WIDE, "70")
     bench.show("area lost to wrong labels, mean", np.mean(losses), "", "at most 3")
     bench.show("area lost to wrong labels, worst", max(losses), "", "at most 10")
     areas(bench, folder / "extra", ("kddcup_raw",), "97")
@@ -60,17 +63,22 @@ def run(bench: Bench) -> None:
 
 def areas(bench: Bench, folder: Path, names: tuple[str, ...], target: str) -> list[float]:
     """Show each set's area and their mean, and give what each loses to wrong labels."""
-    means, losses = [], []
+    means = []
     for name in names:
-        right, wrong = ([r.area for r in reviews(load(folder, name), flip=f)] for f in (0, WRONG))
-        means.append(np.mean(right))
-        losses.append(float(means[-1] - np.mean(wrong)))
-        notes = (
-            f"sd {np.std(right, ddof=1):.1f}; {np.mean(wrong):.1f} with {WRONG:.0%} wrong labels"
+        right, wrong, batched = (
+            [run.area for run in reviews(load(folder, name), **terms)]
+            for terms in ({}, {"flip": WRONG}, {"batch": BATCH})
         )
-        bench.show(f"{name}: area ({notes})", means[-1], "%")
-    bench.show(f"mean area of these {len(names)}", np.mean(means), "%", target)
-    return losses
+        means.append(np.mean([right, wrong, batched], axis=1))
+        notes = (
+            f"sd {np.std(right, ddof=1):.1f}; {np.mean(wrong):.1f} with {WRONG:.0%} wrong labels; "
+            f"{np.mean(batched):.1f} with {BATCH} a round"
+        )
+        bench.show(f"{name}: area ({notes})", np.mean(right), "%")
+    right, wrong, batched = np.transpose(means)
+    bench.show(f"mean area of these {len(names)}", right.mean(), "%", target)
+    bench.show(f"area lost with {BATCH} rows a round", np.mean(right - batched), "", "at most 4")
+    return (right - wrong).tolist()
 
 
 def stream(bench: Bench, data: Labelled, target: float) -> None:

@@ -1,7 +1,8 @@
-"""Fit `FAMILY` in `hilad/learners/bayes/scout.py`: python -m benchmarks.fit_scout
+"""Fit `SIGNS` in `hilad/learners/bayes/scout.py`: python -m benchmarks.fit_scout
 
 On each task, the scout asks until its first find. The weights are those under which a random choice
 by worth would most often have hit an anomaly. They change what is asked, so this is done again.
+`SPREAD` is not fitted: a random choice spreads by itself, and so would underrate it.
 """
 
 from unittest.mock import patch
@@ -42,19 +43,19 @@ def turns(seed):
 def cost(weights, seen):
     total, slope = RIDGE * weights @ weights, 2 * RIDGE * weights
     for terms, truth in seen:
-        chances = softmax(weights @ terms)
+        chances = softmax(np.append(weights, scout.SPREAD) @ terms)
         hit = chances @ truth
         total -= np.log(hit + UNLIKELY)
-        slope -= terms @ (chances * (truth - hit)) / (hit + UNLIKELY)
+        slope -= terms[:-1] @ (chances * (truth - hit)) / (hit + UNLIKELY)
     return total, slope
 
 
 def main():
     for _ in range(ROUNDS):
         seen = [turn for seed in range(SEEDS) for turn in turns(seed)]
-        fitted = minimize(cost, scout.FAMILY, (seen,), "L-BFGS-B", jac=True).x
-        scout.FAMILY = tuple(fitted.round(1).tolist())
-        print("FAMILY", scout.FAMILY, f"from {len(seen):,} turns")
+        fitted = minimize(cost, scout.SIGNS, (seen,), "L-BFGS-B", jac=True).x
+        scout.SIGNS = tuple(fitted.round(1).tolist())
+        print("SIGNS", scout.SIGNS, f"from {len(seen):,} turns")
 
 
 if __name__ == "__main__":

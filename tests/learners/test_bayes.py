@@ -52,6 +52,69 @@ def test_a_wrong_label_is_outvoted_by_its_neighbours():
     assert session.scores()[0] > max(0, np.quantile(session.scores()[30:], 0.99))
 
 
+def hidden_family(seed):
+    """Anomalies that every detector ranks below a few hundred harmless strays."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(8000, 3))
+    x[:400] = rng.standard_t(3, size=(400, 3)) * 5
+    x[-120:] = rng.normal([2.2, -2.2, 0], 0.3, (120, 3))
+    return x, np.arange(8000) >= 7880
+
+
+@pytest.mark.parametrize("batch", [1, 10])
+def test_a_family_behind_the_strays_is_found_in_batches_too(batch):
+    for table in map(hidden_family, range(5)):
+        assert hilad.evaluate(*table, "unsupervised").final_rate == 0
+        assert hilad.evaluate(*table, batch=batch).final_rate > 80
+
+
+def an_odd_group():
+    x = normal(2000, 4)
+    x[:8] = x[:8] / 50 + 6
+    return x
+
+
+def test_a_batch_does_not_stake_all_on_one_guess():
+    session = hilad.Session(an_odd_group())
+    assert max(np.argsort(-session.scores())[:6]) < 8
+    batch = session.next(6)
+    assert batch[0] == session.next()[0]
+    assert 1 <= sum(row < 8 for row in batch) <= 3
+
+
+def test_rows_that_others_look_at_count_as_picked():
+    session = hilad.Session(an_odd_group())
+    batch = session.next(4)
+    assert [session.next(without=batch[:place])[0] for place in range(4)] == batch
+
+
+def test_a_batch_stays_with_a_family_that_is_being_found():
+    x = normal(3000, 4)
+    x[:100] = x[:100] / 3 + 3
+    session = hilad.Session(x)
+    for row in range(6):
+        session.label(row, anomaly=True)
+    assert max(session.next(20)) < 100
+
+
+def test_a_find_is_followed_up_though_the_rest_of_its_batch_missed():
+    x, _ = hidden_family(0)
+    session = hilad.Session(x)
+    session.label([7999, *range(1000, 1009)], [True] + [False] * 9, how="asked")
+    assert session.next()[0] >= 7880
+
+
+@pytest.mark.parametrize("count", [2, 64, 100])
+def test_choosing_a_batch_leaves_no_trace(count):
+    x = normal(1500, 4)
+    truth, plain, busy = x[:, 0] + x[:, 1] > 3.4, hilad.Session(x), hilad.Session(x)
+    for _ in range(30):
+        batch = busy.next(count, without=range(40))
+        assert len(set(batch) - set(range(40))) == count
+        assert review(busy, truth, 1) == review(plain, truth, 1)
+    assert np.array_equal(busy.scores(), plain.scores())
+
+
 def test_scouting_costs_a_steady_review_few_questions():
     pace, longest = Pace(finds=TRUSTED), 0
     for anomaly in np.random.default_rng(0).random(3000) < 0.1:

@@ -10,7 +10,7 @@ LONGEST_GAP = 256
 TRUSTED = 4  # fewer finds than this may all be strays or mistakes
 # The model's misses before the scout is asked, and how many more for each miss of the scout's.
 PATIENCE, WEARINESS = 17, 2
-EARLY_PATIENCE, EARLY_WEARINESS = 5, 1 / 6
+EARLY_PATIENCE, EARLY_WEARINESS = 4, 1 / 6
 MEMORY = 0.8
 LONG_MEMORY = 0.99
 BOLDNESS = (0.04, 0.45, 1.7)  # always; as the hit rate nears 0; in a slump

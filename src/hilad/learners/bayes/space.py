@@ -20,7 +20,7 @@ LEAST_BLOCK_ROWS = 1024  # that are worth a thread
 FARTHEST_WHITE = 12.0  # whitened values level off towards this
 LOUDEST = 30.0  # of an alarm, in standard deviations
 USUAL_SIZE = 0.8  # of a normal score
-FLOOR, SLOPE = -3.5, 0.7  # the prior mean of the latent score, as a line in the suspicion
+FLOOR, SLOPE = -3.2, 0.9  # the prior mean of the latent score, as a line in the suspicion
 
 
 @archived()
