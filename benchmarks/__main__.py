@@ -8,13 +8,14 @@ from benchmarks.harness import Bench
 from hilad.compute import thread_count
 
 TOPICS = sorted(
-    {path.stem for path in Path(__file__).parent.glob("[a-z]*.py")}
-    - {"corpus", "fit_calibration", "harness", "list_kernels", "logins", "payments"}
+    path.stem
+    for path in Path(__file__).parent.glob("[a-z]*.py")
+    if "\ndef run(" in path.read_text()
 )
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", metavar="TOPIC", help=", ".join(TOPICS))
-parser.add_argument("--data-dir", type=Path, help="a folder with paper/, extra/ and check/")
+parser.add_argument("--data-dir", type=Path, help="a folder with the public data sets")
 arguments = parser.parse_args()
 if unknown := set(arguments.topics) - set(TOPICS):
     parser.error(f"unknown topic {unknown.pop()!r}; choose from {', '.join(TOPICS)}")

@@ -35,7 +35,7 @@ def planted(rows: int, columns: int, seed: int = 0) -> tuple[Floats, Bools]:
 
 @dataclass
 class Bench:
-    data_dir: Path | None  # holds paper/, extra/ and check/
+    data_dir: Path | None  # of the public data sets
 
     def paper_set(self, name: str) -> tuple[Floats, Bools]:
         """One of the paper's sets, as an array and its truth."""

@@ -98,10 +98,9 @@ def test_a_batch_stays_with_a_family_that_is_being_found():
 
 
 def test_a_find_is_followed_up_though_the_rest_of_its_batch_missed():
-    x, _ = hidden_family(0)
-    session = hilad.Session(x)
-    session.label([7999, *range(1000, 1009)], [True] + [False] * 9, how="asked")
-    assert session.next()[0] >= 7880
+    session = hilad.Session(an_odd_group())
+    session.label([0, *range(1000, 1009)], [True] + [False] * 9, how="asked")
+    assert max(session.next(3)) < 8
 
 
 @pytest.mark.parametrize("count", [2, 64, 100])

@@ -16,11 +16,11 @@ from hilad.compute import Bools, Floats
 
 # Each for scores that are probits, as the default learner's, and for any others.
 ROW_WEIGHTS = {
-    True: (-3.92, 0.7, 1.79, -0.12, 0.02, -0.44, 0.4),
+    True: (-4.0, 0.74, 1.74, -0.1, 0.02, -0.44, 0.35),
     False: (-3.59, 0.62, 0.56, -0.13, 0.05, -0.33, 0.54),
 }
 QUEUE_WEIGHTS = {
-    True: (-3.27, 0.25, 4.5, -2.23, 5.84, -1.49, 0.39),
+    True: (-3.48, 0.36, 5.03, -1.81, 5.78, -1.77, 0.21),
     False: (-2.03, 0.8, 2.54, -1.08, 4.09, -2.47, 0.0),
 }
 
