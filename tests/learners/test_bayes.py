@@ -74,8 +74,10 @@ def an_odd_group():
     return x
 
 
-def test_a_batch_does_not_stake_all_on_one_guess():
+def test_a_batch_does_not_stake_all_on_one_guess_once_one_has_failed():
     session = hilad.Session(an_odd_group())
+    assert max(session.next(6)) < 8
+    session.label(1000, anomaly=False)
     assert max(np.argsort(-session.scores())[:6]) < 8
     batch = session.next(6)
     assert batch[0] == session.next()[0]
@@ -83,15 +85,16 @@ def test_a_batch_does_not_stake_all_on_one_guess():
 
 
 def test_rows_that_others_look_at_count_as_picked():
-    session = hilad.Session(an_odd_group())
+    session = hilad.Session(an_odd_group(), labels={1000: False})
     batch = session.next(4)
+    assert max(batch) >= 8
     assert [session.next(without=batch[:place])[0] for place in range(4)] == batch
 
 
 def test_a_batch_stays_with_a_family_that_is_being_found():
     x = normal(3000, 4)
     x[:100] = x[:100] / 3 + 3
-    session = hilad.Session(x)
+    session = hilad.Session(x, labels={1000: False})
     for row in range(6):
         session.label(row, anomaly=True)
     assert max(session.next(20)) < 100

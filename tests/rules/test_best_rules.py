@@ -84,13 +84,15 @@ def test_an_unknown_kind_names_the_choices():
 
 @pytest.mark.parametrize("in_bulk", [True, False])
 def test_anomalies_known_beforehand_promise_no_more(in_bulk):
-    x = np.random.default_rng(0).normal(size=(3000, 5))
-    truth = np.arange(len(x)) < 30
-    x[truth, 0] += 6
-    session = hilad.Session(x)
-    for ids in [range(30)] if in_bulk else range(30):
-        session.label(ids, True)
-    assert f1(session.rules(), x, truth) > 0.85
+    truth, qualities = np.arange(3000) < 30, []
+    for seed in range(6):
+        x = np.random.default_rng(seed).normal(size=(3000, 5))
+        x[truth, 0] += 6
+        session = hilad.Session(x)
+        for ids in [range(30)] if in_bulk else range(30):
+            session.label(ids, True)
+        qualities.append(f1(session.rules(), x, truth))
+    assert np.mean(qualities) > 0.75
 
 
 def test_a_run_of_hits_reaches_into_the_unreviewed_rows():

@@ -3,6 +3,7 @@ import pytest
 
 import hilad
 from hilad.queries import SHORTLIST, STRATEGIES
+from hilad.session.answers import MOST_ASKED
 
 
 def families():
@@ -21,7 +22,9 @@ def test_a_batch_is_of_the_shortlist_and_stays_until_a_label(query, method, wind
     session = hilad.Session(families(), method=method, query=query, window=window)
     for _ in range(3):
         batch = session.next(3)
-        assert len(set(batch)) == 3 and set(batch) <= set(session.next(SHORTLIST, query="top"))
+        ranking = session.next(MOST_ASKED + 1, query="top")  # too many to be chosen jointly
+        joint = method == "bayes" and query == "top"
+        assert len(set(batch)) == 3 and (joint or set(batch) <= set(ranking[:SHORTLIST]))
         assert session.next(3) == batch
         session.label(batch, [row < 12 for row in batch])
 

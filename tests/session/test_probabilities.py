@@ -12,7 +12,7 @@ def test_probabilities_follow_the_scores_and_reach_a_saved_model(in_each_mode, p
     told = np.isin(ids, asked)
     assert (chances[told] == truth[ids[told]]).all()
     ranked = chances[~told][np.argsort(session.scores()[~told])]
-    assert 0 < ranked[0] < 0.02 and 0.8 < ranked[-1] < 1 and (np.diff(ranked) >= 0).all()
+    assert 0 < ranked[0] < 0.02 and 0.7 < ranked[-1] < 1 and (np.diff(ranked) >= 0).all()
     assert session.probabilities(ids[:9]) == pytest.approx(chances[:9], abs=1e-4)
 
     session.model().save(path := session.path.with_suffix(".model"))

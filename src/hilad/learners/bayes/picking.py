@@ -36,6 +36,8 @@ class Picker:
 
     def pick(self, count: int, pending: Ints, jointly: bool) -> Ints:
         """Fewer if the shortlists run out. Past `MOST_SUPPOSED`, the rest are merely ranked."""
+        if self.verdicts[1].all():  # until a guess has failed, the best rows are the best round
+            pending, jointly = pending[:0], False
         supposed = pending[: MOST_SUPPOSED // 2]
         others = len(supposed)
         if others or count > 1:
