@@ -25,9 +25,9 @@ LABELS_AT_ONCE = 512
 
 
 class Scout:
-    """Each detector in turn names a row that it suspects more than the others do. Between their
-    turns, the scout looks for a family in the crowd. If that fails it also covers the crowd's dense
-    regions, for a family need show no sign at all.
+    """Each detector in turn names a row that it suspects more than the others do. Once all have had
+    a turn, most turns go to looking for a family in the crowd. If that fails the scout also covers
+    the crowd's dense regions, for a family need show no sign at all.
 
     Attributes:
         crowd: the positions of a random sample of the rows, which leans towards the odd ones.
@@ -45,7 +45,8 @@ class Scout:
 
     def propose(self, labelled: Ints, supposed: Ints, allowed: Bools, turn: int) -> Ints:
         """One row or none. `labelled` must begin with the rows that it held the last time."""
-        rows, (lap, place) = self.crowd, divmod(turn, ROTA)
+        skipped = (ROTA - 1) * min(turn, len(self._guides) - 1)
+        rows, (lap, place) = self.crowd, divmod(turn + skipped, ROTA)
         if place == 0:
             far = FAR * max(1 - WIDENING / (len(labelled) + len(supposed)), 0)
             guide = self._guides[lap % len(self._guides)]
