@@ -74,9 +74,8 @@ def an_odd_group():
     return x
 
 
-def test_a_batch_does_not_stake_all_on_one_guess_once_one_has_failed():
+def test_a_batch_does_not_stake_all_on_one_guess():
     session = hilad.Session(an_odd_group())
-    assert max(session.next(6)) < 8
     session.label(1000, anomaly=False)
     assert max(np.argsort(-session.scores())[:6]) < 8
     batch = session.next(6)

@@ -17,6 +17,7 @@ from hilad.learners.bayes.scout import Scout
 from hilad.learners.bayes.shortlist import Shortlist
 
 MOST_SUPPOSED = 64
+HOPEFUL = 0.5  # the weight of a supposed miss, until there has been a real one
 UNLIKELY = 0.15  # a pick with a lower chance counts as a miss, which brings the scout's turn nearer
 LIKELY = 0.35  # and one with a higher chance goes before the scout's
 
@@ -36,22 +37,22 @@ class Picker:
 
     def pick(self, count: int, pending: Ints, jointly: bool) -> Ints:
         """Fewer if the shortlists run out. Past `MOST_SUPPOSED`, the rest are merely ranked."""
-        if self.verdicts[1].all():  # until a guess has failed, the best rows are the best round
-            pending, jointly = pending[:0], False
-        supposed = pending[: MOST_SUPPOSED // 2]
+        supposed, missed = pending[: MOST_SUPPOSED // 2], not self.verdicts[1].all()
+        weight = 1.0 if missed else HOPEFUL
         others = len(supposed)
         if others or count > 1:
             self.allowed, self.posterior = self.allowed.copy(), self.posterior.twin()
             self.lists = [each.twin(self.posterior) for each in self.lists]
         if others:
-            self._suppose(supposed)
+            self._suppose(supposed, weight)
         places = min(count, MOST_SUPPOSED - others if jointly else 1)
         while len(row := self._next(supposed, others)) and count > 1:
             supposed, self.allowed[row] = np.append(supposed, row), False
             if (picked := len(supposed) - others) == places:
                 return np.append(supposed[others:], self._best(count - picked))
-            self._suppose(row)
-            if self.pace.scouting or self.posterior.chances[len(self.posterior) - 1] < UNLIKELY:
+            self._suppose(row, weight)
+            chance = self.posterior.chances[len(self.posterior) - 1]
+            if self.pace.scouting or (missed and chance < UNLIKELY):
                 self.pace = self.pace.after(0)
         return np.append(supposed[others:], row)
 
@@ -64,8 +65,8 @@ class Picker:
         best = self._best(1)
         if not self.pace.scouting or (self.pace.finds and self._is_likely(best)):
             return best
-        turn = self.pace.scouted + others
-        row = self.scout().propose(self.labelled, supposed, self.allowed, turn)
+        turn, found = self.pace.scouted + others, self.pace.finds > 0
+        row = self.scout().propose(self.labelled, supposed, self.allowed, turn, found)
         return row if len(row) else best
 
     def _is_likely(self, row: Ints) -> bool:
@@ -77,7 +78,7 @@ class Picker:
         bounds = np.concatenate([each.upper_bounds(self.pace.boldness) for each in self.lists])
         return np.asarray(rows[top(bounds, count, self.allowed[rows])])
 
-    def _suppose(self, rows: Ints) -> None:
+    def _suppose(self, rows: Ints, weight: float) -> None:
         nominal, (known, anomaly) = np.zeros(len(rows), bool), self.verdicts
-        self.posterior.extend(self.points.take(rows), nominal, supposed=True)
+        self.posterior.extend(self.points.take(rows), nominal, supposed=weight)
         self.verdicts = np.append(known, rows), np.append(anomaly, nominal)

@@ -79,8 +79,8 @@ class Posterior:
         """One to extend on trial. It writes in the same room, and holds until this one does."""
         return copy(self)
 
-    def extend(self, points: Singles, anomaly: Bools, *, supposed: bool = False) -> None:
-        """A verdict that is only `supposed` weighs the less, the likelier its row's anomaly is."""
+    def extend(self, points: Singles, anomaly: Bools, *, supposed: float = 0.0) -> None:
+        """Verdicts that are only `supposed` have that weight, or less where a find is likely."""
         self.points = np.concatenate([self.points, points], axis=1)
         between = self.covariance(points, self.points)
         _extend(
@@ -131,7 +131,7 @@ def _extend(
     between: Singles,
     prior: Singles,
     anomaly: Bools,
-    supposed: bool,
+    supposed: float,
     slips: Singles,
 ) -> None:
     for new in range(len(prior)):
@@ -145,7 +145,7 @@ def _extend(
             variance -= row[k] * row[k]
         chances[i] = chance(mean, max(variance, 0.0))
         step, noise = site(anomaly[new], mean, max(variance, 0.0), slips)
-        weight = max(1 - chances[i], 0.01) if supposed else 1.0
+        weight = supposed * max(1 - chances[i], 0.01) if supposed else 1.0
         lower[i, i] = math.sqrt(max(variance, 0.0) + noise) / weight
         residuals[i] = step / lower[i, i]
 

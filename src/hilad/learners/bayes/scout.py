@@ -25,9 +25,9 @@ LABELS_AT_ONCE = 512
 
 
 class Scout:
-    """Each detector in turn names a row that it suspects more than the others do. Once all have had
-    a turn, most turns go to looking for a family in the crowd. If that fails the scout also covers
-    the crowd's dense regions, for a family need show no sign at all.
+    """Each detector in turn names a row that it suspects more than the others do. Between their
+    turns, the scout looks for a family in the crowd. If that fails it also covers the crowd's dense
+    regions, for a family need show no sign at all.
 
     Attributes:
         crowd: the positions of a random sample of the rows, which leans towards the odd ones.
@@ -43,9 +43,12 @@ class Scout:
         self._candidates = self._ranked(self._rows)
         self._nearest, self._seen = np.full(len(self._rows), np.inf, np.float32), 0
 
-    def propose(self, labelled: Ints, supposed: Ints, allowed: Bools, turn: int) -> Ints:
+    def propose(
+        self, labelled: Ints, supposed: Ints, allowed: Bools, turn: int, found: bool
+    ) -> Ints:
         """One row or none. `labelled` must begin with the rows that it held the last time."""
-        skipped = (ROTA - 1) * min(turn, len(self._guides) - 1)
+        # A find before the scout's first turns speaks for the detectors, so they get those turns.
+        skipped = (ROTA - 1) * min(turn, len(self._guides) - 1) if found else 0
         rows, (lap, place) = self.crowd, divmod(turn + skipped, ROTA)
         if place == 0:
             far = FAR * max(1 - WIDENING / (len(labelled) + len(supposed)), 0)
