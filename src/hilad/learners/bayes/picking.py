@@ -45,8 +45,10 @@ class Picker:
             self.lists = [each.twin(self.posterior) for each in self.lists]
         if others:
             self._suppose(supposed, weight)
+        if count <= 1:
+            return self._next(supposed, others)
         places = min(count, MOST_SUPPOSED - others if jointly else 1)
-        while len(row := self._next(supposed, others)) and count > 1:
+        while len(row := self._next(supposed, others)):
             supposed, self.allowed[row] = np.append(supposed, row), False
             if (picked := len(supposed) - others) == places:
                 return np.append(supposed[others:], self._best(count - picked))
@@ -54,7 +56,7 @@ class Picker:
             chance = self.posterior.chances[len(self.posterior) - 1]
             if self.pace.scouting or (missed and chance < UNLIKELY):
                 self.pace = self.pace.after(0)
-        return np.append(supposed[others:], row)
+        return supposed[others:]
 
     def _next(self, supposed: Ints, others: int) -> Ints:
         """One row or none: at a lead, or the scout's if it is its turn, or the model's."""
