@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.harness import Bench, planted
+from benchmarks.harness import Bench, planted_table
 from benchmarks.payments import Payments
 from hilad import Session
 from hilad.compute import Bools
@@ -29,14 +29,9 @@ def _demo() -> tuple[pa.Table, Bools]:
     return demo.table, demo.truth
 
 
-def _numbers(rows: int, columns: int) -> tuple[pa.Table, Bools]:
-    x, truth = planted(rows, columns)
-    return pa.table({f"x{i}": values for i, values in enumerate(x.T.round(4))}), truth
-
-
 def _texts(rows: int) -> tuple[pa.Table, Bools]:
     """Four numbers, an id, categories of 5 to 50,000 levels, and a note of 30 words."""
-    (table, truth), rng = _numbers(rows, 4), np.random.default_rng(0)
+    (table, truth), rng = planted_table(rows, 4), np.random.default_rng(0)
     words = np.array([f"word{n}" for n in range(50_000)])
     texts = {"ticket_id": [f"T-{row}" for row in range(rows)]}
     for levels in (5, 50, 500, 5000, 50_000):
@@ -54,8 +49,8 @@ def _payments(rows: int) -> tuple[pa.Table, Bools]:
 
 TABLES: dict[str, Callable[[], tuple[pa.Table, Bools]]] = {
     "small (5,000 x 18)": _demo,
-    "large (1,000,000 x 20)": partial(_numbers, 1_000_000, 20),
-    "wide (10,000 x 1,000)": partial(_numbers, 10_000, 1000),
+    "large (1,000,000 x 20)": partial(planted_table, 1_000_000, 20),
+    "wide (10,000 x 1,000)": partial(planted_table, 10_000, 1000),
     "text (200,000 x 11)": partial(_texts, 200_000),
     "events (200,000 x 5)": partial(_payments, 200_000),
 }

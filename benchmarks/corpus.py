@@ -45,6 +45,13 @@ def answer(session: Session, truth: Bools, count: int) -> list[int]:
     return asked
 
 
+def answer_until_a_find(session: Session, truth: Bools, most: int) -> list[int]:
+    asked = []
+    while len(asked) < most and not truth[asked].any():
+        asked += answer(session, truth, 1)
+    return asked
+
+
 def generated(seed: int) -> Labelled:
     """Clusters with up to four families of anomaly, which are distinct enough to run out."""
     rng = np.random.default_rng(seed)

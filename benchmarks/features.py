@@ -171,13 +171,13 @@ def jobs_of(reviewer: Reviewer) -> Iterator[tuple[str, Callable[[], object]]]:
     yield from reviewer.in_python().items()
 
 
-def seconds_of(reviewer: Reviewer, job: Callable[[], object], clock=time.perf_counter) -> float:
+def seconds_of(reviewer: Reviewer, job: Callable[[], object]) -> float:
     seconds = []
     for _ in range(REPEATS):
         reviewer.step()
-        start = clock()
+        start = time.perf_counter()
         job()
-        seconds.append(clock() - start)
+        seconds.append(time.perf_counter() - start)
     return float(np.median(seconds))
 
 

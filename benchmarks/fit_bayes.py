@@ -7,7 +7,7 @@ same first find, as the wait for that is mostly luck. Run `fit_calibration` afte
 
 import numpy as np
 
-from benchmarks.corpus import answer
+from benchmarks.corpus import answer, answer_until_a_find
 from benchmarks.tasks import tasks
 from hilad import Session
 from hilad.evaluation.run import area_of
@@ -32,13 +32,6 @@ def settle(logarithms):
         setattr(module, name, np.exp(values).tolist())
 
 
-def first_find(rows, truth):
-    session, asked = Session(rows), []
-    while len(asked) < LONGEST_WAIT and not truth[asked].any():
-        asked += answer(session, truth, 1)
-    return asked
-
-
 def area_after(opening, rows, truth):
     session = Session(rows)
     session.label(opening, truth[opening].tolist(), how="asked")
@@ -56,9 +49,10 @@ def main():
 
     for number in range(ROUNDS):
         signs, leads = [], []
-        for _, rows, truth in tasks(number):
+        for rows, truth in tasks(number):
             settle(centre)
-            if not truth[opening := first_find(rows, truth)].any():
+            opening = answer_until_a_find(Session(rows), truth, LONGEST_WAIT)
+            if not truth[opening].any():
                 continue
             signs.append(rng.choice([-1.0, 1.0], edges[-1]))
             areas = []

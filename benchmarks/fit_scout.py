@@ -11,6 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
+from benchmarks.corpus import answer_until_a_find
 from benchmarks.tasks import tasks
 from hilad import Session
 from hilad.learners.bayes import scout
@@ -31,12 +32,8 @@ def turns(seed):
         return found
 
     with patch.object(scout.Scout, "terms", noting):
-        for _, rows, truth in tasks(seed):
-            session = Session(rows, seed=seed)
-            for _ in range(LONGEST_WAIT):
-                if truth[row := session.next()[0]]:
-                    break
-                session.label(row, anomaly=False)
+        for rows, truth in tasks(seed):
+            answer_until_a_find(Session(rows, seed=seed), truth, LONGEST_WAIT)
     return seen
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from hilad import Session
 from hilad.compute import Bools, Floats, thread_count
@@ -31,6 +32,12 @@ def planted(rows: int, columns: int, seed: int = 0) -> tuple[Floats, Bools]:
     for step in range(2):
         x[odd, (2 * family + step) % columns] += 6
     return x, truth
+
+
+def planted_table(rows: int, columns: int) -> tuple[pa.Table, Bools]:
+    """`planted`, with named columns and as few digits as a file would have."""
+    x, truth = planted(rows, columns)
+    return pa.table({f"x{i}": values for i, values in enumerate(x.T.round(4))}), truth
 
 
 @dataclass

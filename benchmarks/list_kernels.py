@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks import payments, text_tables
-from benchmarks.harness import planted
+from benchmarks.harness import planted_table
 from hilad import Session, write_report
 from hilad.compute import Bools, _Kernel
 from hilad.evaluation.demo import demo_table
@@ -29,11 +29,6 @@ from hilad.warm_up.signatures import Entry
 VERDICTS = 40
 
 
-def _numbers() -> tuple[pa.Table, Bools]:
-    x, truth = planted(20_000, 20)
-    return pa.table({f"x{i}": values for i, values in enumerate(x.T.round(4))}), truth
-
-
 def _text() -> tuple[pa.Table, Bools]:
     columns, truth = text_tables.orders(np.random.default_rng(0))
     return pa.table(columns), truth
@@ -41,7 +36,7 @@ def _text() -> tuple[pa.Table, Bools]:
 
 TABLES = {
     "demo": lambda: demo_table()[:2],
-    "numbers": _numbers,
+    "numbers": lambda: planted_table(20_000, 20),
     "payments": lambda: payments.TABLES["all three"](0),
     "text": _text,
 }
